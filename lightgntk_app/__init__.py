@@ -1,0 +1,1 @@
+"""What the pages share: the server, cached functions, controls, panels and figures."""

@@ -1,0 +1,74 @@
+"""Finished runs that can stand in one table, as rows."""
+
+from dataclasses import dataclass, field
+from statistics import fmean
+
+import streamlit as st
+
+from lightgntk_core.experiments.result import Result, spec_of, spread
+from lightgntk_core.storage.runs import Run
+
+
+@dataclass(frozen=True)
+class Row:
+    """A run, or a reference score that came with one and has no size or time of its own."""
+
+    label: str
+    scores: list[float]
+    size: int | None = None
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.scores)
+
+    @property
+    def std(self) -> float:
+        return spread(self.scores)
+
+
+@st.cache_resource(
+    max_entries=256, show_spinner=False, hash_funcs={Run: lambda run: str(run.folder)}
+)
+def result_of(run: Run) -> Result:
+    return Result.of(run)
+
+
+def by_launch(runs: list[Run]) -> list[Run]:
+    """The newest launch first, each with its chosen method ahead of its baselines."""
+    launches: dict[str, list[Run]] = {}
+    for run in runs:
+        launches.setdefault(run.record["launch"] or run.id, []).insert(0, run)
+    return [run for launch in launches.values() for run in launch]
+
+
+def comparable(run: Run, runs: list[Run]) -> list[Run]:
+    """The runs with the protocol and budget of `run`, oldest first. `whole` fits any budget."""
+    spec, found = spec_of(run), []
+    for other in reversed(runs):
+        rival = spec_of(other)
+        if rival.protocol() == spec.protocol() and rival.budget in (spec.budget, "all"):
+            found.append(other)
+    return found
+
+
+def results(lead: Result, runs: list[Run]) -> list[Result]:
+    """`lead`, then the latest finished result of each other method on the very same data."""
+    finished = (result_of(run) for run in runs if run.status()["state"] == "done")
+    data = [seed.data for seed in lead.seeds]
+    latest = {r.spec.label: r for r in finished if [seed.data for seed in r.seeds] == data}
+    latest.pop(lead.spec.label, None)
+    return [lead, *sorted(latest.values(), key=lambda result: result.spec.method == "whole")]
+
+
+def rows(shown: list[Result]) -> list[Row]:
+    """Each result, with a variant of its own right below it and shared references at the end."""
+    own, shared = [], {}
+    for result in shown:
+        own.append(Row(result.spec.label, result.scores, result.size, result.seconds))
+        for label, scores in result.references.items():
+            if label.startswith(result.spec.label):
+                own.append(Row(label, scores))
+            else:
+                shared[label] = Row(label, scores)
+    return [*own, *shared.values()]

@@ -1,0 +1,126 @@
+"""Parts of a page: a dataset's facts, a run's progress, and a comparison."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from lightgntk_app import comparison, figures, services
+from lightgntk_app.text import metric_name, plain
+from lightgntk_core.data import files
+from lightgntk_core.data.catalogue import Entry
+from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.result import Result, score_text, spec_of
+from lightgntk_core.experiments.spec import Spec
+from lightgntk_core.storage.runs import ACTIVE, Run
+
+POLL_SECONDS = 0.5
+
+
+def dataset_facts(entry: Entry, level: str) -> None:
+    st.markdown(f"**{plain(entry.name)}** · {plain(entry.about)}")
+    if not files.available(entry):
+        st.caption("Not on this machine yet. It is downloaded when you launch.")
+        return
+    try:
+        facts, metric = services.describe(entry.name, level)
+    except UserError as error:
+        st.error(plain(error))
+        return
+    for column, name in zip(st.columns(5), facts, strict=False):
+        column.markdown(f":gray[:small[{name.capitalize()}]]  \n**{facts[name]:,}**")
+    split = "{train:,} training, {validation:,} validation and {test:,} test".format(**facts)
+    held_out = " Their links are kept out of the graph." * (level == "edge")
+    st.caption(
+        f"{split} {'pairs' if level == 'edge' else level + 's'}, scored by {metric_name(metric)}.{held_out}"
+    )
+
+
+def follow(runs: list[Run]) -> None:
+    """Live progress of the unfinished runs. The page redraws when one of them starts or ends."""
+    before = _states(runs)
+    if not set(before) & set(ACTIVE):
+        return
+
+    @st.fragment(run_every=POLL_SECONDS)
+    def live() -> None:
+        if _states(runs) != before:
+            st.rerun()
+        for run in runs:
+            if (status := run.status())["state"] in ACTIVE:
+                _progress(run, status)
+
+    live()
+
+
+def _states(runs: list[Run]) -> list[str]:
+    return [run.status()["state"] if run.folder.exists() else "deleted" for run in runs]
+
+
+def _progress(run: Run, status: dict[str, Any]) -> None:
+    spec = spec_of(run)
+    doing = "cancelling" if run.cancelled else status.get("stage", "queued")
+    if "seed" in status and spec.seeds > 1:
+        doing += f", seed {status['seed'] + 1} of {spec.seeds}"
+    bar, button = st.columns([6, 1], vertical_alignment="bottom")
+    bar.progress(
+        float(status.get("done", 0)), f"**{plain(spec.label)}** on {plain(spec.dataset)} · {doing}"
+    )
+    if button.button(
+        "Cancel", key=f"cancel-{run.id}", disabled=services.read_only(), width="stretch"
+    ):
+        run.cancel()
+    if status.get("curve"):
+        chart(figures.curves(pd.DataFrame(status["curve"]).to_dict("list")), f"live-{run.id}")
+
+
+def outcomes(runs: list[Run]) -> None:
+    """Why runs ended with no result. Those that share a cause share a message."""
+    causes: dict[tuple[str, str], list[str]] = {}
+    for run in runs:
+        status = run.status()
+        causes.setdefault((status["state"], status.get("error", "")), []).append(spec_of(run).label)
+    for (state, error), labels in causes.items():
+        names = f"**{plain(', '.join(labels))}**"
+        if state == "failed":
+            st.error(f"{names} failed. {plain(error)}")
+        elif state == "interrupted":
+            st.warning(f"{names}: the worker stopped. Launch again; finished stages are cached.")
+        elif state == "cancelled":
+            st.caption(f"{names}: cancelled.")
+
+
+def title(spec: Spec) -> str:
+    seeds = f"{spec.seeds} seed{'s' * (spec.seeds > 1)}"
+    return f"{spec.dataset} · {spec.level} level · {spec.budget} · {seeds}"
+
+
+def compare(results: list[Result]) -> None:
+    """The table and chart of results that share an evaluator, and what to know about them."""
+    rows, lead = comparison.rows(results), results[0]
+    score = f"Test {metric_name(lead.metric)} ({lead.spec.evaluator})"
+    columns: dict[str, Callable[[comparison.Row], str]] = {
+        "Method": lambda row: row.label,
+        score: lambda row: score_text(row.scores),
+        "Items": lambda row: f"{row.size:,}" if row.size else "",
+        "Distil (s)": lambda row: _seconds(row, "kernel", "distill"),
+        "Evaluate (s)": lambda row: _seconds(row, "evaluate"),
+    }
+    table = {name: [plain(cell(row)) for row in rows] for name, cell in columns.items()}
+    st.table(pd.DataFrame(table), border="horizontal", hide_index=True)
+    chart(figures.score_and_time(rows, score), "comparison")
+    for result in results:
+        read = result.seeds[0].labels_read
+        notes = [*([f"It read {read}."] if "validation" in read else []), *result.notes]
+        if notes:
+            st.caption(f"**{plain(result.spec.label)}**: {plain(' '.join(notes))}")
+
+
+def chart(figure: go.Figure, key: str) -> None:
+    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
+
+
+def _seconds(row: comparison.Row, *stages: str) -> str:
+    return f"{sum(row.seconds[stage] for stage in stages):.2f}" if row.seconds else ""

@@ -1,0 +1,69 @@
+"""The app's state outside any one page: its workers, and what it remembers of datasets."""
+
+import functools
+import os
+import secrets
+import threading
+from pathlib import Path
+
+import streamlit as st
+
+from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.spec import Spec
+from lightgntk_core.experiments.workers import Workers
+from lightgntk_core.storage.runs import Run
+
+_PACKAGE = Path(__file__).parent
+ROOT = _PACKAGE if (_PACKAGE / "app.py").exists() else _PACKAGE.parent
+"""Holds app.py, the pages and the theme: this package in a wheel, its parent in a checkout."""
+READ_ONLY = "LIGHTGNTK_READ_ONLY"
+_starting = threading.Lock()
+
+
+def read_only() -> bool:
+    return bool(os.environ.get(READ_ONLY))
+
+
+def workers() -> Workers:
+    with _starting:
+        return _workers()
+
+
+@functools.cache
+def _workers() -> Workers:
+    pool = Workers()
+    if not read_only():
+        pool.slot("auto")
+        pool.resume()
+    return pool
+
+
+def launch(specs: list[Spec], name: str | None = None) -> None:
+    """Queue the specs as one launch, or as more of the launch with this name."""
+    if read_only():
+        raise UserError("This app is read-only.")
+    pool, name = workers(), name or secrets.token_hex(4)
+    for spec in specs:
+        pool.submit(Run.create(spec.model_dump(), name))
+
+
+def exported(run: Run, seed: int) -> bytes:
+    from lightgntk_core.experiments.running import distilled_set
+    from lightgntk_core.storage.export import to_npz
+
+    return to_npz(distilled_set(run, seed))
+
+
+def devices() -> list[str]:
+    from lightgntk_core.experiments.devices import available
+
+    return available()
+
+
+@st.cache_data(show_spinner="Reading the dataset", max_entries=64, ttl=3600)
+def describe(dataset: str, level: str) -> tuple[dict[str, int], str]:
+    """A task's statistics and its metric."""
+    from lightgntk_core.experiments.pipeline import load_task
+
+    task, _ = load_task(dataset, level, 0)
+    return task.statistics(), task.metric

@@ -1,0 +1,29 @@
+"""Words on a page."""
+
+import re
+
+import streamlit as st
+
+from lightgntk_core.home import home
+
+_METRICS = {"accuracy": "accuracy", "roc-auc": "ROC-AUC"}
+
+
+def plain(text: object) -> str:
+    """Text that Markdown shows as it is."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text))
+
+
+def metric_name(metric: str) -> str:
+    return _METRICS.get(metric, metric.capitalize())
+
+
+def heading(title: str, about: str) -> None:
+    """Each page sets itself up, as Streamlit may run one without app.py."""
+    st.set_page_config(page_title=f"{title} · LightGNTK", page_icon=":material/hub:", layout="wide")
+    st.header(title, anchor=False)
+    st.caption(about)
+
+
+def footer() -> None:
+    st.caption(f"Runs and the cache are kept in {plain(home())}")

@@ -1,0 +1,45 @@
+"""Graph dataset distillation.
+
+>>> import lightgntk_core as lg
+>>> task = lg.load("motifs-300")
+>>> distilled = lg.distill(task, method="ridge", per_class=2)
+>>> len(distilled), lg.evaluate(task, distilled).evaluator
+(6, 'finetune')
+
+Names are imported on first use, so that the command line starts without loading torch.
+"""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from lightgntk_core.version import VERSION
+
+__version__ = VERSION
+
+if TYPE_CHECKING:
+    from lightgntk_core.api import distill, evaluate, load, run
+    from lightgntk_core.data.task import Task
+    from lightgntk_core.errors import UserError
+    from lightgntk_core.evaluation.trial import Evaluation
+    from lightgntk_core.experiments.result import Result
+    from lightgntk_core.experiments.spec import Spec
+    from lightgntk_core.methods.distilled import Distilled
+
+__all__ = [
+    "Distilled", "Evaluation", "Result", "Spec", "Task", "UserError",
+    "distill", "evaluate", "load", "run",
+]  # fmt: skip
+_MODULES = {
+    "Distilled": "methods.distilled",
+    "Evaluation": "evaluation.trial",
+    "Result": "experiments.result",
+    "Spec": "experiments.spec",
+    "Task": "data.task",
+    "UserError": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return resolve_name(f"{__name__}.{_MODULES.get(name, 'api')}:{name}")

@@ -1,0 +1,1 @@
+"""Tasks, the dataset catalogue, readers, splits and subgraph anchoring."""

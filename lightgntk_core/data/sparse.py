@@ -1,0 +1,155 @@
+"""A compressed-row matrix that multiplies, slices and differentiates on any device."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+
+def offsets(counts: Tensor) -> Tensor:
+    """Boundaries of consecutive segments: [2, 3] gives [0, 2, 5]."""
+    return F.pad(counts.cumsum(0), (1, 0))
+
+
+def spans(starts: Tensor, counts: Tensor) -> Tensor:
+    """Concatenated ranges: starts [5, 0] and counts [2, 3] give [5, 6, 0, 1, 2]."""
+    shift = (starts - offsets(counts)[:-1]).repeat_interleave(counts)
+    return shift.add_(torch.arange(len(shift), device=shift.device))
+
+
+def runs(costs: Tensor, limit: float) -> list[slice]:
+    """Cut a sequence into consecutive slices that each cost about `limit`, or hold one item."""
+    ends = (offsets(costs)[:-1] // limit).unique_consecutive(return_counts=True)[1].cumsum(0)
+    bounds = [0, *ends.tolist()]
+    return [slice(start, stop) for start, stop in zip(bounds, bounds[1:], strict=False)]
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """CSR matrix with the part of `Tensor`'s interface that the library uses.
+
+    Products go through `embedding_bag`, which is several times faster than torch's own
+    sparse product on the CPU. Gradients flow to the dense factor, to any order.
+    """
+
+    ptr: Tensor
+    columns: Tensor
+    values: Tensor
+    width: int
+    symmetric: bool = False
+
+    @staticmethod
+    def from_sorted(
+        rows: Tensor, columns: Tensor, values: Tensor, shape: tuple[int, int]
+    ) -> Sparse:
+        """Build from entries that are in row order."""
+        return Sparse(offsets(rows.bincount(minlength=shape[0])), columns, values, shape[1])
+
+    @staticmethod
+    def from_scipy(matrix: Any) -> Sparse:
+        csr = matrix.tocsr().sorted_indices()
+        ptr, columns, values = map(torch.from_numpy, (csr.indptr, csr.indices, csr.data))
+        return Sparse(ptr.long(), columns.long(), values.float(), int(csr.shape[1]))
+
+    @staticmethod
+    def one_hot(columns: Tensor, width: int) -> Sparse:
+        """Row i has ones at `columns[i]`, of shape [rows, k]."""
+        ptr = torch.arange(len(columns) + 1, device=columns.device) * columns.shape[1]
+        return Sparse(ptr, columns.flatten(), torch.ones(columns.numel(), device=ptr.device), width)
+
+    def __len__(self) -> int:
+        return len(self.ptr) - 1
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.width
+
+    @property
+    def device(self) -> torch.device:
+        return self.ptr.device
+
+    @cached_property
+    def counts(self) -> Tensor:
+        """Stored entries in each row."""
+        return self.ptr.diff()
+
+    @cached_property
+    def rows(self) -> Tensor:
+        """The row of each stored entry."""
+        return torch.repeat_interleave(self.counts)
+
+    @cached_property
+    def _transposed(self) -> Sparse:
+        order = self.columns.argsort(stable=True)
+        ptr = offsets(self.columns.bincount(minlength=self.width))
+        return Sparse(ptr, self.rows[order], self.values[order], len(self))
+
+    @property
+    def T(self) -> Sparse:
+        return self if self.symmetric else self._transposed
+
+    def __getitem__(self, rows: Tensor | slice) -> Sparse:
+        if isinstance(rows, slice):
+            start, stop, _ = rows.indices(len(self))
+            ptr = self.ptr[start : stop + 1]
+            held = slice(int(ptr[0]), int(ptr[-1]))
+            return Sparse(ptr - ptr[0], self.columns[held], self.values[held], self.width)
+        starts = self.ptr[rows]
+        counts = self.ptr[rows + 1] - starts
+        at = spans(starts, counts)
+        return Sparse(offsets(counts), self.columns.take(at), self.values.take(at), self.width)
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        if dense.requires_grad and torch.is_grad_enabled():
+            return _Product.apply(self, dense)
+        return F.embedding_bag(
+            self.columns,
+            dense.detach().contiguous(),
+            self.ptr,
+            mode="sum",
+            per_sample_weights=self.values.to(dense.dtype),
+            include_last_offset=True,
+        )
+
+    def filter(self, keep: Tensor) -> Sparse:
+        """Only the entries where `keep` is true."""
+        ptr = offsets(keep)[self.ptr]
+        return replace(self, ptr=ptr, columns=self.columns[keep], values=self.values[keep])
+
+    def compact(self) -> tuple[Sparse, Tensor]:
+        """This matrix without its empty columns, and the columns that remain."""
+        used, columns = self.columns.unique(return_inverse=True)
+        return Sparse(self.ptr, columns, self.values, len(used)), used
+
+    def row_sums(self) -> Tensor:
+        return (self @ self.values.new_ones(self.width, 1))[:, 0]
+
+    def to_dense(self) -> Tensor:
+        dense = self.values.new_zeros(self.shape)
+        dense[self.rows, self.columns] = self.values
+        return dense
+
+    def to_scipy(self) -> Any:
+        from scipy.sparse import csr_array
+
+        parts = (self.values, self.columns.int(), self.ptr.int())
+        return csr_array(tuple(part.cpu().numpy() for part in parts), shape=self.shape)
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, matrix: Sparse, dense: Tensor) -> Tensor:
+        ctx.matrix = matrix
+        return matrix @ dense
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:  # type: ignore[override]
+        return None, ctx.matrix.T @ grad
+
+
+Matrix = Tensor | Sparse

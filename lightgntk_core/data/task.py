@@ -1,0 +1,129 @@
+"""A dataset as read, and the same dataset posed as a task at one level."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from lightgntk_core.data.graph import Graph
+from lightgntk_core.data.tree import fingerprint, moved
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Labelled samples. An anchor is a graph's index, a node's index, or a pair of nodes.
+
+    Pairs also carry `overlap`, their neighbourhood-overlap features in the message graph.
+    """
+
+    anchors: Tensor
+    y: Tensor
+    overlap: Tensor | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: Tensor | slice) -> Split:
+        overlap = None if self.overlap is None else self.overlap[rows]
+        return Split(self.anchors[rows], self.y[rows], overlap)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """What a reader returns.
+
+    `y` labels the graphs or the nodes, and is absent for a link dataset. `official` holds the
+    published train, validation and test splits, and `ids` the user's names for the items.
+    """
+
+    graph: Graph
+    y: Tensor | None = None
+    classes: tuple[str, ...] = ()
+    official: tuple[Split, ...] = ()
+    ids: tuple[str, ...] = ()
+    inductive: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A dataset at one level, with its splits and metric.
+
+    At edge level `graph` is the message graph: it holds no candidate, validation or test edge.
+    In an inductive task no edge joins two splits.
+    """
+
+    name: str
+    level: str
+    metric: str
+    classes: tuple[str, ...]
+    graph: Graph
+    train: Split
+    valid: Split
+    test: Split
+    ids: tuple[str, ...] = ()
+    inductive: bool = False
+
+    @cached_property
+    def visible(self) -> Task:
+        """What a method may see: no test label, test edge, test graph or inductive test node.
+
+        Samples keep their order within each split, though their anchors may be renumbered.
+        """
+        task = replace(self, test=self.test[:0], ids=())
+        if self.level != "graph" and not self.inductive:
+            return task
+        seen = torch.cat([self.train.anchors, self.valid.anchors])
+        anchors = torch.arange(len(seen), device=seen.device)
+        return replace(
+            task,
+            graph=self.graph.take(seen) if self.level == "graph" else self.graph.subgraph(seen),
+            train=replace(self.train, anchors=anchors[: len(self.train)]),
+            valid=replace(self.valid, anchors=anchors[len(self.train) :]),
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all the content."""
+        return fingerprint(replace(self, name=""))
+
+    @cached_property
+    def training_graph(self) -> tuple[Graph, Tensor]:
+        """The graph that training may use, and the training anchors within it."""
+        if self.level != "graph" and not self.inductive:
+            return self.graph, self.train.anchors
+        keep = self.graph.take if self.level == "graph" else self.graph.subgraph
+        return keep(self.train.anchors), torch.arange(len(self.train), device=self.device)
+
+    @property
+    def device(self) -> torch.device:
+        return self.graph.ptr.device
+
+    def to(self, device: torch.device | str) -> Task:
+        return self if torch.device(device) == self.device else moved(self, device)
+
+    def class_sizes(self) -> list[int]:
+        """Training samples in each class."""
+        return self.train.y.bincount(minlength=len(self.classes)).tolist()
+
+    def names(self, anchors: Tensor) -> list[Any]:
+        """The user's ids of `anchors`: one per graph or node, two per edge."""
+        if anchors.dim() == 2:
+            return [self.names(pair) for pair in anchors] if self.ids else anchors.tolist()
+        return [self.ids[index] for index in anchors.tolist()] if self.ids else anchors.tolist()
+
+    def statistics(self) -> dict[str, int]:
+        graph = self.graph
+        return {
+            "graphs": len(graph.sizes),
+            "nodes": graph.nodes,
+            "edges": (len(graph.adjacency.columns) - graph.nodes) // 2,
+            "features": len(graph.categories) or graph.x.shape[1],
+            "classes": len(self.classes),
+            "train": len(self.train),
+            "validation": len(self.valid),
+            "test": len(self.test),
+        }

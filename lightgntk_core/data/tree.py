@@ -1,0 +1,48 @@
+"""Walk nested dataclasses of tensors: to move them, hash them or take them apart."""
+
+import hashlib
+import json
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+T = TypeVar("T")
+
+
+def moved(value: T, device: torch.device | str) -> T:
+    """`value` with every tensor in it on `device`."""
+    if isinstance(value, Tensor):
+        return value.to(device)  # type: ignore[return-value]
+    if is_dataclass(value) and not isinstance(value, type):
+        parts = {field.name: moved(getattr(value, field.name), device) for field in fields(value)}
+        return replace(value, **parts)
+    return value
+
+
+def outline(value: Any, tensors: list[Tensor]) -> Any:
+    """A JSON-ready description of `value`, whose tensors are appended to `tensors`."""
+    if isinstance(value, Tensor):
+        tensors.append(value.detach().cpu().contiguous())
+        return {"tensor": len(tensors) - 1}
+    if is_dataclass(value):
+        parts = {
+            field.name: outline(getattr(value, field.name), tensors) for field in fields(value)
+        }
+        return {"type": type(value).__name__, "fields": parts}
+    if isinstance(value, dict):
+        return {"dict": {key: outline(item, tensors) for key, item in value.items()}}
+    if isinstance(value, tuple):
+        return {"tuple": [outline(item, tensors) for item in value]}
+    return value
+
+
+def fingerprint(value: Any) -> str:
+    """A content hash that is the same on every device."""
+    tensors: list[Tensor] = []
+    digest = hashlib.sha256(json.dumps(outline(value, tensors), sort_keys=True).encode())
+    for tensor in tensors:
+        digest.update(f"{tensor.dtype}{tuple(tensor.shape)}".encode())
+        digest.update(tensor.flatten().numpy().data)
+    return digest.hexdigest()

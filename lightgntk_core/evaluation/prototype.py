@@ -1,0 +1,74 @@
+"""Classify by prototypes of the selected samples, with no gradient steps."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lightgntk_core.data.metrics import measure
+from lightgntk_core.data.task import Split, Task
+from lightgntk_core.evaluation.finetuning import RIDGES, closed_form_heads
+from lightgntk_core.evaluation.trial import Evaluation, Trial
+from lightgntk_core.kernels.ridge import centred_targets, with_bias
+from lightgntk_core.models.backbone import WIDTH, Backbone, Batch
+
+
+@torch.no_grad()
+def nearest(trial: Trial, prototype: str | None) -> Evaluation:
+    """The class whose prototype, its `mean` logits or its `one-hot` row, is nearest."""
+    backbone, task = trial.backbone, trial.task
+    if task.level == "edge":
+        return _against_neighbours(trial)
+    splits = trial.train, trial.valid, task.test
+    embedded = [backbone.embed(backbone.batches(task.graph, split)) for split in splits]
+    head = closed_form_heads(trial, embedded[0])[RIDGES[0]]
+    train, valid, test = (with_bias(h) @ head for h in embedded)
+    labels = trial.train.y.unique()
+    if prototype == "mean":
+        centres = torch.stack([train[trial.train.y == label].mean(0) for label in labels])
+    else:
+        centres = centred_targets(labels, len(task.classes)).float()
+
+    def closeness(logits: Tensor) -> Tensor:
+        near = -(logits[:, None] - centres).square().sum(2)
+        return torch.full_like(logits, float(near.min()) - 1).index_copy_(1, labels, near)
+
+    return trial.conclude("prototype", closeness(test), trial.validate(closeness(valid)))
+
+
+def _against_neighbours(trial: Trial) -> Evaluation:
+    """A pair is a link if its similarity exceeds an end's best to a known neighbour by ε.
+
+    The selected pairs fit the similarity, a weighted product of the two ends, and set ε.
+    """
+    backbone, graph, train = trial.backbone, trial.task.graph, trial.train
+    z = backbone.describe(Batch(graph.x, backbone.operator(graph), graph.ptr))
+    products = backbone.embed(backbone.batches(graph, train))[:, :WIDTH]
+    head = closed_form_heads(trial, products)[RIDGES[0]][:WIDTH, 1] / backbone.scale[:WIDTH]
+
+    def similarity(pairs: Tensor) -> Tensor:
+        return torch.cat([z[some[:, 0]] * z[some[:, 1]] @ head for some in pairs.split(2**16)])
+
+    known = similarity(graph.edges)
+    best = torch.full_like(z[:, 0], float(known.mean()))
+    best.scatter_reduce_(0, graph.edges.T.flatten(), known.repeat(2), "amax", include_self=False)
+
+    def excess(split: Split) -> Tensor:
+        return similarity(split.anchors) - best[split.anchors].amin(1)
+
+    margin = sum(float(excess(train)[train.y == label].mean()) for label in (0, 1)) / 2
+    valid, test = (
+        F.pad(excess(s)[:, None] - margin, (1, 0)) for s in (trial.valid, trial.task.test)
+    )
+    accuracy = measure("accuracy", valid, trial.valid.y)
+    return trial.conclude(
+        "prototype", test, trial.validate(valid), margin=margin, validation_accuracy=accuracy
+    )
+
+
+@torch.no_grad()
+def untuned(backbone: Backbone, task: Task) -> float:
+    """The test score of the pretrained link predictor, which saw no distilled set."""
+    [batch] = backbone.batches(task.graph, task.test)
+    return measure(
+        task.metric, F.pad(backbone.link(backbone.raw(batch)[:, :WIDTH]), (1, 0)), task.test.y
+    )

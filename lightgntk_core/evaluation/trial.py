@@ -1,0 +1,97 @@
+"""What an evaluator is given and returns, and the early stopping that they share."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import torch
+from torch import Tensor, nn
+
+from lightgntk_core.data.metrics import measure
+from lightgntk_core.data.task import Split, Task
+from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.models.backbone import Backbone
+from lightgntk_core.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A test score from 0 to 100, the validation score that led to it, and the choices made.
+
+    `untuned` is the pretrained link predictor's own test score, at edge level.
+    """
+
+    evaluator: str
+    metric: str
+    score: float
+    validation: float
+    details: dict[str, float] = field(default_factory=dict)
+    untuned: float | None = None
+
+    def __float__(self) -> float:
+        return self.score
+
+
+@dataclass(frozen=True)
+class Trial:
+    task: Task
+    distilled: Distilled
+    pretrained: Backbone | None = None
+    progress: Progress = silent
+
+    @cached_property
+    def valid(self) -> Split:
+        """The validation samples that the method did not fit."""
+        if self.distilled.fitted is None:
+            return self.task.valid
+        clean = torch.ones_like(self.task.valid.y, dtype=torch.bool)
+        return self.task.valid[clean.index_fill_(0, self.distilled.fitted, False)]
+
+    @cached_property
+    def backbone(self) -> Backbone:
+        """A copy that the evaluator may train."""
+        assert self.pretrained is not None, "the registry gives this evaluator no backbone"
+        return deepcopy(self.pretrained)
+
+    @cached_property
+    def train(self) -> Split:
+        assert self.distilled.picks is not None
+        return self.task.train[self.distilled.picks.sort().values]
+
+    def validate(self, logits: Tensor) -> float:
+        return measure(self.task.metric, logits, self.valid.y)
+
+    def conclude(
+        self, name: str, logits: Tensor, validation: float, **details: float
+    ) -> Evaluation:
+        """Score the test logits. This is the only place where test labels are read."""
+        score = measure(self.task.metric, logits, self.task.test.y)
+        return Evaluation(name, self.task.metric, score, validation, details)
+
+
+def train_to_best(
+    model: nn.Module,
+    train_round: Callable[[], object],
+    validate: Callable[[], float],
+    rounds: int,
+    patience: int,
+    progress: Progress,
+) -> tuple[float, int]:
+    """Leave `model` as it was after its best round, or before any. Returns that score and round."""
+    best, best_round, state = -1.0, 0, {}
+    for done in range(rounds + 1):
+        progress(done / rounds)
+        if done:
+            model.train()
+            train_round()
+        model.eval()
+        with torch.no_grad():
+            score = validate()
+        if score > best:
+            best, best_round = score, done
+            state = {name: value.clone() for name, value in model.state_dict().items()}
+        elif done - best_round >= patience:
+            break
+    model.load_state_dict(state)
+    return best, best_round

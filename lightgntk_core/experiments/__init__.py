@@ -1,0 +1,1 @@
+"""Specs, the pipeline and the executor."""

@@ -1,0 +1,163 @@
+"""load → pretrain → kernel → distill → evaluate, each stage cached by all that it depends on."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from pkgutil import resolve_name
+from typing import Any, Protocol, TypeVar
+
+import torch
+from torch import Tensor
+
+from lightgntk_core.data import catalogue, files
+from lightgntk_core.data.sparse import Sparse
+from lightgntk_core.data.splits import pose
+from lightgntk_core.data.task import Task
+from lightgntk_core.evaluation.prototype import untuned
+from lightgntk_core.evaluation.trial import Evaluation, Trial
+from lightgntk_core.experiments import devices
+from lightgntk_core.experiments.result import STAGES
+from lightgntk_core.experiments.spec import Spec
+from lightgntk_core.kernels.embedding import Embedded, Sampling, embed
+from lightgntk_core.kernels.spectrum import Spectra, decompose
+from lightgntk_core.methods.budget import quota
+from lightgntk_core.methods.distilled import Distilled, Problem
+from lightgntk_core.methods.registry import EVALUATORS, METHODS
+from lightgntk_core.models.backbone import Backbone
+from lightgntk_core.models.pretraining import pretrain
+from lightgntk_core.progress import Progress, silent
+from lightgntk_core.storage.cache import StageCache
+from lightgntk_core.version import VERSION
+
+VERSIONS = {"load": 1, "pretrain": 1, "spectra": 1, "kernel": 1, "distill": 1, "evaluate": 1}
+"""Raise a stage's version when its output changes. The stages after it follow by their keys."""
+T = TypeVar("T")
+
+
+class Watcher(Protocol):
+    """A `Progress` that is also told the stage."""
+
+    def __call__(self, stage: str, done: float, /, **point: float) -> None: ...
+
+
+def unwatched(stage: str, done: float, /, **point: float) -> None:
+    """Ignore progress."""
+
+
+def load_task(
+    dataset: str, level: str | None, split_seed: int, progress: Progress = silent
+) -> tuple[Task, float]:
+    """The task on the CPU, and the seconds that loading it first took."""
+    progress(0)
+    entry, cache = catalogue.find(dataset), StageCache(torch.device("cpu"))
+    level = entry.level(level)
+    key = "load", VERSIONS["load"], VERSION, files.checksum(entry, progress)
+    read = partial(cache.get, key, partial(files.read, entry))
+    if level == "edge":  # Overlap features make this split costly, so it is cached as well.
+        return cache.get((*key, split_seed), lambda: pose(read()[0], entry, level, split_seed))
+    raw, seconds = read()
+    return pose(raw, entry, level, split_seed), seconds
+
+
+class Pipeline:
+    """The stages after loading, for one task and one seed. Each runs only if it is needed."""
+
+    def __init__(self, task: Task, spec: Spec, seed: int, watcher: Watcher = unwatched) -> None:
+        self.device = devices.resolve(spec.device)
+        self.task, self.spec, self.seed, self.watcher = task.to(self.device), spec, seed, watcher
+        self.cache, self.seconds = StageCache(self.device), dict.fromkeys(STAGES, 0.0)
+
+    @cached_property
+    def backbone(self) -> Backbone:
+        def compute(progress: Progress) -> dict[str, Tensor]:
+            return pretrain(self.task.visible, self.spec.pretrain_steps or 0, progress).state_dict()
+
+        return Backbone.restore(
+            self.task.level, self._stage("pretrain", self._backbone_key, compute)
+        )
+
+    @cached_property
+    def embedded(self) -> Embedded:
+        spec, backbone, sampling = self.spec, self.backbone, None
+        if spec.spectrum and spec.p:
+            sampling = Sampling(
+                spec.spectrum, spec.p, self.seed, spec.max_neighbours, self._spectra
+            )
+        return self._stage(
+            "kernel", self._kernel_key, partial(embed, backbone, self.task.visible, sampling)
+        )
+
+    def distill(self) -> Distilled:
+        spec, method, task = self.spec, METHODS[self.spec.method], self.task
+        counts, notes = quota(task, spec.per_class, spec.size, method)
+        embedded = self.embedded if method.spectra else None
+        function, options = (
+            resolve_name(f"lightgntk_core.methods.{method.function}"),
+            spec.values(method.options),
+        )
+
+        def compute(progress: Progress) -> Distilled:
+            return function(Problem(task.visible, counts, embedded, progress), **options)
+
+        source = self._kernel_key if embedded else self._data_key
+        distilled = self._stage("distill", (source, method.function, counts, options), compute)
+        return replace(
+            distilled.with_samples(task),
+            notes=(*notes, *(embedded.notes if embedded else ()), *distilled.notes),
+            origin={
+                "spec": spec.model_dump(),
+                "seed": self.seed,
+                "classes": task.classes,
+                "data": task.visible.fingerprint,
+            },
+        )
+
+    def evaluate(self, distilled: Distilled) -> Evaluation:
+        evaluator, task = EVALUATORS[self.spec.evaluator], self.task
+        backbone = self.backbone if evaluator.backbone else None
+        function, options = (
+            resolve_name(f"lightgntk_core.evaluation.{evaluator.function}"),
+            self.spec.values(evaluator.options),
+        )
+
+        def compute(progress: Progress) -> Evaluation:
+            evaluation = function(Trial(task, distilled, backbone, progress), **options)
+            if backbone is not None and task.level == "edge":
+                return replace(evaluation, untuned=untuned(backbone, task))
+            return evaluation
+
+        synthetic = distilled.graph, distilled.y, distilled.origin["spec"]["ridge"]
+        content = synthetic if distilled.picks is None else (distilled.picks, distilled.fitted)
+        source = self._backbone_key if backbone else None
+        key = task.fingerprint, source, evaluator.function, options, content
+        return self._stage("evaluate", key, compute)
+
+    @property
+    def _data_key(self) -> tuple[Any, ...]:
+        return (self.task.visible.fingerprint,)
+
+    @property
+    def _backbone_key(self) -> tuple[Any, ...]:
+        return self._data_key, VERSIONS["pretrain"], self.spec.pretrain_steps
+
+    @property
+    def _kernel_key(self) -> tuple[Any, ...]:
+        return (
+            self._backbone_key,
+            VERSIONS["kernel"],
+            self.spec.values(("spectrum", "p", "max_neighbours")),
+        )
+
+    def _spectra(self, adjacency: Sparse, degree: Tensor, ptr: Tensor) -> Spectra:
+        key = "spectra", VERSIONS["spectra"], self.device.type, adjacency, degree, ptr
+        return self.cache.get(key, partial(decompose, adjacency, degree, ptr))[0]
+
+    def _stage(self, stage: str, key: tuple[Any, ...], compute: Callable[[Progress], T]) -> T:
+        progress = partial(self.watcher, stage)
+        progress(0)
+        # Each stage has its own stream of random numbers.
+        with devices.seeded(self.seed * len(STAGES) + STAGES.index(stage), self.device):
+            key = stage, VERSIONS[stage], VERSION, self.device.type, self.seed, key
+            value, self.seconds[stage] = self.cache.get(key, partial(compute, progress))
+        progress(1)
+        return value

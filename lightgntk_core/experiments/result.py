@@ -1,0 +1,109 @@
+"""What a run measured."""
+
+from statistics import fmean, stdev
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from lightgntk_core.experiments.spec import Spec
+from lightgntk_core.storage.runs import Run
+
+STAGES = ("load", "pretrain", "kernel", "distill", "evaluate")
+
+
+class SeedResult(BaseModel):
+    """`references` holds the scores that are shown beside this one, by their row's name."""
+
+    model_config = ConfigDict(frozen=True)
+
+    seed: int
+    data: str
+    score: float
+    validation: float
+    size: int
+    selected: list[Any] | None
+    seconds: dict[str, float]
+    labels_read: str
+    notes: list[str]
+    references: dict[str, float]
+    details: dict[str, float]
+    curve: dict[str, list[float]]
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    run: str
+    spec: Spec
+    metric: str
+    seeds: list[SeedResult]
+    device: str
+    peak_memory: int
+    versions: dict[str, str]
+
+    @staticmethod
+    def of(run: Run) -> "Result":
+        stored = run.read("result")
+        measured = {name: value for name, value in stored.items() if name != "seeds"}
+        seeds = [SeedResult(**seed) for seed in stored["seeds"]]
+        return Result.model_construct(**measured, spec=spec_of(run), seeds=seeds)
+
+    @property
+    def scores(self) -> list[float]:
+        return [seed.score for seed in self.seeds]
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.scores)
+
+    @property
+    def std(self) -> float:
+        return spread(self.scores)
+
+    @property
+    def size(self) -> int:
+        return self.seeds[0].size
+
+    @property
+    def seconds(self) -> dict[str, float]:
+        """Mean seconds a seed in each stage, as first computed."""
+        return {stage: fmean(seed.seconds[stage] for seed in self.seeds) for stage in STAGES}
+
+    @property
+    def notes(self) -> list[str]:
+        return self.seeds[0].notes
+
+    @property
+    def references(self) -> dict[str, list[float]]:
+        return {name: [s.references[name] for s in self.seeds] for name in self.seeds[0].references}
+
+    def summary(self) -> dict[str, Any]:
+        """The object that `lightgntk run --json` prints."""
+        selected = [seed.selected for seed in self.seeds]
+        return {
+            "run": self.run,
+            "metric": self.metric,
+            "evaluator": self.spec.evaluator,
+            "scores": self.scores,
+            "mean": self.mean,
+            "std": self.std,
+            "size": self.size,
+            **({} if None in selected else {"selected": selected}),
+            "seconds": self.seconds,
+            "labels_read": self.seeds[0].labels_read,
+            "references": self.references,
+            "notes": self.notes,
+        }
+
+
+def spec_of(run: Run) -> Spec:
+    """A stored spec as it was run, even if its dataset is no longer here."""
+    return Spec.model_construct(**run.record["spec"])
+
+
+def spread(scores: list[float]) -> float:
+    return stdev(scores) if len(scores) > 1 else 0.0
+
+
+def score_text(scores: list[float]) -> str:
+    return f"{fmean(scores):.1f}" + (f" ± {spread(scores):.1f}" if len(scores) > 1 else "")

@@ -1,0 +1,134 @@
+"""Execute a run folder: every seed through the pipeline, with progress written as it goes."""
+
+import platform
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+
+from lightgntk_core.errors import Cancelled, UserError
+from lightgntk_core.experiments import devices
+from lightgntk_core.experiments.pipeline import Pipeline, Watcher, load_task
+from lightgntk_core.experiments.result import Result, SeedResult, spec_of
+from lightgntk_core.experiments.spec import Spec
+from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.storage import export
+from lightgntk_core.storage.runs import Run
+from lightgntk_core.version import VERSION
+
+Listener = Callable[[dict[str, Any]], None]
+REPORT_SECONDS = 0.1
+
+
+def execute(run: Run, listener: Listener | None = None) -> Result:
+    """Compute a queued run. Whatever ends it is recorded in its folder, and raised again."""
+    with run.lock:
+        if run.status()["state"] != "queued":
+            raise Cancelled
+        try:
+            run.report("running", stage="load", done=0, seed=0, curve=[])
+            result = _compute(run, Spec(**run.record["spec"]), listener)
+            run.write("result", result.model_dump(exclude={"spec"}))
+            run.report("done")
+        except (Cancelled, KeyboardInterrupt):
+            run.report("cancelled")
+            raise
+        except Exception as error:
+            known = isinstance(error, UserError)
+            run.report("failed", error=str(error) if known else f"{type(error).__name__}: {error}")
+            raise
+    return result
+
+
+def distilled_set(run: Run, seed: int | None = None) -> Distilled:
+    """A finished run's set, by default its first seed's."""
+    spec, state = spec_of(run), run.status()["state"]
+    if state != "done":
+        raise UserError(f"Run {run.id} is {state}; only a finished run has a distilled set.")
+    seed = spec.seed if seed is None else seed
+    if seed not in range(spec.seed, spec.seed + spec.seeds):
+        raise UserError(
+            f"Run {run.id} has seeds {spec.seed} to {spec.seed + spec.seeds - 1}, not {seed}."
+        )
+    if spec.method != "whole":
+        return export.restore(run.set_path(seed))
+    task, _ = load_task(spec.dataset, spec.level, _split_seed(spec, seed))
+    return Pipeline(task, spec.model_copy(update={"device": "cpu"}), seed).distill()
+
+
+def _compute(run: Run, spec: Spec, listener: Listener | None) -> Result:
+    device, seeds = devices.resolve(spec.device), []
+    with devices.PeakMemory(device) as peak:
+        for index in range(spec.seeds):
+            watcher, seed = _Reporter(run, index, listener), spec.seed + index
+            split_seed = _split_seed(spec, seed)
+            task, seconds = load_task(
+                spec.dataset, spec.level, split_seed, partial(watcher, "load")
+            )
+            pipeline = Pipeline(task, spec, seed, watcher)
+            pipeline.seconds["load"] = seconds
+            seeds.append(_one_seed(run, pipeline, watcher))
+    versions = {
+        "lightgntk": VERSION,
+        "torch": torch.__version__,
+        "python": platform.python_version(),
+    }
+    return Result.model_construct(
+        run=run.id, spec=spec, metric=task.metric, seeds=seeds,
+        device=str(device), peak_memory=peak.bytes, versions=versions,
+    )  # fmt: skip
+
+
+def _one_seed(run: Run, pipeline: Pipeline, watcher: Watcher) -> SeedResult:
+    spec, distilled = pipeline.spec, pipeline.distill()
+    evaluation, references = pipeline.evaluate(distilled), {}
+    if spec.method != "whole":  # That one is the dataset itself, and is rebuilt on export.
+        export.save(distilled, run.set_path(pipeline.seed))
+    if distilled.fitted is not None:
+        plain = spec.model_copy(update={"use_validation": False})
+        twin = Pipeline(pipeline.task, plain, pipeline.seed, watcher)
+        references[f"{spec.label}, training labels only"] = twin.evaluate(twin.distill()).score
+    if evaluation.untuned is not None:
+        references["no fine-tuning"] = evaluation.untuned
+    trace = distilled.trace if "step" in distilled.trace else {}
+    return SeedResult(
+        seed=pipeline.seed,
+        data=pipeline.task.fingerprint,
+        score=evaluation.score,
+        validation=evaluation.validation,
+        size=len(distilled),
+        selected=None if spec.method == "whole" else distilled.ids,
+        seconds=pipeline.seconds,
+        labels_read=distilled.labels_read,
+        notes=list(distilled.notes),
+        references=references,
+        details=evaluation.details,
+        curve={name: values.tolist() for name, values in trace.items()},
+    )
+
+
+def _split_seed(spec: Spec, seed: int) -> int:
+    return seed if spec.split_seed is None else spec.split_seed
+
+
+class _Reporter:
+    """Writes one seed's progress to the run folder, and stops the run if it was cancelled."""
+
+    def __init__(self, run: Run, seed_index: int, listener: Listener | None) -> None:
+        self.run, self.index, self.listener = run, seed_index, listener
+        self.curve: list[dict[str, float]] = []
+        self.stage, self.time = "", 0.0
+
+    def __call__(self, stage: str, done: float, /, **point: float) -> None:
+        self.curve += [point] if point else []
+        if stage == self.stage and time.monotonic() < self.time + REPORT_SECONDS:
+            return
+        if self.run.cancelled:
+            raise Cancelled
+        self.stage, self.time = stage, time.monotonic()
+        status = {"stage": stage, "done": done, "seed": self.index, "curve": self.curve}
+        self.run.report("running", **status)
+        if self.listener:
+            self.listener(status)

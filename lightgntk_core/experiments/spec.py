@@ -1,0 +1,233 @@
+"""One experiment. The CLI, the app's form, cache keys and stored runs all derive from this."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from difflib import get_close_matches
+from types import NoneType
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from lightgntk_core.data import catalogue
+from lightgntk_core.errors import UserError
+from lightgntk_core.methods.registry import EVALUATORS, METHODS, evaluators_for, methods_at
+
+DEFAULTS: dict[str, Any] = {
+    "method": "ridge", "per_class": 10, "p": 0.1, "seed": 0, "seeds": 1, "device": "auto",
+    "pretrain_steps": 200, "ridge": 0.3, "use_validation": True,
+    "gradient": "jacobian", "mc_rounds": 0, "mc_batch": 8, "prototype": "mean",
+    "variant": "x", "inner": "sgc", "kernel": "sntk", "rounds": 2, "depth": 2, "hops": 3,
+}  # fmt: skip
+OVERRIDES: dict[str, dict[str, Any]] = {
+    "node": {"pretrain_steps": 100},
+    "sntk": {"steps": 200, "lr": 0.01, "ridge": 1.0},
+    "sntk-guided": {"steps": 30, "lr": 0.05, "ridge": 1.0},
+    "gcond": {"steps": 400, "lr": 0.01},
+    "doscond": {"steps": 400, "lr": 0.01},
+}
+"""Defaults that depend on the level or the method."""
+_ALWAYS = ("dataset", "level", "method", "evaluator", "seed", "seeds", "split_seed", "device")
+
+
+def _option(description: str, **limits: Any) -> Any:
+    return Field(None, description=description, **limits)
+
+
+class Spec(BaseModel):
+    """Once made, an option that applies holds its value or default, and any other is None."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    dataset: str = Field(description="A name from `lightgntk datasets`, in any letter case")
+    level: Literal["graph", "node", "edge"] = _option("The task; by default the dataset's own")
+    method: str = _option(", ".join(METHODS))
+    per_class: int | None = _option("Items per class; `whole` ignores the budget", ge=1, le=10**9)
+    size: int | None = _option("Items in all, shared among the classes", ge=1, le=10**6)
+    spectrum: Literal["exact", "bernoulli", "top", "bottom", "weighted"] | None = _option(
+        "Which eigenpairs the kernel keeps"
+    )
+    p: float | None = _option("The share of eigenpairs to keep, in (0, 1]", gt=0, le=1)
+    evaluator: str = _option(", ".join(EVALUATORS))
+    seed: int = _option("The first seed", ge=0, lt=2**31)
+    seeds: int = _option("How many seeds to run", ge=1, le=100)
+    device: str = _option("auto, cpu, cuda or cuda:N")
+    split_seed: int | None = _option(
+        "Fix the split; by default it follows the seed", ge=0, lt=2**31
+    )
+    pretrain_steps: int | None = _option("Pretraining steps for the backbone", ge=0, le=10**5)
+    max_neighbours: int | None = _option(
+        "Neighbour cap in subgraphs; by default automatic", ge=1, le=10**6
+    )
+    ridge: float | None = _option("The ridge strength λ", ge=1e-6, le=1e6)
+    use_validation: bool | None = _option("Fit part of validation if the training pool is tiny")
+    gradient: Literal["jacobian", "loss"] | None = _option("Which gradient the kernel compares")
+    mc_rounds: int | None = _option("Monte Carlo batchings to average; 0 for none", ge=0, le=1000)
+    mc_batch: int | None = _option("Samples in a Monte Carlo batch", ge=1, le=10**6)
+    prototype: Literal["mean", "one-hot"] | None = _option("What a class's prototype is")
+    steps: int | None = _option("Optimisation steps", ge=1, le=10**5)
+    lr: float | None = _option("The learning rate", gt=0)
+    variant: Literal["x", "xa"] | None = _option("Learn features (x), or features and edges (xa)")
+    inner: Literal["sgc", "gcn", "appnp", "sage"] | None = _option("The GNN that is matched")
+    kernel: Literal["sntk", "ntk", "dot"] | None = _option("The kernel for ridge regression")
+    rounds: int | None = _option("K, the kernel's aggregation rounds", ge=1, le=5)
+    depth: int | None = _option("L, the kernel's ReLU layers in each round", ge=1, le=5)
+    hops: int | None = _option("Hops of feature propagation before the kernel", ge=0, le=10)
+
+    def __init__(self, **given: Any) -> None:
+        try:
+            super().__init__(**given)
+        except ValidationError as error:
+            raise UserError(_explain(error)) from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete(cls, given: dict[str, Any]) -> dict[str, Any]:
+        given = {name: value for name, value in given.items() if value is not None}
+        for name in given:
+            _known("option", name, list(cls.model_fields))
+        entry = catalogue.find(str(given.get("dataset", "")))
+        level = entry.level(given.get("level"))
+        method = _known("method", given.get("method", DEFAULTS["method"]), list(METHODS))
+        if method not in methods_at(level):
+            raise UserError(
+                f"{method} works at {' or '.join(METHODS[method].levels)} level, not {level}. "
+                f"Choose from {', '.join(methods_at(level))}."
+            )
+        evaluator = _known(
+            "evaluator", given.get("evaluator", METHODS[method].evaluator), list(EVALUATORS)
+        )
+        if evaluator not in (suitable := evaluators_for(method, level)):
+            raise UserError(
+                f"{evaluator} cannot evaluate {method} at {level} level. Choose from {', '.join(suitable)}."
+            )
+        if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", str(given.get("device", "auto"))):
+            raise UserError(f"Unknown device {given['device']!r}. Use auto, cpu, cuda or cuda:N.")
+        if "per_class" in given and "size" in given:
+            raise UserError("Give per_class or size, not both.")
+
+        given |= {"dataset": entry.name, "level": level, "method": method, "evaluator": evaluator}
+        if spectra := METHODS[method].spectra:
+            implied = "bernoulli" if "p" in given and "bernoulli" in spectra else spectra[0]
+            if given.setdefault("spectrum", implied) not in spectra:
+                raise UserError(
+                    f"{method} has no spectrum {given['spectrum']!r}. Choose from {', '.join(spectra)}."
+                )
+        if method == "whole":
+            given = {
+                name: value for name, value in given.items() if name not in ("per_class", "size")
+            }
+        applicable = options_for(given)
+        for name in given:
+            if name not in applicable:
+                raise UserError(f"{name} does nothing for {_setting(given, name)}. Leave it out.")
+        defaults = defaults_for(level, method) | ({"per_class": None} if "size" in given else {})
+        return {name: defaults.get(name) for name in applicable} | given
+
+    def values(self, names: tuple[str, ...]) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def label(self) -> str:
+        """The method, and whatever sets this run apart from the method's defaults."""
+        shared = (*_ALWAYS, "per_class", "size", "pretrain_steps")
+        chosen = [f"{name} {value}" for name, value in self._chosen().items() if name not in shared]
+        return self.method + (f" ({', '.join(chosen)})" if chosen else "")
+
+    @property
+    def budget(self) -> str:
+        if self.size:
+            return f"{self.size} in all"
+        return f"{self.per_class} per class" if self.per_class else "all"
+
+    def command(self) -> str:
+        """The shell command that reproduces this experiment."""
+        words = ["lightgntk", "run"]
+        for name, value in self._chosen().items():
+            flag = name.replace("_", "-")
+            words += [f"--no-{flag}"] if value is False else [f"--{flag}", str(value)]
+        return shlex.join(words)
+
+    def protocol(self) -> dict[str, Any]:
+        """What runs must share, besides their budget, to stand in one table."""
+        names = [name for name in _ALWAYS if name != "method"]
+        names += ["pretrain_steps"] * EVALUATORS[self.evaluator].backbone
+        return self.values((*names, *EVALUATORS[self.evaluator].options))
+
+    def baselines(self) -> list[Spec]:
+        """The runs to compare with this one: the same protocol and budget, other methods."""
+        rivals = (
+            ("random", "herding")
+            if METHODS[self.method].synthetic
+            else ("ridge", "lightgntk", "random")
+        )
+        shared = self.protocol() | self.values(("per_class", "size"))
+        return [
+            Spec(**shared, method=method) for method in (*rivals, "whole") if method != self.method
+        ]
+
+    def _chosen(self) -> dict[str, Any]:
+        """The options that a command must spell out."""
+        defaults = defaults_for(self.level, self.method)
+        defaults |= {"spectrum": (*METHODS[self.method].spectra, None)[0]}
+        for name in ("method", "per_class", "seeds"):
+            del defaults[name]
+        return {n: v for n, v in self.model_dump(exclude_none=True).items() if v != defaults.get(n)}
+
+
+def defaults_for(level: str, method: str) -> dict[str, Any]:
+    return DEFAULTS | OVERRIDES.get(level, {}) | OVERRIDES.get(method, {})
+
+
+def value_type(name: str) -> tuple[type, tuple[str, ...]]:
+    """A field's plain type, and its choices if it has a fixed few."""
+    kind: Any = Spec.model_fields[name].annotation
+    if NoneType in get_args(kind):
+        kind = get_args(kind)[0]
+    return (str, get_args(kind)) if get_args(kind) else (kind, ())
+
+
+def options_for(choices: dict[str, Any]) -> set[str]:
+    """The options that have an effect, given the level, method, evaluator and other choices."""
+    method, evaluator = METHODS[choices["method"]], EVALUATORS[choices["evaluator"]]
+    names = {*_ALWAYS, *method.options, *evaluator.options}
+    if choices["method"] != "whole":
+        names |= {"per_class", "size"}
+    if method.spectra or evaluator.backbone:
+        names.add("pretrain_steps")
+    if method.spectra:
+        names.add("spectrum")
+        if choices.get("spectrum", method.spectra[0]) != "exact":
+            names |= {"p"} if choices["level"] == "graph" else {"p", "max_neighbours"}
+    if not choices.get("mc_rounds"):
+        names.discard("mc_batch")
+    if choices["level"] == "edge":
+        names.discard("prototype")
+    return names
+
+
+def _setting(given: dict[str, Any], name: str) -> str:
+    if name in ("p", "max_neighbours") and given.get("spectrum") == "exact":
+        return f"{given['method']} with the exact spectrum"
+    if name == "mc_batch" and name in METHODS[given["method"]].options:
+        return f"{given['method']} without mc_rounds"
+    return f"{given['method']} with the {given['evaluator']} evaluator at {given['level']} level"
+
+
+def _known(kind: str, name: Any, names: list[str]) -> str:
+    if (key := str(name).lower()) in names:
+        return key
+    close = get_close_matches(key, names, n=1)
+    hint = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(names)}."
+    raise UserError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    if not first["loc"]:
+        return str(first["ctx"]["error"])
+    if first["loc"] == ("p",):
+        return f"p must be in (0, 1], not {first['input']}."
+    rule = first["msg"].replace("Input should", "must")
+    return f"{first['loc'][0]} {rule}, not {first['input']!r}."

@@ -1,0 +1,1 @@
+"""Spectrum sampling, gradient kernels, the SNTK and ridge solves."""

@@ -1,0 +1,79 @@
+"""Ridge regression in its primal, dual and Nyström forms. Solves are in float64."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+BIAS = 0.3
+"""The value of the constant column beside embeddings of mean squared norm 1."""
+FALSE_ALARM_COST = 100.0
+"""How many missed links one false alarm is worth, when the metric is Hits@K."""
+
+
+def with_bias(h: Tensor) -> Tensor:
+    return F.pad(h, (0, 1), value=BIAS)
+
+
+def centred_targets(y: Tensor, classes: int) -> Tensor:
+    """Centred one-hot rows for class indices, or centred soft labels."""
+    return (F.one_hot(y, classes) if y.dim() == 1 else y).double() - 1 / classes
+
+
+def sample_weights(y: Tensor, metric: str) -> Tensor:
+    """Weights of mean 1: equal for accuracy, and class-balanced for the ranking metrics."""
+    weights = torch.ones_like(y).double() if metric == "accuracy" else 1 / y.bincount()[y].double()
+    return weights / weights.mean()
+
+
+def moments(h: Tensor, targets: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """G = HᵀΩH and B = HᵀΩY."""
+    weighted = (h * weights.to(h.dtype)[:, None]).T
+    return (weighted @ h).double(), (weighted @ targets.to(h.dtype)).double()
+
+
+def solve(gram: Tensor, right: Tensor, ridge: float | Tensor) -> Tensor:
+    """(gram + ridge·I)⁻¹ right."""
+    identity = torch.eye(len(gram), dtype=torch.float64, device=gram.device)
+    return torch.linalg.solve(gram.double() + ridge * identity, right.double())
+
+
+def dual(kernel: Tensor, targets: Tensor, ridge: float) -> Tensor:
+    """(K + λ·tr(K)/M·I)⁻¹ Y. It stays finite when K is singular, or zero."""
+    return solve(kernel, targets, ridge * kernel.diagonal().mean() + 1e-30).to(kernel.dtype)
+
+
+def nystrom(
+    tiles: Iterable[tuple[Tensor, Tensor]], kernel: Tensor, ridges: Iterable[float]
+) -> list[Tensor]:
+    """`dual` for each λ, restricted to landmarks whose own kernel is `kernel`.
+
+    `tiles` yields the kernel from some training samples to the landmarks, and their targets.
+    """
+    values, vectors = torch.linalg.eigh(kernel.double())
+    strong = values > 1e-5 * values[-1].clamp(min=1e-30)
+    whiten = (vectors[:, strong] * values[strong].rsqrt()).to(kernel.dtype)
+    gram, right = 0.0, 0.0
+    for cross, targets in tiles:
+        features = cross @ whiten
+        gram += (features.T @ features).double()  # type: ignore[assignment]
+        right += (features.T @ targets.to(kernel.dtype)).double()  # type: ignore[assignment]
+    scale = kernel.diagonal().mean()
+    return [whiten @ solve(gram, right, ridge * scale).to(kernel.dtype) for ridge in ridges]  # type: ignore[arg-type]
+
+
+def ranking_fit(h: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Logistic regression that fears false alarms, by Newton's method.
+
+    Hits@K counts only the links that outrank nearly every non-link, which least squares
+    ignores. Returns the weights [d] and each sample's share of the loss's curvature.
+    """
+    h, cost = h.double(), torch.where(y == 1, 1.0, FALSE_ALARM_COST).double()
+    weights, ridge = h.new_zeros(h.shape[1]), 0.01
+    for _ in range(20):
+        chance = (h @ weights).sigmoid()
+        curvature = cost * chance * (1 - chance)
+        slope = h.T @ (cost * (y - chance)) - ridge * weights
+        weights += solve(h.T @ (h * curvature[:, None]), slope, ridge)
+    return weights, curvature / curvature.sum()

@@ -1,0 +1,39 @@
+"""Turn a budget into a number of items for each class."""
+
+from lightgntk_core.data.task import Task
+from lightgntk_core.errors import UserError
+from lightgntk_core.methods.registry import Method
+
+LARGEST_SYNTHETIC = 2000
+
+
+def quota(
+    task: Task, per_class: int | None, size: int | None, method: Method
+) -> tuple[list[int], tuple[str, ...]]:
+    """Items per class, and a note if a class had fewer samples than were asked for.
+
+    A total `size` gives each class one item while they last, and shares the rest in proportion.
+    """
+    sizes, synthetic = task.class_sizes(), method.synthetic
+    classes = sum(map(bool, sizes))
+    if size and size < classes and not method.soft_labels:
+        raise UserError(
+            f"A size of {size} cannot hold {task.name}'s {classes} classes. "
+            "Raise it or, at node level, use sntk."
+        )
+    total = size or (per_class or 0) * classes
+    if synthetic and total > LARGEST_SYNTHETIC:
+        raise UserError(f"A synthetic set has at most {LARGEST_SYNTHETIC:,} nodes, not {total:,}.")
+    if size is None:
+        wanted = [(per_class or held) if held else 0 for held in sizes]
+    elif size > sum(sizes) and not synthetic:
+        wanted = [size * bool(held) for held in sizes]
+    else:
+        wanted = [0] * len(sizes)
+        for _ in range(size):  # Adams's apportionment
+            wanted[max(range(len(sizes)), key=lambda c: sizes[c] / (wanted[c] + 1e-9))] += 1
+    short = [f"{task.classes[c]} ({held})" for c, held in enumerate(sizes) if wanted[c] > held]
+    if synthetic or not short:
+        return wanted, ()
+    note = f"The budget exceeds the size of class {', '.join(short)}, so the whole class was taken."
+    return list(map(min, wanted, sizes)), (note,)

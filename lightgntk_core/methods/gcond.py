@@ -1,0 +1,35 @@
+"""GCond: match gradients along the training of a GNN on the synthetic nodes."""
+
+from torch import Tensor, nn
+
+from lightgntk_core.methods.distilled import Distilled, Problem
+from lightgntk_core.methods.matching import Structure, match
+from lightgntk_core.methods.synthesis import with_loops
+
+HIDDEN = 128
+FAINTEST_EDGE = 0.05
+
+
+class PairEdges(Structure):
+    """Edge weights from an MLP on each pair of features. They start near FAINTEST_EDGE."""
+
+    rate = 1e-3
+
+    def __init__(self, columns: int) -> None:
+        super().__init__()
+        self.ends = nn.Linear(columns, 2 * HIDDEN)
+        self.score = nn.Sequential(nn.LayerNorm(HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 1))
+
+    def forward(self, x: Tensor, done: float) -> Tensor:
+        left, right = self.ends(x).chunk(2, 1)
+        logits = self.score(left[:, None] + right)[:, :, 0]
+        return with_loops(((logits + logits.T) / 2 - 3).sigmoid())
+
+    def final(self, x: Tensor) -> Tensor:
+        weights = self(x, 1.0)
+        return weights * (weights >= FAINTEST_EDGE)
+
+
+def condense(problem: Problem, steps: int, lr: float, variant: str, inner: str) -> Distilled:
+    edges = PairEdges(problem.task.graph.x.shape[1]) if variant == "xa" else None
+    return match(problem, inner, edges, steps, lr, lifetime=20, inner_steps=5)

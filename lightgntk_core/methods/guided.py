@@ -1,0 +1,86 @@
+"""Guided condensation: centroids of a teacher's classes, moved until their KRR agrees with it."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lightgntk_core.data.metrics import measure
+from lightgntk_core.data.sparse import Sparse
+from lightgntk_core.kernels.ridge import centred_targets, dual
+from lightgntk_core.kernels.sntk import Nodes
+from lightgntk_core.methods.distilled import Distilled, Problem
+from lightgntk_core.methods.synthesis import optimise, synthetic
+from lightgntk_core.methods.teacher import NTK, teach
+from lightgntk_core.models.adam import Adam
+from lightgntk_core.models.basis import propagate
+
+DOUBTFUL = 0.2
+"""The share of each class, least confident first, that no centroid averages."""
+BATCH = 512
+VALIDATED = 2048
+SHARPNESS = 2.0
+TEMPERATURE = 8.0
+
+
+def condense(problem: Problem, steps: int, lr: float, ridge: float) -> Distilled:
+    task, classes = problem.task, len(problem.quota)
+    scores, view = teach(task, problem.progress)
+    soft = (SHARPNESS * scores).softmax(1)
+    soft[task.train.anchors] = F.one_hot(task.train.y, classes).float()
+    # An inductive task's validation nodes may be scored, but never learnt from.
+    pool = task.train.anchors if task.inductive else torch.arange(len(soft), device=task.device)
+
+    z = propagate(task.graph.normalised, task.graph.x.to_dense(), 2)
+    x, y = _centroids(z[pool] if task.inductive else z, view[pool], soft[pool], problem.quota)
+    centre, targets = x.mean(0), centred_targets(y, classes)
+    real = NTK.prepare(z.sub_(centre))
+    watched = torch.randperm(len(task.valid))[:VALIDATED].to(task.device)
+    valid = real[task.valid.anchors[watched]]
+    x = (x - centre).requires_grad_()
+    optimiser = Adam([x], lr * float(x.detach().square().mean().sqrt()))
+
+    def predict(nodes: Nodes) -> Tensor:
+        support = NTK.prepare(x)
+        return NTK(nodes, support) @ dual(NTK(support, support), targets, ridge)
+
+    def losses() -> Iterator[Tensor]:
+        while True:
+            for rows in pool[torch.randperm(len(pool))].tensor_split(-(-len(pool) // BATCH)):
+                loss = F.cross_entropy(TEMPERATURE * predict(real[rows]), soft[rows])
+                optimiser.step(loss)
+                yield loss
+
+    def check() -> tuple[float, Distilled]:
+        return measure("accuracy", predict(valid), task.valid.y[watched]), synthetic(x + centre, y)
+
+    return optimise(losses(), steps, check, problem.progress, checks=6)
+
+
+def _centroids(z: Tensor, view: Tensor, soft: Tensor, quota: list[int]) -> tuple[Tensor, Tensor]:
+    """Cluster each class's confident nodes by `view`, and average each cluster's rows of `z`."""
+    confidence, labels = soft.max(1)
+    centroids = []
+    for label, count in enumerate(quota):
+        members = (labels == label).nonzero()[:, 0]
+        if count:
+            kept = int(len(members) * (1 - DOUBTFUL)) or 1
+            members = members[confidence[members] >= confidence[members].topk(kept).values[-1]]
+            means = _k_means(view[members], count)
+            centroids.append(Sparse(means.ptr, members[means.columns], means.values, len(z)) @ z)
+    return torch.cat(centroids), torch.repeat_interleave(labels.new_tensor(quota))
+
+
+def _k_means(points: Tensor, count: int, iterations: int = 8) -> Sparse:
+    """The matrix that averages each cluster. An empty cluster falls back on its first point."""
+    seeds = torch.randperm(len(points)).repeat(count)[:count].to(points.device)
+    centres, indices = points[seeds], torch.arange(count, device=points.device)
+    for _ in range(iterations):
+        nearest = torch.addmm(centres.square().sum(1), points, centres.T, alpha=-2).argmin(1)
+        members = F.one_hot(nearest, count).T.float()
+        members[indices, seeds] += 1e-6
+        members /= members.sum(1, keepdim=True)
+        centres = members @ points
+    rows, columns = members.nonzero().unbind(1)
+    return Sparse.from_sorted(rows, columns, members[rows, columns], (count, len(points)))

@@ -1,0 +1,92 @@
+"""Gradient matching: move synthetic nodes until a GNN's per-class gradients match the real ones."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from lightgntk_core.data.metrics import measure
+from lightgntk_core.kernels.ridge import centred_targets, dual
+from lightgntk_core.methods.distilled import Distilled, Problem
+from lightgntk_core.methods.synthesis import optimise, synthetic
+from lightgntk_core.models import gnns
+from lightgntk_core.models.adam import Adam, descend
+from lightgntk_core.models.basis import propagate
+
+REAL_BATCH = 256
+
+
+class Structure(nn.Module):
+    """Learnt edges. `forward(x, done)` gives an adjacency with self-loops to train on."""
+
+    rate: float
+
+    @abstractmethod
+    def final(self, x: Tensor) -> Tensor:
+        """The adjacency that the distilled set keeps."""
+
+
+def match(
+    problem: Problem, model: str, structure: Structure | None,
+    steps: int, lr: float, lifetime: int, inner_steps: int,
+) -> Distilled:  # fmt: skip
+    """Each model is matched for `lifetime` steps, and trained `inner_steps` times after each."""
+    task, kind, classes = problem.task, gnns.MODELS[model], len(problem.quota)
+    graph, anchors = task.training_graph
+    smoothed = propagate(task.graph.normalised, task.graph.x.to_dense(), 2)
+    members = [(label, m, n) for label, (m, n) in enumerate(problem.classes()) if n]
+    start = torch.cat([m[torch.randperm(len(m)).repeat(n)[:n]] for _, m, n in members])
+    x, y = smoothed[task.train.anchors[start]].requires_grad_(), task.train.y[start]
+    valid, identity = smoothed[task.valid.anchors], torch.eye(len(y), device=task.device)
+    optimisers = [Adam([x], lr * float(x.detach().square().mean().sqrt()))]
+    if structure is not None:
+        optimisers.append(Adam(structure.to(task.device).parameters(), structure.rate))
+
+    def operator(links: Tensor | None) -> Tensor:
+        if links is None:
+            return identity
+        degree = links.sum(1, keepdim=True)
+        return links / degree if kind.averages else links / (degree * degree.T).sqrt()
+
+    def real_fields() -> list[gnns.Field]:
+        drawn = (m[torch.randperm(len(m))[:REAL_BATCH]] for _, m, _ in members)
+        return [kind.field(graph, anchors[some], hops=2) for some in drawn]
+
+    def losses() -> Iterator[Tensor]:
+        for step in range(steps):
+            if step == 0 or step % 20 == 0 and len(anchors) > REAL_BATCH:
+                fields = real_fields()
+            if step % lifetime == 0:
+                net = kind(x.shape[1], classes).to(task.device).eval()
+                trainer, weights = Adam(net.parameters(), gnns.RATE), list(net.weights)
+            links = operator(None if structure is None else structure(x, step / steps))
+            errors, loss = F.cross_entropy(net(x, links), y, reduction="none"), x.new_zeros(())
+            for (label, _, count), field in zip(members, fields, strict=True):
+                real = torch.autograd.grad(
+                    -net.logits(field).log_softmax(1)[:, label].mean(), weights
+                )
+                ours = torch.autograd.grad(errors[y == label].mean(), weights, create_graph=True)
+                loss = loss + count / len(y) * sum(map(_distance, ours, real))
+            descend(loss, *optimisers)
+            for _ in range(inner_steps):
+                trainer.step(F.cross_entropy(net(x.detach(), links.detach()), y))
+            yield loss
+
+    def check() -> tuple[float, Distilled]:
+        """Validate with a closed-form SGC, which is far cheaper than training a GNN."""
+        links = None if structure is None else structure.final(x)
+        z = propagate(operator(links), x, 2)
+        centre = z.mean(0)
+        z = z - centre
+        head = z.T @ dual(z @ z.T, centred_targets(y, classes), 1.0)
+        return measure("accuracy", (valid - centre) @ head, task.valid.y), synthetic(x, y, links)
+
+    return optimise(losses(), steps, check, problem.progress)
+
+
+def _distance(ours: Tensor, real: Tensor) -> Tensor:
+    """Cosine distance between two weight gradients, averaged over their output units."""
+    norms = (ours.square().sum(0) + 1e-20).sqrt() * (real.square().sum(0) + 1e-20).sqrt()
+    return 1 - ((ours * real).sum(0) / (norms + 1e-12)).mean()

@@ -1,0 +1,1 @@
+"""The backbone, its pretraining, and the GNNs used for evaluation."""

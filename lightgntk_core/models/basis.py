@@ -1,0 +1,30 @@
+"""A low-rank basis for node features."""
+
+import torch
+from torch import Tensor
+
+from lightgntk_core.data.sparse import Matrix, Sparse
+
+
+def propagate(operator: Matrix, signal: Tensor, hops: int) -> Tensor:
+    for _ in range(hops):
+        signal = operator @ signal
+    return signal
+
+
+def principal_directions(x: Matrix, smoother: Sparse, rank: int) -> Tensor:
+    """The leading principal directions [columns, ≤ rank] of L²X, by subspace iteration.
+
+    L²X is never formed, so sparse features stay sparse.
+    """
+
+    def centred_scores(basis: Tensor) -> Tensor:
+        scores = propagate(smoother, x @ basis, 2)
+        return scores - scores.mean(0)
+
+    basis = torch.randn(x.shape[1], min(rank + 8, x.shape[1])).to(x.device)
+    for _ in range(3):
+        basis = torch.linalg.qr(x.T @ propagate(smoother, centred_scores(basis), 2)).Q
+    scores = centred_scores(basis)
+    rotation = torch.linalg.eigh((scores.T @ scores).double()).eigenvectors.flip(1)
+    return basis @ rotation[:, :rank].float()

@@ -1,0 +1,117 @@
+"""Pretrain the backbone without labels: link prediction plus masked-feature reconstruction."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from lightgntk_core.data.graph import Graph, induced
+from lightgntk_core.data.sparse import Matrix, Sparse
+from lightgntk_core.data.task import Task
+from lightgntk_core.models.adam import Adam
+from lightgntk_core.models.backbone import WIDTH, Backbone, Layer, statistics
+from lightgntk_core.models.basis import principal_directions
+from lightgntk_core.progress import Progress, silent
+
+MASKED = {"graph": 0.2, "node": 0.6, "edge": 0.02}
+RATE = {"graph": 0.01, "node": 0.01, "edge": 0.005}
+STEP_NODES = 2048
+"""Nodes in one step over many graphs."""
+WHOLE_NODES = 20_000
+"""A single graph above this size is seen through sampled subgraphs."""
+LINKS = 512
+
+
+def pretrain(task: Task, steps: int, progress: Progress = silent) -> Backbone:
+    """A backbone fitted to the training graphs, with all its statistics frozen."""
+    graph, _ = task.training_graph
+    overview = _sample(graph, 16 * STEP_NODES) if task.level == "graph" else graph
+    backbone = Backbone(task.level, graph.x.shape[1], normalised=True).to(task.device)
+    basis = principal_directions(overview.x, overview.normalised, WIDTH)
+    centre = (overview.x @ basis).mean(0)
+    heads = nn.ModuleList([nn.Linear(WIDTH, basis.shape[1]), nn.Linear(WIDTH, WIDTH)])
+    decode, project = heads.to(task.device)
+    optimiser = Adam([*backbone.parameters(), *heads.parameters()], RATE[task.level])
+
+    view = None
+    for step in range(steps):
+        progress(step / steps)
+        if (drawn := _sample(graph, STEP_NODES)) is not view:
+            view, operator = drawn, backbone.operator(drawn)
+            target = F.normalize(view.x @ basis - centre, dim=1)
+        masked = (torch.rand(view.nodes) < MASKED[task.level]).to(task.device)
+        layers = list(backbone.encode(_Masked(view.x, masked), operator))  # type: ignore[arg-type]
+        rebuilt = F.normalize(decode(layers[-1][masked]), dim=1)
+        loss = -1.5 * (rebuilt * target[masked]).sum() / masked.sum().clamp(min=1)
+        if task.level == "edge":
+            loss = loss + _link_loss(backbone.link, layers[0] + layers[1], view)
+        else:
+            loss = loss + _contrast_loss(project, layers[-1], view)
+        optimiser.lr = RATE[task.level] * min(1, 3 * (1 - step / steps))
+        optimiser.step(loss)
+    return _freeze(backbone, overview, task)
+
+
+class _Masked:
+    """Features with some rows blanked."""
+
+    def __init__(self, x: Matrix, masked: Tensor) -> None:
+        self.x, self.kept = x, ~masked[:, None]
+
+    def __matmul__(self, weight: Tensor) -> Tensor:
+        return (self.x @ weight) * self.kept
+
+
+def _sample(graph: Graph, nodes: int) -> Graph:
+    """Random graphs of about `nodes` nodes in all, or part of a single graph that is large."""
+    graphs = len(graph.sizes)
+    if graphs > 1:
+        count = max(4, nodes * graphs // graph.nodes)
+        return graph.take(torch.randperm(graphs)[:count].to(graph.ptr.device))
+    if graph.nodes <= WHOLE_NODES or not len(graph.edges):
+        return graph
+    return graph.subgraph(_some_links(graph, 2 * nodes).unique())
+
+
+def _some_links(graph: Graph, count: int) -> Tensor:
+    return graph.edges[torch.randint(len(graph.edges), (count,)).to(graph.ptr.device)]
+
+
+def _contrast_loss(project: nn.Module, h: Tensor, graph: Graph) -> Tensor | float:
+    """Tell each link's other end from the ends of the other sampled links."""
+    if not len(graph.edges):
+        return 0.0
+    u, v = F.normalize(project(F.embedding(_some_links(graph, LINKS).T, h)), dim=2)
+    return F.cross_entropy(2 * u @ v.T, torch.arange(LINKS, device=h.device))
+
+
+def _link_loss(link: nn.Linear, h: Tensor, graph: Graph) -> Tensor:
+    """Score sampled links above every non-link among sampled nodes; false alarms cost most."""
+    u, v = F.embedding(_some_links(graph, 8 * LINKS).T, h)
+    nodes = torch.randperm(graph.nodes)[: 3 * LINKS // 2].to(h.device)
+    absent = 1 - induced(graph.adjacency, nodes).to_dense()
+    some = F.embedding(nodes, h)
+    scores = torch.addmm(link.bias, some * link.weight, some.T)
+    false_alarms = (F.softplus(scores) * absent).sum() / absent.sum().clamp(min=1)
+    return 4 * F.softplus(-link(u * v)).mean() + 32 * false_alarms
+
+
+@torch.no_grad()
+def _freeze(backbone: Backbone, overview: Graph, task: Task) -> Backbone:
+    """Measure the normalisation statistics on unmasked data and fold them in."""
+    for module in backbone.modules():
+        if isinstance(module, nn.BatchNorm1d):
+            module.momentum = 1.0
+    list(backbone.encode(overview.x, backbone.operator(overview)))
+    for layer in backbone.modules():
+        if isinstance(layer, Layer):
+            layer.freeze()
+    x = overview.x
+    use = x.T.counts if isinstance(x, Sparse) else x.count_nonzero(0)
+    commonest = use.argsort(descending=True, stable=True)[:WIDTH]
+    backbone.counted = F.one_hot(commonest, x.shape[1]).T.float().contiguous()
+    graph, anchors = task.training_graph
+    batches = backbone.batches(graph, replace(task.train, anchors=anchors))
+    backbone.mean, backbone.scale = statistics(torch.cat([backbone.raw(b) for b in batches]))
+    return backbone

@@ -1,0 +1,1 @@
+"""The stage cache, run folders and export."""

@@ -1,0 +1,48 @@
+"""Nested dataclasses of tensors as safetensors bytes. Reading them never runs code."""
+
+import json
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from lightgntk_core.data.graph import Graph
+from lightgntk_core.data.sparse import Sparse
+from lightgntk_core.data.task import Dataset, Split, Task
+from lightgntk_core.data.tree import outline
+from lightgntk_core.evaluation.trial import Evaluation
+from lightgntk_core.kernels.embedding import Embedded
+from lightgntk_core.kernels.spectrum import Spectra
+from lightgntk_core.methods.distilled import Distilled
+
+_TYPES = {
+    kind.__name__: kind
+    for kind in (Sparse, Graph, Split, Dataset, Task, Spectra, Embedded, Distilled, Evaluation)
+}
+
+
+def encode(value: Any) -> bytes:
+    tensors: list[Tensor] = []
+    text = json.dumps(outline(value, tensors)).encode()
+    named = {str(index): tensor.clone() for index, tensor in enumerate(tensors)}
+    named["outline"] = torch.frombuffer(bytearray(text), dtype=torch.uint8)
+    return safetensors.torch.save(named)
+
+
+def decode(data: bytes, device: torch.device | str = "cpu") -> Any:
+    tensors = safetensors.torch.load(data)
+
+    def rebuild(node: Any) -> Any:
+        match node:
+            case {"tensor": index}:
+                return tensors[str(index)].to(device)
+            case {"type": name, "fields": parts}:
+                return _TYPES[name](**{key: rebuild(part) for key, part in parts.items()})
+            case {"dict": parts}:
+                return {key: rebuild(part) for key, part in parts.items()}
+            case {"tuple": parts}:
+                return tuple(map(rebuild, parts))
+        return node
+
+    return rebuild(json.loads(tensors["outline"].numpy().tobytes()))

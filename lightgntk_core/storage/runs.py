@@ -1,0 +1,145 @@
+"""Run folders, under `workspace/runs`: the only truth about each run.
+
+`run.json` holds the format version and the spec, `state.json` the state and progress,
+`result.json` the result, and `seed-N.safetensors.gz` each seed's distilled set.
+"""
+
+from __future__ import annotations
+
+import json
+import secrets
+import shutil
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from lightgntk_core.errors import UserError
+from lightgntk_core.home import home
+
+FORMAT = 1
+ACTIVE = ("queued", "running")
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    scratch = path.with_name(f".{secrets.token_hex(4)}.part")
+    try:
+        scratch.write_bytes(data)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @staticmethod
+    def create(spec: dict[str, Any], launch: str | None = None) -> Run:
+        """A queued run. Runs that the app launches together share a `launch` name."""
+        now = datetime.now(UTC)
+        run = Run(_root() / f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}")
+        run.folder.mkdir(parents=True)
+        run.report("queued")
+        run.write(
+            "run", {"format": FORMAT, "created": now.isoformat(), "launch": launch, "spec": spec}
+        )
+        return run
+
+    @staticmethod
+    def all() -> list[Run]:
+        """Every readable run, newest first."""
+        runs = (Run(path.parent) for path in _root().glob("*/run.json"))
+        return sorted(filter(Run._readable, runs), key=lambda run: run.created, reverse=True)
+
+    @staticmethod
+    def find(name: str) -> Run:
+        """The run with this id, or the only one whose id starts or ends with it."""
+        folders = [path.parent for path in _root().glob("*/run.json")]
+        found = [f for f in folders if name and (f.name.startswith(name) or f.name.endswith(name))]
+        if len(found) != 1:
+            count = len(found) or "No"
+            raise UserError(
+                f"{count} runs in {_root()} match {name!r}. `lightgntk runs` lists the ids."
+            )
+        return Run(found[0])
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        record = self.read("run")
+        if record["format"] > FORMAT:
+            raise UserError(f"Run {self.id} was made by a newer LightGNTK; upgrade to open it.")
+        return record
+
+    @property
+    def created(self) -> datetime:
+        return datetime.fromisoformat(self.record["created"])
+
+    @property
+    def lock(self) -> FileLock:
+        """Held by the process that is executing the run."""
+        return FileLock(self.folder / "lock", timeout=5)
+
+    def status(self) -> dict[str, Any]:
+        """`state` is queued, running, done, failed, cancelled or, if its worker died, interrupted."""
+        status = self.read("state")
+        if status["state"] == "running":
+            try:
+                with self.lock.acquire(timeout=0):
+                    status = self.read("state")
+                    return (
+                        status | {"state": "interrupted"}
+                        if status["state"] == "running"
+                        else status
+                    )
+            except Timeout:
+                pass
+        return (
+            status | {"state": "cancelled"}
+            if status["state"] == "queued" and self.cancelled
+            else status
+        )
+
+    def report(self, state: str, **progress: Any) -> None:
+        self.write("state", {"state": state, **progress})
+
+    def cancel(self) -> None:
+        (self.folder / "cancel").touch()
+
+    @property
+    def cancelled(self) -> bool:
+        return (self.folder / "cancel").exists()
+
+    def delete(self) -> None:
+        shutil.rmtree(self.folder)
+
+    def set_path(self, seed: int) -> Path:
+        return self.folder / f"seed-{seed}.safetensors.gz"
+
+    def read(self, part: str) -> dict[str, Any]:
+        try:
+            return json.loads((self.folder / f"{part}.json").read_bytes())
+        except (OSError, ValueError) as error:
+            raise UserError(f"Could not read {part}.json of run {self.id}: {error}") from error
+
+    def write(self, part: str, content: dict[str, Any]) -> None:
+        write_atomically(
+            self.folder / f"{part}.json", json.dumps(content, allow_nan=False).encode()
+        )
+
+    def _readable(self) -> bool:
+        try:
+            return bool(self.record and self.read("state"))
+        except UserError:
+            return False
+
+
+def _root() -> Path:
+    return home() / "workspace" / "runs"

@@ -1,0 +1,68 @@
+"""What the command line prints for people: progress bars and tables."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from lightgntk_core.experiments.result import Result, score_text
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+@contextmanager
+def progress_bars(seeds: int) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """Bars for the seeds and the stage on a terminal; elsewhere a line for each stage."""
+    columns = (
+        TextColumn("{task.description}"),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bars:
+        overall, current = bars.add_task("seeds", total=seeds), bars.add_task("load", total=1)
+        last = None
+
+        def show(status: dict[str, Any]) -> None:
+            nonlocal last
+            text = status["stage"]
+            if (now := (status["seed"], text)) != last:
+                last = now
+                bars.reset(current)
+                if not err.is_terminal:
+                    err.print(f"seed {status['seed'] + 1}/{seeds}: {text}")
+            if status["curve"] and text == "distill":
+                text += " (loss {loss:.4f}, validation {validation:.1f})".format(
+                    **status["curve"][-1]
+                )
+            bars.update(overall, completed=status["seed"])
+            bars.update(current, completed=status["done"], description=text)
+
+        yield show
+
+
+def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
+    table = Table(*header, box=None, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    table.columns[0].no_wrap = True
+    for row in rows:
+        table.add_row(*row)
+    out.print(table, width=None if out.is_terminal else 200, crop=False)
+
+
+def print_result(result: Result) -> None:
+    spec = result.spec
+    seeds = f"{spec.seeds} seed{'s' * (spec.seeds > 1)}"
+    out.print(f"{spec.dataset}, {spec.level} level, {result.size} items, {seeds}", style="bold")
+    rows = {spec.label: result.scores, **result.references}
+    header = ["method", f"test {result.metric} ({spec.evaluator})"]
+    print_table(header, ([name, score_text(scores)] for name, scores in rows.items()))
+    stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in result.seconds.items())
+    lines = [f"Seconds a seed: {stages}", f"The method read {result.seeds[0].labels_read}."]
+    for line in (*lines, *result.notes, f"Run {result.run}"):
+        out.print(line, soft_wrap=True)

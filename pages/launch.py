@@ -1,0 +1,73 @@
+"""Choose an experiment, launch it beside its baselines, and watch it run."""
+
+import streamlit as st
+
+from lightgntk_app import comparison, controls, figures, panels, services
+from lightgntk_app.text import footer, heading, plain
+from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.result import spec_of
+from lightgntk_core.experiments.spec import Spec
+from lightgntk_core.storage.runs import ACTIVE, Run
+
+heading(
+    "Launch",
+    "Shrink a graph dataset to a few samples per class, and see how well a GNN trains on them.",
+)
+form, view = st.columns([2, 3], gap="large")
+facts, entry = view.container(border=True), None
+
+with form:
+    try:
+        entry = controls.dataset()
+        choices = controls.experiment(entry)
+        action = st.container()
+        with st.expander("Advanced options"):
+            choices = controls.advanced(choices)
+        with action:
+            spec = Spec(**choices)
+            rivals = spec.baselines() if spec.method != "whole" else []
+            label = f"Compare with {', '.join(rival.method for rival in rivals) or 'baselines'}"
+            compared = st.checkbox(
+                label, True, disabled=not rivals, key="compare", bind="query-params"
+            )
+            if st.button("Launch", type="primary", width="stretch", disabled=services.read_only()):
+                services.launch([spec, *rivals] if compared else [spec])
+    except UserError as error:
+        (action if entry else form).error(plain(error))
+    if services.read_only():
+        st.caption("This app is read-only: it shows stored results and starts nothing.")
+
+with view:
+    runs = [run for run in reversed(Run.all()) if run.record["launch"]]
+    latest = [run for run in runs if run.record["launch"] == runs[-1].record["launch"]]
+    active = [run for run in runs if run.status()["state"] in ACTIVE]
+    finished = [
+        comparison.result_of(run)
+        for run in latest
+        if run not in active and run.status()["state"] == "done"
+    ]
+    if latest:
+        st.subheader(plain(panels.title(spec_of(latest[0]))), anchor=False)
+    else:
+        st.info("Press **Launch**. The defaults use built-in data and take a few seconds.")
+    with st.container():
+        panels.follow(active)
+    with st.container():
+        panels.outcomes(latest)
+    if finished:
+        panels.compare(finished)
+        if curve := finished[0].seeds[0].curve:
+            panels.chart(figures.curves(curve), "curve")
+        results = services.ROOT / "pages" / "results.py"
+        st.page_link(
+            results,
+            label="Details, command and export",
+            icon=":material/arrow_forward:",
+            query_params={"run": finished[0].run},
+        )
+
+footer()
+services.workers()
+if entry:
+    with facts:
+        panels.dataset_facts(entry, st.session_state["level"])
