@@ -10,9 +10,9 @@ from torch.nn import functional as F
 from lightgntk_core.data.metrics import measure
 from lightgntk_core.data.sparse import Matrix, Sparse
 from lightgntk_core.data.task import Task
-from lightgntk_core.kernels.ridge import centred_targets, dual, nystrom
+from lightgntk_core.kernels.ridge import centred_targets, dual, moments, nystrom, solve, with_bias
 from lightgntk_core.kernels.sntk import Kernel
-from lightgntk_core.models.basis import principal_directions, propagate
+from lightgntk_core.models.basis import principal_directions
 from lightgntk_core.models.gnns import pagerank
 from lightgntk_core.progress import Progress, silent
 
@@ -20,37 +20,60 @@ NTK = Kernel("ntk", rounds=1, depth=1)
 RIDGES = (0.3, 3.0)
 LANDMARKS = 512
 """With more labels than this, teachers use Nyström's method and one higher rank."""
-MEMBERS = 6
+UNSURE = 0.3
+"""The share of nodes, smallest margin first, that self-training leaves out."""
 
 
 def teach(task: Task, progress: Progress = silent) -> tuple[Tensor, Tensor]:
-    """Centred class scores for each node, and the features that the best teacher used.
+    """Class scores of unit spread for each node, and low-rank features to cluster nodes by.
 
     Each teacher is NTK ridge regression on one view of the features, with or without PageRank
-    smoothing. The ones that do best on validation are averaged.
+    smoothing. The best quarter on validation are averaged, and then self-trained once.
     """
-    targets, teachers = centred_targets(task.train.y, len(task.classes)), []
-    for view in _views(task):
+
+    def accuracy(scores: Tensor) -> float:
+        return measure("accuracy", scores[task.valid.anchors], task.valid.y)
+
+    targets = centred_targets(task.train.y, len(task.classes))
+    teachers: list[Tensor] = []
+    for index, view in enumerate(_views(task)):
         progress(0)
+        if not index:
+            plain = view
         raw = _regress(view, task.train.anchors, targets)
-        both = torch.cat([raw, pagerank(task.graph.normalised, raw, 0.8)], 1)
-        for scores in both.split(len(task.classes), 1):
-            accuracy = measure("accuracy", scores[task.valid.anchors], task.valid.y)
-            teachers.append((accuracy, scores, view))
-        teachers = sorted(teachers, key=lambda teacher: -teacher[0])[:MEMBERS]
-    scores = torch.stack([s / s.std().clamp(min=1e-12) for _, s, _ in teachers]).mean(0)
-    return scores, teachers[0][2]
+        for scores in (raw, pagerank(task.graph.normalised, raw, 0.8)):
+            teachers += scores.split(len(task.classes), 1)
+    best = sorted(teachers, key=accuracy, reverse=True)[: len(teachers) // 4]
+    ensemble = _unit(torch.stack([_unit(scores) for scores in best]).mean(0))
+    student = _self_train(task, plain, ensemble)
+    # The ensemble was chosen on validation, which flatters it by about a point.
+    return student if accuracy(student) >= accuracy(ensemble) - 1 else ensemble, plain
+
+
+def _unit(scores: Tensor) -> Tensor:
+    return scores / scores.std().clamp(min=1e-12)
+
+
+def _self_train(task: Task, z: Tensor, scores: Tensor) -> Tensor:
+    """A linear fit to the training labels and the confident predictions, lightly smoothed."""
+    top, y = scores.topk(2)
+    margin, y, z = top[:, 0] - top[:, 1], y[:, 0], with_bias(z)
+    sure = (margin >= margin.quantile(UNSURE)) & (not task.inductive)
+    sure[task.train.anchors], y[task.train.anchors] = True, task.train.y
+    gram, right = moments(z, centred_targets(y, scores.shape[1]), sure)
+    fitted = z @ solve(gram, right, 0.003 * gram.trace()).float()
+    return _unit(pagerank(task.graph.normalised, fitted, 0.5))
 
 
 def _views(task: Task) -> Iterator[Tensor]:
-    """Unit rows of the propagated features, for each weighting, propagation and rank."""
+    """Unit rows of the propagated features, for each weighting, propagation and falling rank."""
     smoother = task.graph.normalised
-    ranks = (16, 32, 64) if len(task.train) <= LANDMARKS else (128,)
+    ranks = (64, 32, 16) if len(task.train) <= LANDMARKS else (128,)
     for x in _weightings(task.graph.x):
-        low = x @ principal_directions(x, smoother, ranks[-1])
+        low = x @ principal_directions(x, smoother, ranks[0])
         low = smoother @ (low - low.mean(0))
-        for z in (propagate(smoother, low, 1), pagerank(smoother, low, 0.9)):
-            for rank in sorted({min(rank, z.shape[1]) for rank in ranks}):
+        for z in (smoother @ low, pagerank(smoother, low, 0.9)):
+            for rank in dict.fromkeys(min(rank, z.shape[1]) for rank in ranks):
                 yield F.normalize(z[:, :rank], dim=1)
 
 
