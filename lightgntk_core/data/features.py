@@ -24,6 +24,9 @@ def atoms(codes: Tensor, adjacency: Sparse, sizes: Tensor) -> Graph:
 
 
 def numeric(values: np.ndarray) -> Tensor:
+    if not np.isfinite(values).all():
+        row = int(np.isfinite(values).all(1).argmin())
+        raise ValueError(f"the features in row {row + 1} are not all finite numbers")
     return torch.from_numpy(np.array(values, dtype=np.float32, order="C"))
 
 

@@ -5,6 +5,7 @@ import pickle
 import shutil
 import zipfile
 import zlib
+from collections.abc import Callable
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from pkgutil import resolve_name
@@ -50,7 +51,7 @@ def checksum(entry: Entry, progress: Progress = silent) -> str:
 
 
 def read(entry: Entry) -> "Dataset":
-    reader = resolve_name(f"{__package__}.{entry.reader}")
+    reader = _reader(entry)
     if not entry.urls:
         return reader(entry.size) if entry.size else reader()
     source = locate(entry) or download(entry)
@@ -65,43 +66,56 @@ def read(entry: Entry) -> "Dataset":
 
 
 def download(entry: Entry, progress: Progress = silent) -> Path:
-    """Fetch into a scratch folder and rename it, so that a failure leaves nothing half done."""
-    import pooch
-
-    target = data_roots()[-1] / entry.folder
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with (
-        FileLock(f"{target.parent / '.download'}.lock"),
-        TemporaryDirectory(dir=data_roots()[-1]) as scratch,
-    ):
+    """Fetch into a scratch folder, and keep the files only if they read as the dataset."""
+    root = data_roots()[-1]
+    (root / entry.folder).parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(root / ".lock"), TemporaryDirectory(dir=root) as scratch:
         if found := locate(entry):
             return found
-        staged, fetched = Path(scratch, "staged"), Path(scratch, "fetched")
-        for path, url in entry.urls.items():
-            try:
-                pooch.HTTPDownloader(_Bar(progress), 2**16, timeout=30)(url, str(fetched), None)
-                (staged / path).parent.mkdir(parents=True, exist_ok=True)
-                if url.endswith(".zip"):
-                    shutil.unpack_archive(fetched, Path(scratch, "zip"), "zip")
-                    next(Path(scratch, "zip").glob("[!_]*/")).rename(staged / path)
-                else:
-                    fetched.rename(staged / path)
-            except (OSError, zipfile.BadZipFile, zlib.error, StopIteration) as error:
-                raise UserError(_by_hand(entry, url, error)) from error
-        return staged.rename(target)
+        staged = Path(scratch, "staged")
+        try:
+            for path, url in entry.urls.items():
+                _fetch(url, staged / path, Path(scratch), progress)
+            _reader(entry)(staged, entry.name)
+        except _DAMAGE as error:
+            raise UserError(_by_hand(entry, error)) from error
+        return staged.rename(root / entry.folder)
 
 
-def _by_hand(entry: Entry, url: str, error: Exception) -> str:
-    response = getattr(error, "response", None)
-    cause = type(error).__name__ if response is None else f"HTTP {response.status_code}"
+def _reader(entry: Entry) -> Callable[..., "Dataset"]:
+    return resolve_name(f"{__package__}.{entry.reader}")
+
+
+def _fetch(url: str, target: Path, scratch: Path, progress: Progress) -> None:
+    """Save a file as `target`, or the one folder inside a zip."""
+    import pooch
+
+    fetched = scratch / "fetched"
+    pooch.HTTPDownloader(_Bar(progress), 2**16, timeout=30)(url, str(fetched), None)
+    if url.endswith(".zip"):
+        if not zipfile.is_zipfile(fetched):
+            raise ValueError("the reply is not a valid zip")
+        shutil.unpack_archive(fetched, scratch / "zip", "zip")
+        fetched = sorted((scratch / "zip").glob("[!_.]*/"))[0]
+    target.parent.mkdir(parents=True, exist_ok=True)
+    fetched.rename(target)
+
+
+def _by_hand(entry: Entry, error: Exception) -> str:
+    from requests import RequestException
+
+    cause = str(error)
+    if isinstance(error, RequestException):
+        reply = error.response
+        cause = "no connection" if reply is None else f"HTTP {reply.status_code}"
     folder = data_roots()[0] / entry.folder
     wanted = "; ".join(
-        f"the files inside {address} in {folder / path}"
-        if address.endswith(".zip")
-        else f"{address} at {folder / path}"
-        for path, address in entry.urls.items()
+        f"the files inside {url} in {folder / path}"
+        if url.endswith(".zip")
+        else f"{url} at {folder / path}"
+        for path, url in entry.urls.items()
     )
-    return f"Could not download {entry.name} from {url} ({cause}). Try again, or put {wanted}."
+    return f"Could not download {entry.name} ({cause}). Try again, or put {wanted}."
 
 
 class _Bar:

@@ -14,6 +14,8 @@ from lightgntk_core.data.sparse import Matrix, Sparse, offsets, spans
 def adjacency_of(edges: Tensor, nodes: int) -> Sparse:
     """Ã = A + I for undirected `edges` [m, 2]; direction, repeats and loops are ignored."""
     u, v = edges.long().unbind(1)
+    if len(edges) and (edges.min() < 0 or edges.max() >= nodes):
+        raise ValueError(f"an edge names a node that is not among the {nodes:,}")
     loops = torch.arange(nodes, device=edges.device) * (nodes + 1)
     keys = torch.cat([u * nodes + v, v * nodes + u, loops]).sort().values.unique_consecutive()
     ones = torch.ones(len(keys), device=keys.device)

@@ -25,8 +25,11 @@ def tu(folder: Traversable, name: str) -> Dataset:
     def file(part: str) -> Traversable:
         return folder / "raw" / f"{name}_{part}.txt"
 
-    sizes = _integers(file("graph_indicator"))[:, 0].unique_consecutive(return_counts=True)[1]
-    adjacency = adjacency_of(_integers(file("A")) - 1, int(sizes.sum()))
+    owner, edges = _integers(file("graph_indicator"))[:, 0], _integers(file("A")) - 1
+    sizes = owner.unique_consecutive(return_counts=True)[1]
+    adjacency = adjacency_of(edges, len(owner))
+    if (owner[edges].diff() != 0).any():
+        raise ValueError("an edge joins two graphs")
     x: Matrix
     if file("node_labels").is_file():
         codes = _integers(file("node_labels"))
@@ -127,9 +130,12 @@ def _ogb_indices(folder: Traversable) -> tuple[Tensor, ...]:
 def _labelled(
     graph: Graph, labels: Tensor, official: tuple[Tensor, ...] = (), inductive: bool = False
 ) -> Dataset:
-    if len(labels) not in (graph.nodes, len(graph.sizes)) or len(graph.x) != graph.nodes:
+    items = len(graph.sizes) if len(graph.sizes) > 1 else graph.nodes
+    if len(labels) != items or len(graph.x) != graph.nodes:
         raise ValueError("the files disagree on the number of nodes or graphs")
     classes, y = labels.unique(return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError("its labels have only one class")
     splits = tuple(Split(anchors, y[anchors]) for anchors in official)
     return Dataset(graph, y, tuple(map(str, classes.tolist())), splits, inductive=inductive)
 
@@ -137,7 +143,12 @@ def _labelled(
 def _table(path: Traversable, dtype: type) -> np.ndarray:
     with path.open("rb") as file:
         compression = "gzip" if path.name.endswith(".gz") else None
-        return pd.read_csv(file, header=None, dtype=dtype, compression=compression).to_numpy()
+        try:
+            return pd.read_csv(file, header=None, dtype=dtype, compression=compression).to_numpy()
+        except ValueError as error:
+            raise ValueError(
+                f"{path.name} is not a table of numbers ({str(error).strip()})"
+            ) from error
 
 
 def _integers(path: Traversable) -> Tensor:

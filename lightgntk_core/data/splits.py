@@ -49,21 +49,20 @@ def _stratified(y: Tensor, generator: torch.Generator) -> tuple[Split, ...]:
 
 
 def _edge_task(dataset: Dataset, entry: Entry, generator: torch.Generator) -> Task:
-    """Link against non-link. Node datasets split their edges 85/5/10 and score by ROC-AUC."""
+    """Link against non-link. A node dataset gives 5% of its edges to validation, 10% to test."""
     graph, nodes = dataset.graph, dataset.graph.nodes
     links = graph.edges[torch.randperm(len(graph.edges), generator=generator)]
-    taken, metric = graph.edges, entry.metric
     if dataset.y is None:
+        # These candidate non-links are drawn with no knowledge of the published test edges.
         _, valid, test = dataset.official
+        count, metric = min(len(links) // 10, EDGE_POOL), entry.metric
+        known = torch.cat([links, valid.anchors])
+        train = labelled_pairs(links[:count], non_links(known, nodes, count, generator))
     else:
-        twentieth, metric = len(links) // 20, "roc-auc"
-        links, *held = links.split([len(links) - 3 * twentieth, twentieth, 2 * twentieth])
-        absent = non_links(taken, nodes, 3 * twentieth, generator).split([twentieth, 2 * twentieth])
-        valid, test = map(labelled_pairs, held, absent)
-    # Candidate non-links are drawn with no knowledge of the test edges.
-    count = min(len(links) // 10, EDGE_POOL)
-    known = torch.cat([links, valid.anchors])
-    train = labelled_pairs(links[:count], non_links(known, nodes, count, generator))
+        sizes = [min(len(links) // 10, EDGE_POOL), len(links) // 20, len(links) // 10]
+        count, metric = sum(sizes), "roc-auc"
+        absent = non_links(links, nodes, count, generator)
+        train, valid, test = map(labelled_pairs, links[:count].split(sizes), absent.split(sizes))
     messages = Graph.single(graph.x, adjacency_of(links[count:], nodes))
     train, valid, test = (
         replace(split, overlap=overlap(messages, split.anchors)) for split in (train, valid, test)

@@ -52,7 +52,7 @@ def finetune(trial: Trial) -> Evaluation:
     strength = max(heads, key=lambda strength: trial.validate(h @ heads[strength]))
     model = Classifier(backbone, _SHARPNESS * heads[strength])
     # A larger set supports a faster rate, and repays a longer wait.
-    rate, rounds, patience = (1e-3, 40, 8) if len(trial.train) > 1000 else (1e-4, 10, 3)
+    rate, rounds, patience = (1e-3, 40, 8) if len(trial.train) > 1000 else (5e-4, 10, 3)
     optimisers = Adam(backbone.parameters(), rate), Adam([model.head], 10 * rate)
     steps = min(max(5, _steps_a_pass(trial)), 128)
     return _train(

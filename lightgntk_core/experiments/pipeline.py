@@ -80,9 +80,7 @@ class Pipeline:
     def embedded(self) -> Embedded:
         spec, backbone, sampling = self.spec, self.backbone, None
         if spec.spectrum and spec.p:
-            sampling = Sampling(
-                spec.spectrum, spec.p, self.seed, spec.max_neighbours, self._spectra
-            )
+            sampling = Sampling(spec.spectrum, spec.p, self.seed, spec.max_neighbours, self.spectra)
         return self._stage(
             "kernel", self._kernel_key, partial(embed, backbone, self.task.visible, sampling)
         )
@@ -148,7 +146,8 @@ class Pipeline:
             self.spec.values(("spectrum", "p", "max_neighbours")),
         )
 
-    def _spectra(self, adjacency: Sparse, degree: Tensor, ptr: Tensor) -> Spectra:
+    def spectra(self, adjacency: Sparse, degree: Tensor, ptr: Tensor) -> Spectra:
+        """`decompose`, through the cache."""
         key = "spectra", VERSIONS["spectra"], self.device.type, adjacency, degree, ptr
         return self.cache.get(key, partial(decompose, adjacency, degree, ptr))[0]
 

@@ -99,7 +99,7 @@ def _one_seed(run: Run, pipeline: Pipeline, watcher: Watcher) -> SeedResult:
         score=evaluation.score,
         validation=evaluation.validation,
         size=len(distilled),
-        selected=None if spec.method == "whole" else distilled.ids,
+        selected=distilled.ids,
         seconds=pipeline.seconds,
         labels_read=distilled.labels_read,
         notes=list(distilled.notes),

@@ -20,8 +20,10 @@ DOUBTFUL = 0.2
 """The share of each class, least confident first, that no centroid averages."""
 BATCH = 512
 VALIDATED = 2048
-SHARPNESS = 2.0
-TEMPERATURE = 8.0
+SHARPNESS = 1.4
+"""Turns the teacher's scores into logits."""
+GAIN = 8.0
+"""Turns the set's KRR predictions into logits."""
 
 
 def condense(problem: Problem, steps: int, lr: float, ridge: float) -> Distilled:
@@ -48,7 +50,7 @@ def condense(problem: Problem, steps: int, lr: float, ridge: float) -> Distilled
     def losses() -> Iterator[Tensor]:
         while True:
             for rows in pool[torch.randperm(len(pool))].tensor_split(-(-len(pool) // BATCH)):
-                loss = F.cross_entropy(TEMPERATURE * predict(real[rows]), soft[rows])
+                loss = F.cross_entropy(GAIN * predict(real[rows]), soft[rows])
                 optimiser.step(loss)
                 yield loss
 

@@ -14,6 +14,7 @@ from lightgntk_core.methods.distilled import CHOSE_ON_VALIDATION, Distilled
 from lightgntk_core.progress import Progress
 
 CHECKS = 20
+LONGEST_INTERVAL = 100
 
 
 def synthetic(x: Tensor, y: Tensor, adjacency: Tensor | None = None) -> Distilled:
@@ -45,10 +46,11 @@ def optimise(
     Each item drawn from `losses` takes one step. `check` scores the current set.
     """
     best, curve = None, defaultdict(list)
+    interval = min(max(1, steps // checks), LONGEST_INTERVAL)
     for step in range(1, steps + 1):
         loss = next(losses).detach()
         point = {}
-        if step == steps or step % max(1, steps // checks) == 0 or not loss.isfinite():
+        if step == steps or step % interval == 0 or not loss.isfinite():
             score, candidate = _checked(check, loss, step)
             best = (score, candidate) if best is None or score >= best[0] else best
             point = {"step": step, "loss": float(loss), "validation": score}

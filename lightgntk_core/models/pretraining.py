@@ -14,7 +14,7 @@ from lightgntk_core.models.backbone import WIDTH, Backbone, Layer, statistics
 from lightgntk_core.models.basis import principal_directions
 from lightgntk_core.progress import Progress, silent
 
-MASKED = {"graph": 0.2, "node": 0.6, "edge": 0.02}
+MASKED = {"graph": 0.2, "node": 0.6, "edge": 0.3}
 RATE = {"graph": 0.01, "node": 0.01, "edge": 0.005}
 STEP_NODES = 2048
 """Nodes in one step over many graphs."""

@@ -1,0 +1,132 @@
+"""A real server in a real browser."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import lightgntk_core as lg
+from lightgntk_core.experiments.result import Result, score_text
+from lightgntk_core.storage.runs import Run
+from tests.conftest import CHROMIUM
+
+pytestmark = pytest.mark.browser
+expect.set_options(timeout=90_000)
+
+
+@contextmanager
+def serving(folder, *options):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-c", "from lightgntk_core.cli import main; main()", "app"]
+    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
+    server = psutil.Popen(
+        [*command, "--port", str(port), *options],
+        cwd=folder,
+        env=environment,
+        stdout=subprocess.DEVNULL,
+    )
+    try:
+        while not (
+            listening := [c.laddr for c in server.net_connections() if c.status == "LISTEN"]
+        ):
+            assert server.poll() is None
+            time.sleep(0.1)
+        assert listening == [("127.0.0.1", port)]
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        children = server.children(recursive=True)
+        server.terminate()
+        server.wait(30)
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(
+            viewport={"width": 1400, "height": 1100}
+        )
+        hosts = set()
+        page.on(
+            "request", lambda request: hosts.update(re.findall(r"^https?://([^:/]+)", request.url))
+        )
+        yield page
+        expect(page.get_by_test_id("stException")).to_have_count(0)
+        assert hosts == {"127.0.0.1"}
+
+
+def launch(page):
+    page.get_by_role("button", name="Launch", exact=True).click()
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=re.compile(rf"{label}$")).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def test_one_click_reaches_a_result(page, tmp_path):
+    with serving(tmp_path) as url:
+        page.goto(url)
+        launch(page)
+        rows = page.get_by_test_id("stTable").locator("tbody tr")
+        expect(rows).to_have_count(4)
+        results = [Result.of(run) for run in reversed(Run.all())]
+        assert [result.spec.method for result in results] == [
+            "ridge",
+            "lightgntk",
+            "random",
+            "whole",
+        ]
+        for index, result in enumerate(results):
+            expect(rows.nth(index)).to_contain_text(result.spec.method + score_text(result.scores))
+
+        page.get_by_role("link", name="Details, command and export").click()
+        expect(page.get_by_text(results[0].spec.command())).to_be_visible()
+        expect(rows).to_have_count(4)
+        expect(page.get_by_text("Seconds a seed")).to_be_visible()
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download as .npz").click()
+        assert np.load(download.value.path())["ids"].tolist() == results[0].seeds[0].selected
+
+
+def test_a_run_shows_its_curve_survives_navigation_and_can_be_cancelled(page, tmp_path):
+    with serving(tmp_path) as url:
+        page.goto(f"{url}/?dataset=blocks&steps=100000&compare=false")
+        expect(page.get_by_label("p", exact=True)).to_be_disabled()
+        choose(page, "Method", "lightgntk")
+        expect(page.get_by_label("p", exact=True)).to_be_enabled()
+        choose(page, "Method", "sntk")
+        expect(page.get_by_label("p", exact=True)).to_be_disabled()
+        launch(page)
+        expect(page.get_by_text("Validation accuracy")).to_be_visible()
+        page.get_by_role("link", name="Results").click()
+        expect(page.get_by_text("Reproduce", exact=True)).to_be_visible()
+        page.reload()
+        expect(page.get_by_text("on blocks · distill")).to_be_visible()
+        page.get_by_role("button", name="Cancel").click()
+        expect(page.get_by_text(": cancelled.")).to_be_visible()
+        assert [run.record["spec"]["evaluator"] for run in Run.all()] == ["krr"]
+
+
+def test_read_only_app_shows_runs_and_keeps_text_as_text(page, tmp_path):
+    hostile = "![x](http://127.0.0.2/x.png) **bold** <b>tag</b>"
+    Run.create(lg.Spec(dataset="chembl").model_dump()).report("failed", error=hostile)
+    with serving(tmp_path, "--read-only") as url:
+        page.goto(f"{url}/results")
+        expect(page.get_by_role("alert")).to_contain_text(hostile)
+        expect(page.get_by_text("Delete this run")).to_have_count(0)
+        page.get_by_role("link", name="Launch").click()
+        expect(page.get_by_role("button", name="Launch", exact=True)).to_be_disabled()
+        page.goto(f"{url}/?method=lightgntk&p=1.5")
+        expect(page.get_by_text("p must be in (0, 1], not 1.5.")).to_be_visible()

@@ -1,0 +1,19 @@
+import lightgntk_core as lg
+from lightgntk_app import comparison
+from lightgntk_core.storage.runs import Run
+
+
+def test_a_table_holds_only_runs_with_one_evaluator_budget_and_split():
+    shared = {"dataset": "motifs-150", "pretrain_steps": 1, "per_class": 2}
+    strangers = [
+        {"evaluator": "prototype"},
+        {"per_class": 3},
+        {"split_seed": 7},
+        {"pretrain_steps": 2},
+    ]
+    for options in strangers:
+        lg.run(lg.Spec(**shared | options, method="herding"))
+    lead, *_ = [lg.run(lg.Spec(**shared, method=m)) for m in ("ridge", "whole", "random", "random")]
+    rivals = comparison.comparable(Run.find(lead.run), Run.all())
+    rows = comparison.rows(comparison.results(lead, rivals))
+    assert [row.label for row in rows] == ["ridge", "random", "whole"]

@@ -1,0 +1,48 @@
+import os
+import shutil
+import socket
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
+DATA = Path(os.environ["LIGHTGNTK_DATA"]).resolve() if os.environ.get("LIGHTGNTK_DATA") else None
+
+
+def pytest_runtest_setup(item):
+    """Real-data and browser tests skip where they cannot run, except in CI, where they fail."""
+    needs = {"real_data": DATA and DATA.is_dir(), "browser": CHROMIUM}
+    for marker, present in needs.items():
+        if item.get_closest_marker(marker) and not present:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{marker} is not available")
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("no CUDA device")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test gets an empty home, a fixed seed, and no network beyond this machine."""
+    monkeypatch.setenv("LIGHTGNTK_HOME", str(tmp_path / "home"))
+    resolve = socket.getaddrinfo
+
+    def loopback_only(host, *arguments, **options):
+        assert host in ("127.0.0.1", "localhost"), f"a test tried to reach {host}"
+        return resolve(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    torch.manual_seed(0)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    """An empty folder in place of the real benchmarks."""
+    monkeypatch.setenv("LIGHTGNTK_DATA", str(tmp_path / "data"))
+    return tmp_path / "data"

@@ -1,0 +1,68 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lightgntk_core import Spec, UserError
+from lightgntk_core.methods.registry import METHODS, evaluators_for
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"dataset": "Corra"}, "Unknown dataset 'Corra'. Did you mean Cora?"),
+        ({"dataset": "../Cora"}, "Unknown dataset"),
+        ({"dataset": "motifs-99999999"}, "from 100 to 1,000,000"),
+        ({"per_clas": 3}, "Unknown option 'per_clas'. Did you mean per_class?"),
+        ({"method": "best"}, "Unknown method 'best'"),
+        ({"p": 0}, r"p must be in \(0, 1\], not 0"),
+        ({"p": 1.5}, r"p must be in \(0, 1\], not 1.5"),
+        ({"p": float("nan")}, r"p must be in \(0, 1\]"),
+        ({"per_class": 0}, "per_class must be greater than or equal to 1, not 0"),
+        ({"level": "graph"}, "Cora has no graph level; use level node or edge"),
+        ({"level": "edge", "method": "sntk"}, "sntk works at node level, not edge"),
+        ({"method": "sntk", "evaluator": "finetune"}, "finetune cannot evaluate sntk"),
+        ({"method": "random", "p": 0.5}, "p does nothing for random"),
+        ({"spectrum": "exact", "p": 0.5}, "p does nothing for ridge with the exact spectrum"),
+        ({"method": "gntk", "spectrum": "top"}, "gntk has no spectrum 'top'"),
+        ({"method": "gntk", "mc_batch": 4}, "without mc_rounds"),
+        ({"method": "sntk", "rounds": 6}, "rounds must be less than or equal to 5"),
+        ({"per_class": 1, "size": 7}, "not both"),
+        ({"device": "gpu"}, "Unknown device 'gpu'"),
+    ],
+)
+def test_bad_input_gets_one_clear_message(options, message):
+    with pytest.raises(UserError, match=message):
+        Spec(**{"dataset": "Cora"} | options)
+
+
+def test_defaults_fill_only_the_options_that_apply():
+    spec = Spec(dataset="nci1")
+    assert (spec.dataset, spec.level, spec.method, spec.spectrum, spec.p) == (
+        "NCI1",
+        "graph",
+        "ridge",
+        "exact",
+        None,
+    )
+    assert Spec(dataset="nci1", method="lightgntk").values(("spectrum", "p")) == {
+        "spectrum": "bernoulli",
+        "p": 0.1,
+    }
+    assert Spec(dataset="nci1", p=0.5).spectrum == "bernoulli"
+    assert Spec(dataset="cora", method="whole", per_class=3).per_class is None
+
+
+@given(st.sampled_from(list(METHODS)), st.data())
+def test_a_spec_survives_storage_and_shares_its_protocol_with_its_baselines(method, data):
+    evaluator = data.draw(st.sampled_from(evaluators_for(method, "node")))
+    spec = Spec(dataset="Cora", method=method, evaluator=evaluator, size=35, seeds=2)
+    assert Spec(**spec.model_dump()) == spec
+    assert all(rival.protocol() == spec.protocol() for rival in spec.baselines())
+
+
+def test_the_default_launch():
+    assert [s.method for s in Spec(dataset="chembl").baselines()] == [
+        "lightgntk",
+        "random",
+        "whole",
+    ]
