@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch_geometric.nn import GINConv
 from torch_geometric.utils import to_dense_adj
 
-from lightgntk_core.models.backbone import Backbone
+from lightgntk_core.models.backbone import Backbone, signed_log
 
 
 def scores(backbone: Backbone, graphs: list[Any], train: int, p: float | None = None) -> Tensor:
@@ -28,7 +28,7 @@ def scores(backbone: Backbone, graphs: list[Any], train: int, p: float | None = 
         for conv in convs:
             h = conv(h, graph.edge_index) if sampled is None else conv.nn(sampled(h))
             sums.append(h.sum(0))
-        pooled = torch.cat([*sums, graph.x.sum(0) @ backbone.counted]).asinh()
+        pooled = signed_log(torch.cat([*sums, graph.x.sum(0) @ backbone.counted]))
         output = head((pooled - backbone.mean) / backbone.scale)
         gradients = torch.autograd.grad(output, list(head.parameters()))
         rows.append(torch.cat([gradient.flatten() for gradient in gradients]))

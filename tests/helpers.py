@@ -81,7 +81,7 @@ def naive_raw(backbone, graph, split):
         for index in split.anchors:
             one = graph.take(index[None])
             counted = one.x.to_dense().double() @ backbone.counted.double()
-            rows.append(torch.cat([*naive_layers(backbone, one), counted], 1).sum(0).asinh())
+            rows.append(torch.cat([*naive_layers(backbone, one), counted], 1).sum(0).log1p())
         return torch.stack(rows)
     layers = naive_layers(backbone, graph)
     if backbone.level == "node":

@@ -24,8 +24,8 @@ OVERRIDES: dict[str, dict[str, Any]] = {
     "node": {"pretrain_steps": 100},
     "sntk": {"steps": 200, "lr": 0.01, "ridge": 1.0},
     "sntk-guided": {"steps": 30, "lr": 0.05, "ridge": 1.0},
-    "gcond": {"steps": 400, "lr": 0.01},
-    "doscond": {"steps": 400, "lr": 0.01},
+    "gcond": {"steps": 400, "lr": 0.05},
+    "doscond": {"steps": 200, "lr": 0.05},
 }
 """Defaults that depend on the level or the method."""
 _ALWAYS = ("dataset", "level", "method", "evaluator", "seed", "seeds", "split_seed", "device")

@@ -18,7 +18,7 @@ from lightgntk_core.models.basis import propagate
 
 DOUBTFUL = 0.2
 """The share of each class, least confident first, that no centroid averages."""
-BATCH = 512
+BATCH = 256
 VALIDATED = 2048
 SHARPNESS = 1.4
 """Turns the teacher's scores into logits."""

@@ -111,7 +111,7 @@ class Backbone(nn.Module):
         nodes = torch.arange(len(batch.x), device=batch.x.device)
         pool = Sparse(batch.anchors, nodes, torch.ones(len(nodes), device=nodes.device), len(nodes))
         sums = [pool @ h for h in layers]
-        return torch.cat([*sums, pool @ (batch.x @ self.counted)], 1).asinh()
+        return signed_log(torch.cat([*sums, pool @ (batch.x @ self.counted)], 1))
 
     def read(self, described: Tensor, anchors: Tensor, overlap: Tensor | None) -> Tensor:
         """The embeddings of nodes or pairs, from their nodes' vectors."""
@@ -147,6 +147,11 @@ class Backbone(nn.Module):
             x, operator = x[field], induced(operator, field)
         anchors = torch.searchsorted(field, split.anchors.contiguous())
         return [Batch(x, operator, anchors, split.overlap)]
+
+
+def signed_log(sums: Tensor) -> Tensor:
+    """log(1 + |s|) with the sign of s, so that large graphs do not swamp small ones."""
+    return sums.abs().log1p() * sums.sign()
 
 
 def parts(graph: Graph, graphs: Tensor, nodes: int) -> list[Graph]:
