@@ -1,4 +1,4 @@
-"""Navigation."""
+"""Navigation. Pages have no Material icons, as the browser would fetch those from Google."""
 
 from pathlib import Path
 
@@ -7,8 +7,8 @@ import streamlit as st
 pages = Path(__file__).parent / "pages"
 st.navigation(
     [
-        st.Page(pages / "launch.py", title="Launch", icon=":material/rocket_launch:", default=True),
-        st.Page(pages / "results.py", title="Results", icon=":material/leaderboard:"),
+        st.Page(pages / "launch.py", title="Launch", default=True),
+        st.Page(pages / "results.py", title="Results"),
     ],
     position="top",
 ).run()

@@ -14,14 +14,11 @@ from lightgntk_core.models.backbone import Backbone, signed_log
 
 def scores(backbone: Backbone, graphs: list[Any], train: int, p: float | None = None) -> Tensor:
     """Each of the first `train` graphs' lowest kernel value against the remaining ones."""
+    convs: Any = [GINConv(nn.Identity()).to(backbone.mean.device) for _ in backbone.layers]
     layers: Any = deepcopy(backbone.layers).requires_grad_(False)
-    convs = [GINConv(nn.Sequential(a.first, nn.ReLU(), a.second, nn.ReLU())) for a in layers]
-    device = backbone.mean.device
-    head, rows = nn.Linear(len(backbone.mean), 1).to(device), []
-    nn.ModuleList(convs).to(device)
-    for conv, layer in zip(convs, backbone.layers, strict=True):  # GINConv resets its weights.
-        conv.nn[0].load_state_dict(layer.first.state_dict())  # type: ignore[union-attr]
-        conv.nn[2].load_state_dict(layer.second.state_dict())  # type: ignore[union-attr]
+    for conv, layer in zip(convs, layers, strict=True):  # Set now, or GINConv would reset them.
+        conv.nn = nn.Sequential(layer.first, nn.ReLU(), layer.second, nn.ReLU())
+    head, rows = nn.Linear(len(backbone.mean), 1).to(backbone.mean.device), []
     for graph in graphs:
         h, sums = graph.x, []
         sampled = None if p is None else _sampled_operator(graph, p)

@@ -25,7 +25,7 @@ def dataset_facts(entry: Entry, level: str) -> None:
         st.caption("Not on this machine yet. It is downloaded when you launch.")
         return
     try:
-        facts, metric = services.describe(entry.name, level)
+        facts, metric = _describe(entry.name, level)
     except UserError as error:
         st.error(plain(error))
         return
@@ -33,9 +33,17 @@ def dataset_facts(entry: Entry, level: str) -> None:
         column.markdown(f":gray[:small[{name.capitalize()}]]  \n**{facts[name]:,}**")
     split = "{train:,} training, {validation:,} validation and {test:,} test".format(**facts)
     held_out = " Their links are kept out of the graph." * (level == "edge")
-    st.caption(
-        f"{split} {'pairs' if level == 'edge' else level + 's'}, scored by {metric_name(metric)}.{held_out}"
-    )
+    items = "pairs" if level == "edge" else f"{level}s"
+    st.caption(f"{split} {items}, scored by {metric_name(metric)}.{held_out}")
+
+
+@st.cache_data(show_spinner="Reading the dataset", max_entries=64, ttl=3600)
+def _describe(dataset: str, level: str) -> tuple[dict[str, int], str]:
+    """A task's statistics and its metric."""
+    from lightgntk_core.experiments.pipeline import load_task
+
+    task, _ = load_task(dataset, level, 0)
+    return task.statistics(), task.metric
 
 
 def follow(runs: list[Run]) -> None:
@@ -51,6 +59,9 @@ def follow(runs: list[Run]) -> None:
         for run in runs:
             if (status := run.status())["state"] in ACTIVE:
                 _progress(run, status)
+        if len(runs) > 1 and st.button("Cancel all", disabled=services.read_only()):
+            for run in runs:
+                run.cancel()
 
     live()
 
@@ -95,6 +106,11 @@ def outcomes(runs: list[Run]) -> None:
 def title(spec: Spec) -> str:
     seeds = f"{spec.seeds} seed{'s' * (spec.seeds > 1)}"
     return f"{spec.dataset} · {spec.level} level · {spec.budget} · {seeds}"
+
+
+def summary(run: Run) -> str:
+    spec = spec_of(run)
+    return f"{spec.label} · {title(spec)} · {spec.evaluator} · {run.id}"
 
 
 def compare(results: list[Result]) -> None:

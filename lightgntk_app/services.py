@@ -1,12 +1,10 @@
-"""The app's state outside any one page: its workers, and what it remembers of datasets."""
+"""The app's state outside any one page: its workers, and its calls into the numeric core."""
 
 import functools
 import os
 import secrets
 import threading
 from pathlib import Path
-
-import streamlit as st
 
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.spec import Spec
@@ -58,12 +56,3 @@ def devices() -> list[str]:
     from lightgntk_core.experiments.devices import available
 
     return available()
-
-
-@st.cache_data(show_spinner="Reading the dataset", max_entries=64, ttl=3600)
-def describe(dataset: str, level: str) -> tuple[dict[str, int], str]:
-    """A task's statistics and its metric."""
-    from lightgntk_core.experiments.pipeline import load_task
-
-    task, _ = load_task(dataset, level, 0)
-    return task.statistics(), task.metric

@@ -1,6 +1,7 @@
 """Words on a page."""
 
 import re
+from pathlib import Path
 
 import streamlit as st
 
@@ -20,7 +21,9 @@ def metric_name(metric: str) -> str:
 
 def heading(title: str, about: str) -> None:
     """Each page sets itself up, as Streamlit may run one without app.py."""
-    st.set_page_config(page_title=f"{title} · LightGNTK", page_icon=":material/hub:", layout="wide")
+    st.set_page_config(page_title=f"{title} · LightGNTK", page_icon="🕸️", layout="wide")
+    st.logo(str(Path(__file__).with_name("logo.svg")), size="large")
+    st.html("<style>.stMainBlockContainer { padding-top: 3.5rem }</style>")
     st.header(title, anchor=False)
     st.caption(about)
 

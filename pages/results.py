@@ -20,10 +20,7 @@ if not runs:
 by_id = {run.id: run for run in comparison.by_launch(runs)}
 if st.query_params.get("run") in by_id and "run" not in st.session_state:
     st.session_state["run"] = st.query_params["run"]
-name = st.selectbox(
-    "Run", by_id, key="run",
-    format_func=lambda id: f"{spec_of(by_id[id]).label} · {panels.title(spec_of(by_id[id]))} · {id}",
-)  # fmt: skip
+name = st.selectbox("Run", by_id, format_func=lambda id: panels.summary(by_id[id]), key="run")
 st.query_params["run"] = name
 run = by_id[name]
 spec, state, rivals = spec_of(run), run.status()["state"], comparison.comparable(run, runs)

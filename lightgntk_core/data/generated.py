@@ -18,7 +18,7 @@ def motifs(size: int) -> Dataset:
     y = torch.arange(size) % len(MOTIFS)
     sizes = MOTIF_NODES + torch.randint(10, 31, (size,), generator=generator)
     starts = offsets(sizes)[:-1]
-    # A graph's first nodes are its motif; each later one joins the motif's last node or a later one.
+    # A graph starts with its motif. Each further node joins the motif's last node or a later one.
     joints = (starts + MOTIF_NODES - 1).repeat_interleave(sizes - MOTIF_NODES)
     children = spans(starts + MOTIF_NODES, sizes - MOTIF_NODES)
     parents = joints + (torch.rand(len(children), generator=generator) * (children - joints)).long()

@@ -109,7 +109,7 @@ def ogb_links(folder: Traversable, name: str) -> Dataset:
     splits = []
     for part in ("train", "valid", "test"):
         with (scheme / f"{part}.pt").open("rb") as file, torch.serialization.safe_globals(allowed):
-            arrays = torch.load(file, weights_only=True)  # type: ignore[arg-type]
+            arrays = torch.load(file, weights_only=True)
         links = torch.as_tensor(arrays["edge"]).long()
         splits.append(labelled_pairs(links, torch.as_tensor(arrays.get("edge_neg", links[:0]))))
     return Dataset(_ogb_graph(folder, splits[0].anchors), official=(splits[0][:0], *splits[1:]))
@@ -171,8 +171,9 @@ class _ArrayUnpickler(pickle.Unpickler):
     """Planetoid's files are pickles. This reads their arrays and refuses any other object."""
 
     def find_class(self, module: str, name: str) -> Any:
-        known = [np.ndarray, np.dtype, sp.csr_matrix, defaultdict, list, _RECONSTRUCT]
-        for candidate in known:
-            if candidate.__name__ == name:  # type: ignore[union-attr]
-                return candidate
+        known = {
+            kind.__name__: kind for kind in (np.ndarray, np.dtype, sp.csr_matrix, defaultdict, list)
+        }
+        if name in known or name == "_reconstruct":
+            return known.get(name, _RECONSTRUCT)
         raise pickle.UnpicklingError(f"it holds a {module}.{name}, which is not an array")

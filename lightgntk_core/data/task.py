@@ -27,6 +27,11 @@ class Split:
     def __len__(self) -> int:
         return len(self.y)
 
+    def __add__(self, other: Split) -> Split:
+        overlaps = [split.overlap for split in (self, other) if split.overlap is not None]
+        anchors, y = torch.cat([self.anchors, other.anchors]), torch.cat([self.y, other.y])
+        return Split(anchors, y, torch.cat(overlaps) if overlaps else None)
+
     def __getitem__(self, rows: Tensor | slice) -> Split:
         overlap = None if self.overlap is None else self.overlap[rows]
         return Split(self.anchors[rows], self.y[rows], overlap)

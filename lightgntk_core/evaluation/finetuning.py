@@ -16,6 +16,8 @@ from lightgntk_core.models.backbone import Backbone, Batch
 RIDGES = (0.3, 0.03, 3.0, 0.003, 30.0)
 """In order of preference, should validation not tell them apart."""
 GRAPHS_A_STEP = 128
+SHARPNESS = 4.0
+"""Turns a least-squares fit to 0/1 targets into logits: a softmax's slope at ½ is ¼."""
 
 
 class Classifier(nn.Module):
@@ -34,13 +36,9 @@ def closed_form_heads(trial: Trial, h: Tensor) -> dict[float, Tensor]:
     gram, right = ridge.moments(h.double(), targets, ridge.sample_weights(y, task.metric))
     heads = {strength: ridge.solve(gram, right, strength).float() for strength in RIDGES}
     if task.metric.startswith("hits"):
-        weights = ridge.ranking_fit(h, y)[0].float() / (2 * _SHARPNESS)
+        weights = ridge.ranking_fit(h, y)[0].float() / (2 * SHARPNESS)
         heads[0.0] = torch.stack([-weights, weights], 1)
     return heads
-
-
-_SHARPNESS = 4.0
-"""Turns a least-squares fit to 0/1 targets into logits: a softmax's slope at ½ is ¼."""
 
 
 def finetune(trial: Trial) -> Evaluation:
@@ -50,7 +48,7 @@ def finetune(trial: Trial) -> Evaluation:
     heads = closed_form_heads(trial, backbone.embed(backbone.batches(graph, trial.train)))
     h = ridge.with_bias(backbone.embed(valid))
     strength = max(heads, key=lambda strength: trial.validate(h @ heads[strength]))
-    model = Classifier(backbone, _SHARPNESS * heads[strength])
+    model = Classifier(backbone, SHARPNESS * heads[strength])
     # A larger set supports a faster rate, and repays a longer wait.
     rate, rounds, patience = (1e-3, 40, 8) if len(trial.train) > 1000 else (5e-4, 10, 3)
     optimisers = Adam(backbone.parameters(), rate), Adam([model.head], 10 * rate)

@@ -100,7 +100,8 @@ class Spec(BaseModel):
         )
         if evaluator not in (suitable := evaluators_for(method, level)):
             raise UserError(
-                f"{evaluator} cannot evaluate {method} at {level} level. Choose from {', '.join(suitable)}."
+                f"{evaluator} cannot evaluate {method} at {level} level. "
+                f"Choose from {', '.join(suitable)}."
             )
         if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", str(given.get("device", "auto"))):
             raise UserError(f"Unknown device {given['device']!r}. Use auto, cpu, cuda or cuda:N.")
@@ -112,7 +113,8 @@ class Spec(BaseModel):
             implied = "bernoulli" if "p" in given and "bernoulli" in spectra else spectra[0]
             if given.setdefault("spectrum", implied) not in spectra:
                 raise UserError(
-                    f"{method} has no spectrum {given['spectrum']!r}. Choose from {', '.join(spectra)}."
+                    f"{method} has no spectrum {given['spectrum']!r}. "
+                    f"Choose from {', '.join(spectra)}."
                 )
         if method == "whole":
             given = {

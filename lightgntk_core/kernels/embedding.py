@@ -68,9 +68,7 @@ def embed(
     backbone: Backbone, task: Task, sampling: Sampling | None = None, progress: Progress = silent
 ) -> Embedded:
     """Embeddings centred and scaled by their own training statistics."""
-    train, valid = task.train, task.valid
-    overlap = None if train.overlap is None else torch.cat([train.overlap, valid.overlap])  # type: ignore[list-item]
-    both = Split(torch.cat([train.anchors, valid.anchors]), torch.cat([train.y, valid.y]), overlap)
+    train, both = task.train, task.train + task.valid
     notes: list[str] = []
     if sampling is None:
         batches, rows = backbone.batches(task.graph, both), []
@@ -93,12 +91,13 @@ def _sampled(
     notes: list[str],
     progress: Progress,
 ) -> Tensor:
+    chunks: Iterator[Samples]
     if backbone.level == "graph":
         anchors, unions = split.anchors, parts(graph, split.anchors, CHUNK_NODES)
         chunks = (Samples(union, union.degree, node_keys(union)) for union in unions)
     else:
         anchors, inverse = split.anchors.unique(return_inverse=True)
-        chunks = _neighbourhoods(graph, anchors, backbone.depth, how, notes)  # type: ignore[assignment]
+        chunks = _neighbourhoods(graph, anchors, backbone.depth, how, notes)
     rows, empty, banded, done = [], 0, 0, 0
     for chunk in chunks:
         large = chunk.graph.sizes > LARGEST_DECOMPOSED

@@ -54,13 +54,13 @@ def nystrom(
     values, vectors = torch.linalg.eigh(kernel.double())
     strong = values > 1e-5 * values[-1].clamp(min=1e-30)
     whiten = (vectors[:, strong] * values[strong].rsqrt()).to(kernel.dtype)
-    gram, right = 0.0, 0.0
+    gram = right = values.new_zeros(())
     for cross, targets in tiles:
         features = cross @ whiten
-        gram += (features.T @ features).double()  # type: ignore[assignment]
-        right += (features.T @ targets.to(kernel.dtype)).double()  # type: ignore[assignment]
+        gram = gram + (features.T @ features).double()
+        right = right + (features.T @ targets.to(kernel.dtype)).double()
     scale = kernel.diagonal().mean()
-    return [whiten @ solve(gram, right, ridge * scale).to(kernel.dtype) for ridge in ridges]  # type: ignore[arg-type]
+    return [whiten @ solve(gram, right, ridge * scale).to(kernel.dtype) for ridge in ridges]
 
 
 def ranking_fit(h: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:

@@ -42,7 +42,7 @@ class _ArcCosine(torch.autograd.Function):
         return k0, (rho * k0).add_(sine, alpha=1 / math.pi)
 
     @staticmethod
-    def backward(ctx: Any, d_k0: Tensor, d_k1: Tensor) -> Tensor:  # type: ignore[override]
+    def backward(ctx: Any, d_k0: Tensor, d_k1: Tensor) -> Tensor:
         k0, sine = ctx.saved_tensors
         return (d_k0 / sine).masked_fill_(sine == 0, 0).div_(math.pi).addcmul_(d_k1, k0)
 

@@ -52,10 +52,14 @@ _RULE = ("gradient", "mc_rounds", "mc_batch")
 
 METHODS = {
     "ridge": Method(
-        "ridge:select", "Picks the samples whose ridge fit best predicts all the labelled data",
-        ("ridge", "use_validation"), _ANY,
+        "ridge:select",
+        "Picks the samples whose ridge fit best predicts all the labelled data",
+        ("ridge", "use_validation"),
+        _ANY,
     ),
-    "lightgntk": Method("lightgntk:select", "The paper's rule, on a sampled spectrum", _RULE, _SAMPLED),
+    "lightgntk": Method(
+        "lightgntk:select", "The paper's rule, on a sampled spectrum", _RULE, _SAMPLED
+    ),
     "gntk": Method("lightgntk:select", "The paper's rule, on the exact kernel", _RULE, ("exact",)),
     "random": Method("random:select", "Uniform picks from each class"),
     "herding": Method("herding:select", "Picks whose mean tracks their class's mean", (), _ANY),
@@ -64,8 +68,11 @@ METHODS = {
         "guided:condense", "Synthetic nodes that reproduce a teacher's labels", ("ridge",), "gcn"
     ),
     "sntk": _condenser(
-        "sntk:condense", "GC-SNTK: synthetic nodes by kernel ridge regression",
-        ("ridge", "variant", *KERNEL_OPTIONS), "krr", soft_labels=True,
+        "sntk:condense",
+        "GC-SNTK: synthetic nodes by kernel ridge regression",
+        ("ridge", "variant", *KERNEL_OPTIONS),
+        "krr",
+        soft_labels=True,
     ),
     "gcond": _condenser(
         "gcond:condense", "Synthetic nodes by gradient matching", ("variant", "inner"), "gcn"
@@ -74,25 +81,32 @@ METHODS = {
         "doscond:condense", "Synthetic nodes by one-step gradient matching", ("variant",), "gcn"
     ),
     "whole": Method("whole:select", "The whole training set, for reference"),
-}  # fmt: skip
+}
 
 EVALUATORS = {
     "finetune": Evaluator(
-        "finetuning:finetune", "A closed-form head, then gentle training of all weights",
-        (), ALL_LEVELS, backbone=True,
+        "finetuning:finetune",
+        "A closed-form head, then gentle training of all weights",
+        (),
+        ALL_LEVELS,
+        backbone=True,
     ),
     "sft": Evaluator(
         "finetuning:sft", "Cross-entropy training from a fresh head", (), ALL_LEVELS, backbone=True
     ),
     "prototype": Evaluator(
-        "prototype:nearest", "The nearest class prototype", ("prototype",), ALL_LEVELS, backbone=True
+        "prototype:nearest",
+        "The nearest class prototype",
+        ("prototype",),
+        ALL_LEVELS,
+        backbone=True,
     ),
     "gcn": Evaluator("gnn:gcn", "A 2-layer GCN, 256 wide, trained from scratch"),
     "sgc": Evaluator("gnn:sgc", "A linear model on features propagated 2 hops"),
     "appnp": Evaluator("gnn:appnp", "An MLP followed by personalised PageRank"),
     "sage": Evaluator("gnn:sage", "A 2-layer GraphSAGE, 256 wide"),
     "krr": Evaluator("krr:regress", "Kernel ridge regression with the SNTK", KERNEL_OPTIONS),
-}  # fmt: skip
+}
 
 
 def methods_at(level: str) -> list[str]:

@@ -114,7 +114,7 @@ def greedy(
     """Add the best candidate of each class in turn, then remove and re-pick each item once."""
     turns = [label for turn in range(max(quota)) for label, n in enumerate(quota) if turn < n]
     picks: dict[int, tuple[int, int]] = {}
-    curve = []
+    curve: list[Tensor] = []
     for slot, label in [*enumerate(turns)] * 2:
         progress(len(curve) / (2 * len(turns)))
         if slot in picks:

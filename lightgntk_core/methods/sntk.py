@@ -26,10 +26,9 @@ def condense(
     task, size, classes = problem.task, sum(problem.quota), len(problem.quota)
     theta = Kernel(kernel, rounds, depth)
     inputs = Standardised.of(task.graph, task.training_graph[0], hops)
-    waiting = lambda done, **_: problem.progress(0)  # noqa: E731
-    train = inputs.side(theta, task.train.anchors, waiting)
+    train = inputs.side(theta, task.train.anchors, problem.progress)
     watched = torch.randperm(len(task.valid))[:VALIDATED].to(task.device)
-    valid = inputs.side(theta, task.valid.anchors, waiting)[watched]
+    valid = inputs.side(theta, task.valid.anchors, problem.progress)[watched]
     targets = F.one_hot(task.train.y, classes).float()
 
     x, y = (torch.rand(size, width).to(task.device) for width in (task.graph.x.shape[1], classes))

@@ -1,4 +1,4 @@
-"""Adam without `torch.optim.Optimizer`, whose first use spends over a second importing a compiler."""
+"""Adam without `torch.optim.Optimizer`, whose first use takes over a second of imports."""
 
 from collections.abc import Iterable
 

@@ -24,6 +24,8 @@ BATCH_NODES = 8192
 
 
 class Operator(Protocol):
+    """Anything that multiplies a dense matrix."""
+
     def __matmul__(self, signal: Tensor, /) -> Tensor: ...
 
 
@@ -47,7 +49,7 @@ class Layer(nn.Module):
         norm = nn.BatchNorm1d if normalised else nn.Identity
         self.norms = nn.ModuleList([norm(WIDTH), norm(WIDTH)])
 
-    def forward(self, h: Matrix, operator: Operator) -> Tensor:
+    def forward(self, h: Operator, operator: Operator) -> Tensor:
         h = (operator @ (h @ self.first.weight.T)).add_(self.first.bias)
         return self.norms[1](self.second(self.norms[0](h).relu_()))
 
@@ -95,11 +97,11 @@ class Backbone(nn.Module):
             return graph.adjacency
         return scaled(graph.adjacency, graph.degree ** (self.power - 0.5))
 
-    def encode(self, x: Matrix, operator: Operator) -> Iterator[Tensor]:
+    def encode(self, x: Operator, operator: Operator) -> Iterator[Tensor]:
         """Each layer's output [nodes, WIDTH]. At graph level they are rectified."""
         for layer in self.layers:
-            x = layer(x, operator)
-            yield x.relu_() if self.level == "graph" else x
+            x = h = layer(x, operator)
+            yield h.relu_() if self.level == "graph" else h
 
     def describe(self, batch: Batch) -> Tensor:
         """A vector for each graph of the batch or, at the other levels, for each of its nodes."""

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import secrets
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -88,24 +89,15 @@ class Run:
         return FileLock(self.folder / "lock", timeout=5)
 
     def status(self) -> dict[str, Any]:
-        """`state` is queued, running, done, failed, cancelled or, if its worker died, interrupted."""
+        """`state` is queued, running, done, failed, cancelled or (its worker died) interrupted."""
         status = self.read("state")
+        if status["state"] == "queued" and self.cancelled:
+            return {"state": "cancelled"}
         if status["state"] == "running":
-            try:
-                with self.lock.acquire(timeout=0):
-                    status = self.read("state")
-                    return (
-                        status | {"state": "interrupted"}
-                        if status["state"] == "running"
-                        else status
-                    )
-            except Timeout:
-                pass
-        return (
-            status | {"state": "cancelled"}
-            if status["state"] == "queued" and self.cancelled
-            else status
-        )
+            with suppress(Timeout), self.lock.acquire(timeout=0):
+                status = self.read("state")  # It may have ended since the first look.
+                return {"state": "interrupted"} if status["state"] == "running" else status
+        return status
 
     def report(self, state: str, **progress: Any) -> None:
         self.write("state", {"state": state, **progress})

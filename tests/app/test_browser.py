@@ -54,9 +54,9 @@ def serving(folder, *options):
 @pytest.fixture
 def page():
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(
-            viewport={"width": 1400, "height": 1100}
-        )
+        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=offline)
+        page = browser.new_page(viewport={"width": 1400, "height": 1100})
         hosts = set()
         page.on(
             "request", lambda request: hosts.update(re.findall(r"^https?://([^:/]+)", request.url))
@@ -94,7 +94,7 @@ def test_one_click_reaches_a_result(page, tmp_path):
         page.get_by_role("link", name="Details, command and export").click()
         expect(page.get_by_text(results[0].spec.command())).to_be_visible()
         expect(rows).to_have_count(4)
-        expect(page.get_by_text("Seconds a seed")).to_be_visible()
+        expect(page.get_by_test_id("stPlotlyChart")).to_contain_text("Seconds a seed")
         with page.expect_download() as download:
             page.get_by_role("button", name="Download as .npz").click()
         assert np.load(download.value.path())["ids"].tolist() == results[0].seeds[0].selected
@@ -109,7 +109,7 @@ def test_a_run_shows_its_curve_survives_navigation_and_can_be_cancelled(page, tm
         choose(page, "Method", "sntk")
         expect(page.get_by_label("p", exact=True)).to_be_disabled()
         launch(page)
-        expect(page.get_by_text("Validation accuracy")).to_be_visible()
+        expect(page.get_by_test_id("stPlotlyChart")).to_contain_text("Validation accuracy")
         page.get_by_role("link", name="Results").click()
         expect(page.get_by_text("Reproduce", exact=True)).to_be_visible()
         page.reload()

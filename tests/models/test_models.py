@@ -11,7 +11,13 @@ from lightgntk_core.models.adam import Adam
 from lightgntk_core.models.backbone import Backbone, Layer
 from lightgntk_core.models.basis import principal_directions
 from tests.helpers import (
-    LEVELS, assert_close, backbone_at, dense_laplacian, naive_raw, random_graph, task_at,
+    LEVELS,
+    assert_close,
+    backbone_at,
+    dense_laplacian,
+    naive_raw,
+    random_graph,
+    task_at,
 )  # fmt: skip
 
 
