@@ -61,7 +61,7 @@ class Spec(BaseModel):
         "Neighbour cap in subgraphs; by default automatic", ge=1, le=10**6
     )
     ridge: float | None = _option("The ridge strength λ", ge=1e-6, le=1e6)
-    use_validation: bool | None = _option("Fit part of validation if the training pool is tiny")
+    use_validation: bool | None = _option("Fit part of validation, for a tiny pool or Hits@K")
     gradient: Literal["jacobian", "loss"] | None = _option("Which gradient the kernel compares")
     mc_rounds: int | None = _option("Monte Carlo batchings to average; 0 for none", ge=0, le=1000)
     mc_batch: int | None = _option("Samples in a Monte Carlo batch", ge=1, le=10**6)

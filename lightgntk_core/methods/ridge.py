@@ -19,7 +19,7 @@ from lightgntk_core.progress import Progress, silent
 
 TINY_POOL = 30
 """With at most this many training samples a class, validation samples join the objective."""
-FITTED_SHARE = 0.6
+FITTED_SHARE, MOST_FITTED = 0.6, 60_000
 """The part of validation that joins. The rest is left for the evaluator's choices."""
 CANDIDATES = 4096
 """A larger class offers this many random candidates. The objective still covers all of it."""
@@ -28,10 +28,15 @@ CANDIDATES = 4096
 def select(problem: Problem, ridge: float, use_validation: bool) -> Distilled:
     task, pool = problem.task, with_bias(problem.embeddings.train)
     classes, h, y, fitted = len(task.classes), pool, task.train.y, None
-    if use_validation and len(y) <= TINY_POOL * classes and len(task.valid) > len(y):
-        fitted = torch.randperm(len(task.valid))[: int(FITTED_SHARE * len(task.valid))].to(y.device)
-        h = torch.cat([h, with_bias(problem.embeddings.valid[fitted])])
-        y = torch.cat([y, task.valid.y[fitted]])
+    ranking = task.metric.startswith("hits")
+    if use_validation and (ranking or len(y) <= min(TINY_POOL * classes, len(task.valid))):
+        count = min(int(FITTED_SHARE * len(task.valid)), MOST_FITTED)
+        fitted = torch.randperm(len(task.valid))[:count].to(y.device)
+        # The training non-links that matter most to Hits@K are often links that nobody has seen
+        # yet. Validation's are true ones, so there they replace the training pairs.
+        kept = 0 if ranking else len(y)
+        h = torch.cat([h[:kept], with_bias(problem.embeddings.valid[fitted])])
+        y = torch.cat([y[:kept], task.valid.y[fitted]])
     offered = [
         members[torch.randperm(len(members))[: max(CANDIDATES, count)].sort().values]
         for members, count in problem.classes()
@@ -47,14 +52,17 @@ def select(problem: Problem, ridge: float, use_validation: bool) -> Distilled:
 
 
 def objective(h: Tensor, y: Tensor, classes: int, metric: str) -> tuple[Tensor, Tensor]:
-    """G and B. For Hits@K they describe the ranking loss near its minimum."""
+    """G and B. For Hits@K, J is instead the distance from the scores of the best ranking fit.
+
+    It is measured where that fit's loss curves, near the top of the ranking, and on all pairs.
+    """
     if not metric.startswith("hits"):
         return moments(h, centred_targets(y, classes), sample_weights(y, metric) / len(y))
-    best, weights = ranking_fit(h, y)
+    best, curvature = ranking_fit(h, y)
     h = h.double()
+    G = h.T.cov(correction=0, aweights=curvature) + h.T.cov()
     best = best / (2 * (h @ best).std())
-    centred = h - weights @ h
-    return moments(centred, centred @ torch.stack([-best, best], 1), weights)
+    return G, G @ torch.stack([-best, best], 1)
 
 
 class Fit:

@@ -12,12 +12,12 @@ from lightgntk_core.progress import silent
 from tests.helpers import LEVELS, task_at
 
 CASES = [(level, name) for level in LEVELS for name in evaluators_for("random", level)]
-FLOOR = {"graph": 55, "node": 60, "edge": 52}
+FLOOR = {"graph": 55, "node": 60, "edge": 80}
 
 
 @pytest.mark.parametrize("level, evaluator", CASES)
 def test_evaluators_learn_and_choose_nothing_on_test(level, evaluator):
-    task = task_at(level)
+    task = lg.load("digits", "edge") if level == "edge" else task_at(level)
     options = {"pretrain_steps": 20} if EVALUATORS[evaluator].backbone else {}
     whole = lg.distill(task, "whole", evaluator=evaluator, **options)
     first = lg.evaluate(task, whole)

@@ -130,6 +130,15 @@ def test_a_tiny_pool_fits_part_of_validation_and_says_so():
     assert (plain.labels_read, plain.fitted) == ("training labels", None)
 
 
+def test_ridge_for_hits_approaches_the_ranking_fit():
+    y = torch.arange(4000) % 2
+    h = solves.with_bias(torch.randn(4000, 6) * torch.arange(1, 7) + 2 * y[:, None])
+    fit = ridge.Fit([h[y == 0], h[y == 1]], *ridge.objective(h, y, 2, "hits@20"), 0.3)
+    ridge.greedy(fit, [5, 5])
+    scores = h.double() @ torch.stack([fit.W[:, 1], solves.ranking_fit(h, y)[0]], 1)
+    assert scores.T.corrcoef()[0, 1] > 0.99
+
+
 @pytest.mark.real_data
 @pytest.mark.parametrize("dataset", ["NCI1", "Cora"])
 def test_ridge_beats_random_on_real_data(dataset):
