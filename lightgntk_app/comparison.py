@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import Any
 
 import streamlit as st
 
+from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.result import Result, spec_of, spread
 from lightgntk_core.storage.runs import Run
+
+Statuses = dict[Run, dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,23 @@ def result_of(run: Run) -> Result:
     return Result.of(run)
 
 
+def statuses(runs: list[Run]) -> Statuses:
+    """Each run's status, read once, so that a page is drawn from one moment."""
+    found = {}
+    for run in runs:
+        try:
+            found[run] = run.status()
+            if found[run]["state"] == "done":
+                result_of(run)
+        except UserError as error:
+            found[run] = {"state": "failed", "error": str(error)}
+    return found
+
+
+def finished(runs: Statuses) -> list[Result]:
+    return [result_of(run) for run, status in runs.items() if status["state"] == "done"]
+
+
 def by_launch(runs: list[Run]) -> list[Run]:
     """The newest launch first, each with its chosen method ahead of its baselines."""
     launches: dict[str, list[Run]] = {}
@@ -52,11 +73,10 @@ def comparable(run: Run, runs: list[Run]) -> list[Run]:
     return found
 
 
-def results(lead: Result, runs: list[Run]) -> list[Result]:
+def results(lead: Result, runs: Statuses) -> list[Result]:
     """`lead`, then the latest finished result of each other method on the very same data."""
-    finished = (result_of(run) for run in runs if run.status()["state"] == "done")
     data = [seed.data for seed in lead.seeds]
-    latest = {r.spec.label: r for r in finished if [seed.data for seed in r.seeds] == data}
+    latest = {r.spec.label: r for r in finished(runs) if [seed.data for seed in r.seeds] == data}
     latest.pop(lead.spec.label, None)
     return [lead, *sorted(latest.values(), key=lambda result: result.spec.method == "whole")]
 

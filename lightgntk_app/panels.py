@@ -46,28 +46,24 @@ def _describe(dataset: str, level: str) -> tuple[dict[str, int], str]:
     return task.statistics(), task.metric
 
 
-def follow(runs: list[Run]) -> None:
-    """Live progress of the unfinished runs. The page redraws when one of them starts or ends."""
-    before = _states(runs)
-    if not set(before) & set(ACTIVE):
-        return
+def follow(shown: comparison.Statuses) -> None:
+    """Live progress of the unfinished runs. The page redraws when one of them ends."""
+    runs = [run for run, status in shown.items() if status["state"] in ACTIVE]
 
     @st.fragment(run_every=POLL_SECONDS)
     def live() -> None:
-        if _states(runs) != before:
+        now = comparison.statuses(runs)
+        if any(status["state"] not in ACTIVE for status in now.values()):
             st.rerun()
-        for run in runs:
-            if (status := run.status())["state"] in ACTIVE:
-                _progress(run, status)
+        for run, status in now.items():
+            _progress(run, status)
         if len(runs) > 1 and st.button("Cancel all", disabled=services.read_only()):
             for run in runs:
                 run.cancel()
 
-    live()
-
-
-def _states(runs: list[Run]) -> list[str]:
-    return [run.status()["state"] if run.folder.exists() else "deleted" for run in runs]
+    with st.container():
+        if runs:
+            live()
 
 
 def _progress(run: Run, status: dict[str, Any]) -> None:
@@ -87,11 +83,10 @@ def _progress(run: Run, status: dict[str, Any]) -> None:
         chart(figures.curves(pd.DataFrame(status["curve"]).to_dict("list")), f"live-{run.id}")
 
 
-def outcomes(runs: list[Run]) -> None:
+def outcomes(runs: comparison.Statuses) -> None:
     """Why runs ended with no result. Those that share a cause share a message."""
     causes: dict[tuple[str, str], list[str]] = {}
-    for run in runs:
-        status = run.status()
+    for run, status in runs.items():
         causes.setdefault((status["state"], status.get("error", "")), []).append(spec_of(run).label)
     for (state, error), labels in causes.items():
         names = f"**{plain(', '.join(labels))}**"

@@ -24,10 +24,7 @@ def load(dataset: str, level: str | None = None, split_seed: int = 0) -> Task:
 
 def distill(task: Task, method: str | None = None, **options: Any) -> Distilled:
     """Distil the task's training split, with one seed."""
-    if fixed := options.keys() & {"dataset", "level", "split_seed", "seeds"}:
-        raise UserError(
-            f"distill takes one task and one seed, so no {min(fixed)}. Use load or run."
-        )
+    _refuse_run_options(options)
     spec = Spec(dataset=task.name, level=task.level, method=method, **options)
     return Pipeline(task, spec, spec.seed).distill()
 
@@ -36,12 +33,13 @@ def evaluate(
     task: Task, distilled: Distilled, evaluator: str | None = None, **options: Any
 ) -> Evaluation:
     """Train on `distilled` and score on the task's test split; by default as its method says."""
+    _refuse_run_options(options)
     if distilled.origin["data"] != task.visible.fingerprint:
         raise UserError(
             "This set was distilled from another dataset, level or split; load that task."
         )
     made = distilled.origin["spec"]
-    chosen = {"evaluator": evaluator or made["evaluator"]}
+    chosen = {"evaluator": (evaluator or made["evaluator"]).lower()}
     if chosen["evaluator"] in EVALUATORS:
         inherited = options_for(made | chosen)
         made = {name: value for name, value in made.items() if name in inherited}
@@ -57,3 +55,10 @@ def run(spec: Spec, listener: Listener | None = None) -> Result:
     """
     devices.resolve(spec.device)
     return execute(Run.create(spec.model_dump()), listener)
+
+
+def _refuse_run_options(options: dict[str, Any]) -> None:
+    if fixed := options.keys() & {"dataset", "level", "split_seed", "seeds"}:
+        raise UserError(
+            f"This step has one task and one seed, so no {min(fixed)}. Use load or run."
+        )

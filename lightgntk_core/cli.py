@@ -116,8 +116,11 @@ def runs() -> None:
     def row(run: Run) -> list[str]:
         spec, state = spec_of(run), run.status()["state"]
         if state == "done":
-            result = Result.of(run)
-            state = f"{score_text(result.scores)} {result.metric}"
+            try:
+                result = Result.of(run)
+                state = f"{score_text(result.scores)} {result.metric}"
+            except UserError:
+                state = "damaged"
         return [run.id, spec.dataset, spec.level, spec.label, spec.budget, spec.evaluator, state]
 
     if stored := Run.all():

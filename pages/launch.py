@@ -40,20 +40,16 @@ with form:
 with view:
     runs = [run for run in reversed(Run.all()) if run.record["launch"]]
     latest = [run for run in runs if run.record["launch"] == runs[-1].record["launch"]]
-    active = [run for run in runs if run.status()["state"] in ACTIVE]
-    finished = [
-        comparison.result_of(run)
-        for run in latest
-        if run not in active and run.status()["state"] == "done"
-    ]
+    earlier = [run for run in runs if run not in latest and run.status()["state"] in ACTIVE]
+    shown = comparison.statuses(latest)
+    finished = comparison.finished(shown)
     if latest:
         st.subheader(plain(panels.title(spec_of(latest[0]))), anchor=False)
     else:
         st.info("Press **Launch**. The defaults use built-in data and take a few seconds.")
+    panels.follow(comparison.statuses(earlier) | shown)
     with st.container():
-        panels.follow(active)
-    with st.container():
-        panels.outcomes(latest)
+        panels.outcomes(shown)
     if finished:
         panels.compare(finished)
         if curve := finished[0].seeds[0].curve:

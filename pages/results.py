@@ -23,20 +23,21 @@ if st.query_params.get("run") in by_id and "run" not in st.session_state:
 name = st.selectbox("Run", by_id, format_func=lambda id: panels.summary(by_id[id]), key="run")
 st.query_params["run"] = name
 run = by_id[name]
-spec, state, rivals = spec_of(run), run.status()["state"], comparison.comparable(run, runs)
+spec, rivals = spec_of(run), comparison.statuses(comparison.comparable(run, runs))
+state = rivals[run]["state"]
 main, side = st.columns([3, 2], gap="large")
 
 with main:
-    states = {rival: rival.status()["state"] for rival in rivals}
-    with st.container():
-        panels.follow([rival for rival in rivals if states[rival] in ACTIVE])
-    panels.outcomes([run])
+    panels.follow(rivals)
+    panels.outcomes({run: rivals[run]})
     if state == "done":
         result = comparison.result_of(run)
         panels.compare(comparison.results(result, rivals))
         if curve := result.seeds[0].curve:
             panels.chart(figures.curves(curve), "curve")
-        present = {spec_of(rival).method for rival in rivals if states[rival] in (*ACTIVE, "done")}
+        present = {
+            spec_of(rival).method for rival in rivals if rivals[rival]["state"] in (*ACTIVE, "done")
+        }
         try:
             missing = [
                 s for s in spec.baselines() if s.method not in present and spec.method != "whole"

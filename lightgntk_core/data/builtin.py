@@ -30,7 +30,8 @@ def chembl() -> Dataset:
     codes = torch.from_numpy(np.vstack([molecule["node_feat"] for molecule in molecules]))
     graph = features.atoms(codes, adjacency_of(torch.from_numpy(edges).T, len(codes)), sizes)
     y = torch.tensor((table["Act"] > table["Act"].median()).to_numpy()).long()
-    return Dataset(graph, y, ("inactive", "active"), ids=tuple(map(str, table["Name"])))
+    ids = tuple(map(str, table["Name"]))
+    return Dataset(graph, y, ("inactive", "active"), ids=ids, encoding=features.ATOMS)
 
 
 def digits() -> Dataset:
@@ -42,4 +43,4 @@ def digits() -> Dataset:
     sources = torch.arange(len(y)).repeat_interleave(DIGIT_NEIGHBOURS)
     adjacency = adjacency_of(torch.stack([sources, nearest.flatten()], 1), len(y))
     graph = Graph.single((pixels / 16).float().contiguous(), adjacency)
-    return Dataset(graph, y.long(), tuple("0123456789"))
+    return Dataset(graph, y.long(), tuple("0123456789"), encoding="pixel values divided by 16")

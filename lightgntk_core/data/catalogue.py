@@ -108,9 +108,8 @@ ENTRIES = (
 
 def find(name: str) -> Entry:
     """The entry for a name in any letter case. `motifs-5000` sets a generated set's size."""
-    local = [
-        path.name.removesuffix(".zip") for root in data_roots() for path in root.glob("TUDataset/*")
-    ]
+    paths = (path for root in data_roots() for path in root.glob("TUDataset/*"))
+    local = [p.name.removesuffix(".zip") for p in paths if p.suffix == ".zip" or any(p.glob("*"))]
     entries = {entry.name.lower(): entry for entry in (*map(_tu, [*TU_NAMES, *local]), *ENTRIES)}
     key = name.strip().lower()
     if key in entries:

@@ -5,9 +5,12 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.data.graph import Graph
-from lightgntk_core.data.sparse import Matrix, Sparse, offsets
+from lightgntk_core.data.sparse import Sparse, offsets
 
 DEGREE_BINS = 32
+ATOMS = "OGB's nine atom features, as category codes"
+DEGREES = "one-hot degree d: column d below 8, else floor(3 log2 d) - 1, at most 31"
+IDENTITIES = "one-hot node index"
 
 
 def categorical(codes: Tensor, categories: tuple[int, ...]) -> Sparse:
@@ -30,10 +33,13 @@ def numeric(values: np.ndarray) -> Tensor:
     return torch.from_numpy(np.array(values, dtype=np.float32, order="C"))
 
 
-def structural(adjacency: Sparse, single: bool) -> Matrix:
-    """Stand-in features: a node's identity in a single graph, its binned degree across many."""
-    if single:
-        return Sparse.one_hot(torch.arange(len(adjacency))[:, None], len(adjacency))
+def identities(nodes: int) -> Sparse:
+    """Stand-in features for a single graph, with which a model learns a vector for each node."""
+    return Sparse.one_hot(torch.arange(nodes)[:, None], nodes)
+
+
+def degrees(adjacency: Sparse) -> Sparse:
+    """Stand-in features for many graphs."""
     degree = adjacency.counts - 1
     bins = torch.where(degree < 8, degree, (3 * degree.clamp(min=1).log2()).long() - 1)
     return Sparse.one_hot(bins.clamp(max=DEGREE_BINS - 1)[:, None], DEGREE_BINS)

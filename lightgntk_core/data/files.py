@@ -31,7 +31,7 @@ _DAMAGE = (
 def locate(entry: Entry) -> Path | None:
     """The benchmark's folder, or a zip of that folder, if either is on this machine."""
     paths = (root / (entry.folder + suffix) for root in data_roots() for suffix in ("", ".zip"))
-    return next((path for path in paths if path.is_file() or (path / "raw").is_dir()), None)
+    return next((path for path in paths if path.is_file() or any(path.glob("*"))), None)
 
 
 def available(entry: Entry) -> bool:
@@ -44,7 +44,7 @@ def checksum(entry: Entry, progress: Progress = silent) -> str:
     digest = hashlib.sha256(entry.name.encode())
     if entry.urls:
         source = locate(entry) or download(entry, progress)
-        raw = [source, *source.glob("raw/*"), *source.glob("split/*/*")]
+        raw = [source, *source.glob("*.txt"), *source.glob("raw/*"), *source.glob("split/*/*")]
         for path in sorted(filter(Path.is_file, raw)):
             digest.update(path.name.encode() + path.read_bytes())
     return digest.hexdigest()

@@ -28,8 +28,8 @@ def motifs(size: int) -> Dataset:
             (starts[y == label, None, None] + torch.tensor(list(motif.edges))).flatten(0, 1)
         )
     adjacency = adjacency_of(torch.cat(edges), int(sizes.sum()))
-    x = features.structural(adjacency, single=False)
-    return Dataset(Graph(x, adjacency, offsets(sizes)), y, tuple(MOTIFS))
+    graph = Graph(features.degrees(adjacency), adjacency, offsets(sizes))
+    return Dataset(graph, y, tuple(MOTIFS), encoding=features.DEGREES)
 
 
 def blocks(size: int, classes: int = 5, columns: int = 32, degree: float = 12) -> Dataset:

@@ -16,16 +16,22 @@ from lightgntk_core.data import features
 from lightgntk_core.data.graph import Graph, adjacency_of
 from lightgntk_core.data.sparse import Matrix, Sparse, offsets
 from lightgntk_core.data.splits import labelled_pairs
-from lightgntk_core.data.task import Dataset, Split
+from lightgntk_core.data.task import AS_GIVEN, Dataset, Split
+
+MOST_NODE_LABELS = 100_000
 
 
 def tu(folder: Traversable, name: str) -> Dataset:
     """Features are the one-hot node labels, else the node attributes, else binned degrees."""
 
+    raw = folder / "raw" if (folder / "raw").is_dir() else folder
+
     def file(part: str) -> Traversable:
-        return folder / "raw" / f"{name}_{part}.txt"
+        return raw / f"{name}_{part}.txt"
 
     owner, edges = _integers(file("graph_indicator"))[:, 0], _integers(file("A")) - 1
+    if (owner.diff() < 0).any():
+        raise ValueError("the graph indicator is not in rising order")
     sizes = owner.unique_consecutive(return_counts=True)[1]
     adjacency = adjacency_of(edges, len(owner))
     if (owner[edges].diff() != 0).any():
@@ -34,12 +40,16 @@ def tu(folder: Traversable, name: str) -> Dataset:
     if file("node_labels").is_file():
         codes = _integers(file("node_labels"))
         codes -= codes.amin(0)
+        if codes.max() >= MOST_NODE_LABELS:
+            raise ValueError(f"its node labels span more than {MOST_NODE_LABELS:,} values")
         x = features.categorical(codes, tuple((codes.amax(0) + 1).tolist()))
+        encoding = "one-hot node labels, from the lowest to the highest"
     elif file("node_attributes").is_file():
-        x = features.numeric(_table(file("node_attributes"), np.float32))
+        x, encoding = features.numeric(_table(file("node_attributes"), np.float32)), AS_GIVEN
     else:
-        x = features.structural(adjacency, single=False)
-    return _labelled(Graph(x, adjacency, offsets(sizes)), _integers(file("graph_labels"))[:, 0])
+        x, encoding = features.degrees(adjacency), features.DEGREES
+    labels = _integers(file("graph_labels"))[:, 0]
+    return _labelled(Graph(x, adjacency, offsets(sizes)), labels, encoding=encoding)
 
 
 def planetoid(folder: Traversable, name: str) -> Dataset:
@@ -68,7 +78,7 @@ def npz(folder: Traversable, name: str) -> Dataset:
     with path.open("rb") as file, np.load(file) as arrays:
         x = Sparse.from_scipy(_csr(arrays, "attr_") > 0)
         graph = Graph.single(x, _adjacency(_csr(arrays, "adj_")))
-        return _labelled(graph, torch.from_numpy(arrays["labels"]))
+        return _labelled(graph, torch.from_numpy(arrays["labels"]), encoding="counts as 0 or 1")
 
 
 def graphsaint(folder: Traversable, name: str) -> Dataset:
@@ -91,7 +101,8 @@ def ogb_graphs(folder: Traversable, name: str) -> Dataset:
     first = offsets(sizes)[:-1].repeat_interleave(table("num-edge-list")[:, 0])
     adjacency = adjacency_of(table("edge") + first[:, None], int(sizes.sum()))
     graph = features.atoms(table("node-feat"), adjacency, sizes)
-    return _labelled(graph, table("graph-label")[:, 0], _ogb_indices(folder / "split" / "scaffold"))
+    official = _ogb_indices(folder / "split" / "scaffold")
+    return _labelled(graph, table("graph-label")[:, 0], official, encoding=features.ATOMS)
 
 
 def ogb_nodes(folder: Traversable, name: str) -> Dataset:
@@ -112,7 +123,9 @@ def ogb_links(folder: Traversable, name: str) -> Dataset:
             arrays = torch.load(file, weights_only=True)
         links = torch.as_tensor(arrays["edge"]).long()
         splits.append(labelled_pairs(links, torch.as_tensor(arrays.get("edge_neg", links[:0]))))
-    return Dataset(_ogb_graph(folder, splits[0].anchors), official=(splits[0][:0], *splits[1:]))
+    graph = _ogb_graph(folder, splits[0].anchors)
+    encoding = features.IDENTITIES if isinstance(graph.x, Sparse) else AS_GIVEN
+    return Dataset(graph, official=(splits[0][:0], *splits[1:]), encoding=encoding)
 
 
 def _ogb_graph(folder: Traversable, edges: Tensor) -> Graph:
@@ -120,7 +133,7 @@ def _ogb_graph(folder: Traversable, edges: Tensor) -> Graph:
     file = folder / "raw" / "node-feat.csv.gz"
     if file.is_file():
         return Graph.single(features.numeric(_table(file, np.float32)), adjacency)
-    return Graph.single(features.structural(adjacency, single=True), adjacency)
+    return Graph.single(features.identities(len(adjacency)), adjacency)
 
 
 def _ogb_indices(folder: Traversable) -> tuple[Tensor, ...]:
@@ -128,7 +141,7 @@ def _ogb_indices(folder: Traversable) -> tuple[Tensor, ...]:
 
 
 def _labelled(
-    graph: Graph, labels: Tensor, official: tuple[Tensor, ...] = (), inductive: bool = False
+    graph: Graph, labels: Tensor, official: tuple[Tensor, ...] = (), **facts: Any
 ) -> Dataset:
     items = len(graph.sizes) if len(graph.sizes) > 1 else graph.nodes
     if len(labels) != items or len(graph.x) != graph.nodes:
@@ -137,7 +150,7 @@ def _labelled(
     if len(classes) < 2:
         raise ValueError("its labels have only one class")
     splits = tuple(Split(anchors, y[anchors]) for anchors in official)
-    return Dataset(graph, y, tuple(map(str, classes.tolist())), splits, inductive=inductive)
+    return Dataset(graph, y, tuple(map(str, classes.tolist())), splits, **facts)
 
 
 def _table(path: Traversable, dtype: type) -> np.ndarray:
@@ -145,7 +158,7 @@ def _table(path: Traversable, dtype: type) -> np.ndarray:
         compression = "gzip" if path.name.endswith(".gz") else None
         try:
             return pd.read_csv(file, header=None, dtype=dtype, compression=compression).to_numpy()
-        except ValueError as error:
+        except (ValueError, OverflowError) as error:
             raise ValueError(
                 f"{path.name} is not a table of numbers ({str(error).strip()})"
             ) from error

@@ -31,7 +31,7 @@ def pose(dataset: Dataset, entry: Entry, level: str, seed: int) -> Task:
         links = graph.adjacency
         graph = replace(graph, adjacency=links.filter(side[links.rows] == side[links.columns]))
     facts = entry.name, level, entry.metric, dataset.classes
-    return Task(*facts, graph, train, valid, test, dataset.ids, dataset.inductive)
+    return Task(*facts, graph, train, valid, test, dataset.ids, dataset.inductive, dataset.encoding)
 
 
 def _stratified(y: Tensor, generator: torch.Generator) -> tuple[Split, ...]:
@@ -67,8 +67,8 @@ def _edge_task(dataset: Dataset, entry: Entry, generator: torch.Generator) -> Ta
     train, valid, test = (
         replace(split, overlap=overlap(messages, split.anchors)) for split in (train, valid, test)
     )
-    classes = "non-link", "link"
-    return Task(entry.name, "edge", metric, classes, messages, train, valid, test, dataset.ids)
+    facts = entry.name, "edge", metric, ("non-link", "link")
+    return Task(*facts, messages, train, valid, test, dataset.ids, encoding=dataset.encoding)
 
 
 def labelled_pairs(links: Tensor, absent: Tensor) -> Split:

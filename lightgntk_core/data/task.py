@@ -12,6 +12,8 @@ from torch import Tensor
 from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.tree import fingerprint, moved
 
+AS_GIVEN = "as in the dataset"
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -43,6 +45,7 @@ class Dataset:
 
     `y` labels the graphs or the nodes, and is absent for a link dataset. `official` holds the
     published train, validation and test splits, and `ids` the user's names for the items.
+    `encoding` says how the features derive from the files.
     """
 
     graph: Graph
@@ -51,6 +54,7 @@ class Dataset:
     official: tuple[Split, ...] = ()
     ids: tuple[str, ...] = ()
     inductive: bool = False
+    encoding: str = AS_GIVEN
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +75,7 @@ class Task:
     test: Split
     ids: tuple[str, ...] = ()
     inductive: bool = False
+    encoding: str = AS_GIVEN
 
     @cached_property
     def visible(self) -> Task:

@@ -15,15 +15,16 @@ LANDMARKS = 2048
 def regress(trial: Trial, kernel: str, rounds: int, depth: int, hops: int) -> Evaluation:
     task, distilled, theta = trial.task, trial.distilled, Kernel(kernel, rounds, depth)
     inputs = Standardised.of(task.graph, task.training_graph[0], hops)
+    ridges = list(RIDGES)
     if distilled.picks is None:
         assert distilled.graph is not None
         x, y = (distilled.graph.x.to_dense() - inputs.mean) / inputs.spread, distilled.y
         support = theta.prepare(x, distilled.graph.averaging.to_dense())
+        if optimised_for := distilled.origin["spec"]["ridge"]:
+            ridges.insert(0, optimised_for)
     else:
         support, y = inputs.side(theta, trial.train.anchors, trial.progress), trial.train.y
     targets = centred_targets(y, len(task.classes))
-    # A set that was optimised for some λ offers that one first.
-    ridges = list(dict.fromkeys([distilled.origin.get("spec", {}).get("ridge") or 1.0, *RIDGES]))
     if len(y) <= LANDMARKS:
         own = theta(support, support)
         fits = [dual(own, targets, ridge) for ridge in ridges]

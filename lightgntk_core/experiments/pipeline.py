@@ -106,6 +106,7 @@ class Pipeline:
                 "spec": spec.model_dump(),
                 "seed": self.seed,
                 "classes": task.classes,
+                "encoding": task.encoding,
                 "data": task.visible.fingerprint,
             },
         )

@@ -55,6 +55,8 @@ def distilled_set(run: Run, seed: int | None = None) -> Distilled:
     if spec.method != "whole":
         return export.restore(run.set_path(seed))
     task, _ = load_task(spec.dataset, spec.level, _split_seed(spec, seed))
+    if task.fingerprint != Result.of(run).seeds[seed - spec.seed].data:
+        raise UserError(f"{spec.dataset} has changed since run {run.id}. Run whole again.")
     return Pipeline(task, spec.model_copy(update={"device": "cpu"}), seed).distill()
 
 

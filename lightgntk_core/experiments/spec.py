@@ -133,7 +133,7 @@ class Spec(BaseModel):
     @property
     def label(self) -> str:
         """The method, and whatever sets this run apart from the method's defaults."""
-        shared = (*_ALWAYS, "per_class", "size", "pretrain_steps")
+        shared = (*self.protocol(), "method", "per_class", "size")
         chosen = [f"{name} {value}" for name, value in self._chosen().items() if name not in shared]
         return self.method + (f" ({', '.join(chosen)})" if chosen else "")
 
@@ -204,6 +204,8 @@ def options_for(choices: dict[str, Any]) -> set[str]:
             names |= {"p"} if choices["level"] == "graph" else {"p", "max_neighbours"}
     if not choices.get("mc_rounds"):
         names.discard("mc_batch")
+    if choices["method"] == "sntk" and choices.get("kernel") in ("ntk", "dot"):
+        names.discard("variant")
     if choices["level"] == "edge":
         names.discard("prototype")
     return names
@@ -212,6 +214,8 @@ def options_for(choices: dict[str, Any]) -> set[str]:
 def _setting(given: dict[str, Any], name: str) -> str:
     if name in ("p", "max_neighbours") and given.get("spectrum") == "exact":
         return f"{given['method']} with the exact spectrum"
+    if name == "variant" and given["method"] == "sntk":
+        return f"the {given['kernel']} kernel, which reads no edges"
     if name == "mc_batch" and name in METHODS[given["method"]].options:
         return f"{given['method']} without mc_rounds"
     return f"{given['method']} with the {given['evaluator']} evaluator at {given['level']} level"

@@ -147,7 +147,8 @@ def decompose(adjacency: Sparse, degree: Tensor, ptr: Tensor) -> Spectra:
     distinct, counts = ordered.unique_consecutive(return_counts=True)
     blocks = zip(dense.split((counts * distinct**2).tolist()), distinct.tolist(), strict=True)
     stacks = [part for block, n in blocks for part in block.view(-1, n, n).split(256)]
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+    # LAPACK takes one matrix at a time. CUDA batches them, and must be loaded by one thread.
+    with ThreadPoolExecutor(1 if dense.is_cuda else torch.get_num_threads()) as pool:
         solved = list(pool.map(torch.linalg.eigh, stacks))
     values = root.new_empty(len(root))
     values.put_(spans(ptr[order], ordered), torch.cat([s.eigenvalues.flatten() for s in solved]))

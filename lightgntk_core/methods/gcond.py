@@ -7,11 +7,11 @@ from lightgntk_core.methods.matching import Structure, match
 from lightgntk_core.methods.synthesis import with_loops
 
 HIDDEN = 128
-FAINTEST_EDGE = 0.05
+FAINTEST_EDGE = 0.005
 
 
 class PairEdges(Structure):
-    """Edge weights from an MLP on each pair of features. They start near FAINTEST_EDGE."""
+    """Edge weights from an MLP on each pair of features. They start near 0.05."""
 
     rate = 1e-3
 
@@ -23,11 +23,11 @@ class PairEdges(Structure):
     def forward(self, x: Tensor, done: float) -> Tensor:
         left, right = self.ends(x).chunk(2, 1)
         logits = self.score(left[:, None] + right)[:, :, 0]
-        return with_loops(((logits + logits.T) / 2 - 3).sigmoid())
+        weights = ((logits + logits.T) / 2 - 3).sigmoid()
+        return with_loops(weights * (weights >= FAINTEST_EDGE))
 
     def final(self, x: Tensor) -> Tensor:
-        weights = self(x, 1.0)
-        return weights * (weights >= FAINTEST_EDGE)
+        return self(x, 1.0)
 
 
 def condense(problem: Problem, steps: int, lr: float, variant: str, inner: str) -> Distilled:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -83,7 +84,10 @@ def match(
         head = z.T @ dual(z @ z.T, centred_targets(y, classes), 1.0)
         return measure("accuracy", (valid - centre) @ head, task.valid.y), synthetic(x, y, links)
 
-    return optimise(losses(), steps, check, problem.progress)
+    best = optimise(losses(), steps, check, problem.progress)
+    if structure is not None and best.graph is not None and not len(best.graph.edges):
+        return replace(best, notes=("No learnt edge was strong enough to keep.",))
+    return best
 
 
 def _distance(ours: Tensor, real: Tensor) -> Tensor:

@@ -22,7 +22,6 @@ def restore(path: Path) -> Distilled:
 
 def to_npz(distilled: Distilled) -> bytes:
     """Plain arrays with no pickled objects."""
-    assert distilled.graph is not None
     arrays: dict[str, Any] = {name: tensor.numpy() for name, tensor in distilled.tensors().items()}
     if distilled.ids is not None:
         arrays["ids"] = np.array(distilled.ids)
@@ -31,7 +30,7 @@ def to_npz(distilled: Distilled) -> bytes:
         "method": distilled.origin["spec"]["method"],
         "classes": np.array(distilled.origin["classes"]),
         "row_scaling": "none",
-        "encoding": "category codes" if distilled.graph.categories else "dataset columns",
+        "encoding": distilled.origin["encoding"],
     }
     file = io.BytesIO()
     np.savez_compressed(file, allow_pickle=False, **arrays)

@@ -15,5 +15,16 @@ def test_a_table_holds_only_runs_with_one_evaluator_budget_and_split():
         lg.run(lg.Spec(**shared | options, method="herding"))
     lead, *_ = [lg.run(lg.Spec(**shared, method=m)) for m in ("ridge", "whole", "random", "random")]
     rivals = comparison.comparable(Run.find(lead.run), Run.all())
-    rows = comparison.rows(comparison.results(lead, rivals))
+    rows = comparison.rows(comparison.results(lead, comparison.statuses(rivals)))
     assert [row.label for row in rows] == ["ridge", "random", "whole"]
+
+
+def test_a_damaged_result_is_a_failure_of_that_run_alone():
+    good, bad = (
+        Run.find(lg.run(lg.Spec(dataset="blocks-100", method="random", evaluator="sgc")).run)
+        for _ in range(2)
+    )
+    (bad.folder / "result.json").write_text("")
+    shown = comparison.statuses([good, bad])
+    assert [result.run for result in comparison.finished(shown)] == [good.id]
+    assert "Could not read result.json" in shown[bad]["error"]

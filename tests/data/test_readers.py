@@ -10,6 +10,8 @@ import torch
 
 import lightgntk_core as lg
 from lightgntk_core.data import catalogue, files
+from lightgntk_core.experiments.running import distilled_set
+from lightgntk_core.storage.runs import Run
 from tests.conftest import DATA
 from tests.helpers import pair_set
 
@@ -111,6 +113,23 @@ def test_any_tu_set_loads_and_distils_with_or_without_features(data, extra, colu
     assert np.isfinite(lg.evaluate(task, lg.distill(task, "lightgntk", pretrain_steps=3)).score)
 
 
+@pytest.mark.parametrize("zipped", [False, True])
+def test_a_tu_archive_reads_as_published(data, zipped):
+    tu_files(folder := data / "TUDataset/Toy")
+    if zipped:
+        shutil.make_archive(folder, "zip", folder.parent, "Toy")
+        shutil.rmtree(folder)
+    assert lg.load("toy").statistics()["graphs"] == 30
+
+
+def test_a_whole_run_is_not_exported_from_changed_files(data):
+    tu_files(raw := data / "TUDataset/Toy/raw")
+    result = lg.run(lg.Spec(dataset="toy", method="whole", pretrain_steps=1))
+    tu_files(raw, graph_labels=[0] * 20 + [1] * 10)
+    with pytest.raises(lg.UserError, match="Toy has changed"):
+        distilled_set(Run.find(result.run))
+
+
 def test_tu_files_saved_on_windows_read_the_same(data):
     tu_files(raw := data / "TUDataset/Toy/raw")
     clean = lg.load("toy").fingerprint
@@ -127,6 +146,9 @@ def test_tu_files_saved_on_windows_read_the_same(data):
         ({"node_labels": [1] * 89}, "disagree"),
         ({"A": [(1, 91)]}, "edge"),
         ({"A": [(0, 1)]}, "edge"),
+        ({"graph_indicator": 30 - np.arange(90) // 3}, "rising order"),
+        ({"node_labels": [1, 10**11] * 45}, "span more than"),
+        ({"graph_labels": [1, 10**30] * 15}, "not a table of numbers"),
         ({"A": [(1, 4)]}, "two graphs"),
         ({"node_attributes": np.full((90, 1), np.inf)}, "finite"),
         ({"graph_labels": ["active"] * 30}, "Toy_graph_labels.txt"),

@@ -26,6 +26,7 @@ from lightgntk_core.methods.registry import METHODS, evaluators_for
         ({"method": "gntk", "spectrum": "top"}, "gntk has no spectrum 'top'"),
         ({"method": "gntk", "mc_batch": 4}, "without mc_rounds"),
         ({"method": "sntk", "rounds": 6}, "rounds must be less than or equal to 5"),
+        ({"method": "sntk", "kernel": "dot", "variant": "xa"}, "reads no edges"),
         ({"per_class": 1, "size": 7}, "not both"),
         ({"device": "gpu"}, "Unknown device 'gpu'"),
     ],

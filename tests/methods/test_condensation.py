@@ -32,7 +32,9 @@ def test_condensers_learn(options):
     assert lg.evaluate(task, distilled).score > 60  # Chance is 20.
     adjacency = distilled.graph.adjacency.to_dense()
     assert torch.equal(adjacency, adjacency.T)
-    assert options.get("variant") == "xa" or not len(distilled.graph.edges)
+    linked = bool(len(distilled.graph.edges))
+    assert (options.get("variant") == "xa") == (linked or "No learnt edge" in str(distilled.notes))
+    assert linked or options != {"method": "gcond", "variant": "xa"}
 
 
 @pytest.mark.parametrize("options", CONDENSERS, ids=str)

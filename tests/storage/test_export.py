@@ -26,7 +26,7 @@ def test_molecules_keep_their_ids_bonds_and_original_features():
     arrays, graphs = exported(distilled), distilled.to_pyg()
     source = Path(rdkit.__file__).parent / "Contrib/FreeWilson/data/CHEMBL2321810.smi"
     smiles = pd.read_csv(source, sep=" ", header=None, index_col=1)[0]
-    assert arrays["encoding"] == "category codes" and len(graphs) == 4
+    assert "category codes" in str(arrays["encoding"]) and len(graphs) == 4
     for index, name in enumerate(arrays["ids"]):
         molecule = smiles2graph(smiles[int(name)])
         assert np.array_equal(
