@@ -39,7 +39,10 @@ def _methods(*names: str, **shared: Any) -> dict[str, dict[str, Any]]:
 SUITES = {
     "graph": Suite(_grid(GRAPH_SETS, (1, 10, 50)), _methods(*SELECTORS)),
     "node": Suite(_grid(("Cora", "CiteSeer", "PubMed"), (1, 10)), _methods(*SELECTORS)),
-    "edge": Suite(_grid(("ogbl-ddi",), (1, 10, 50)), _methods(*SELECTORS)),
+    "edge": Suite(
+        _grid(("ogbl-ddi",), (1, 10, 50)),
+        _methods("ridge", "lightgntk", "random", "herding", "whole"),
+    ),
     "condensers": Suite(
         _sizes(Cora=(35, 70), CiteSeer=(30, 60), PubMed=(15, 30)),
         _methods(
@@ -85,8 +88,6 @@ def main(
         )
     by_column = list(zip(*table, strict=True))
     print_row(["Mean", "", *(f"{fmean(r.mean for r in each):.1f}" for each in by_column)])
-    spent = (fmean(r.seconds["kernel"] + r.seconds["distill"] for r in each) for each in by_column)
-    print_row(["Seconds to distil", "", *(f"{seconds:.2f}" for seconds in spent)])
 
 
 if __name__ == "__main__":
