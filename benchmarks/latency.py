@@ -29,9 +29,9 @@ def report(device: str) -> None:
         print_row([what, " / ".join(f"{wait:.1f}" for wait in waits)])
 
     for method in ("ridge", "whole"):
-        stages = run("ogbg-molhiv", method=method, per_class=50).seconds
+        stages = run("ogbg-molhiv", method=method, per_class=50, seeds=5).seconds
         seconds = sum(stages[stage] for stage in ("kernel", "distill", "evaluate"))
-        print_row([f"ogbg-molhiv, backbone given: `{method}` and `finetune`", f"{seconds:.1f}"])
+        print_row([f"ogbg-molhiv, backbone given: `{method}`, `finetune`", f"{seconds:.1f}"])
 
 
 def main(device: str = "cpu") -> None:

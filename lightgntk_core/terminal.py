@@ -47,12 +47,10 @@ def progress_bars(seeds: int) -> Iterator[Callable[[dict[str, Any]], None]]:
 
 def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
     table = Table(*header, box=None, pad_edge=False)
-    for column in table.columns:
-        column.overflow = "fold"
-    table.columns[0].no_wrap = True
     for row in rows:
         table.add_row(*row)
-    out.print(table, width=None if out.is_terminal else 200, crop=False)
+    # One line a row, however narrow the terminal, so that ids can be copied and rows searched.
+    Console(markup=False, highlight=False, emoji=False, width=1000).print(table)
 
 
 def print_result(result: Result) -> None:

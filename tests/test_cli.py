@@ -32,7 +32,8 @@ def test_json_follows_the_contract(call):
     assert result["std"] == pytest.approx(np.std(result["scores"], ddof=1))
     assert np.shape(result["selected"]) == (2, 6)
     assert list(result["seconds"]) == ["load", "pretrain", "kernel", "distill", "evaluate"]
-    assert result["run"] in call("runs")[1]
+    row = call("runs")[1].splitlines()[1]
+    assert row.startswith(result["run"]) and f"finetune   {result['mean']:.1f} ± " in row
 
 
 @pytest.mark.parametrize(
