@@ -14,7 +14,7 @@ heading(
     "Shrink a graph dataset to a few samples per class, and see how well a GNN trains on them.",
 )
 form, view = st.columns([2, 3], gap="large")
-facts, entry = view.container(border=True), None
+facts, entry = view.container(), None
 
 with form:
     try:
@@ -65,5 +65,5 @@ with view:
 footer()
 services.workers()
 if entry:
-    with facts:
+    with facts.container(border=True):
         panels.dataset_facts(entry, st.session_state["level"])
