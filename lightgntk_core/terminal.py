@@ -10,7 +10,8 @@ from rich.table import Table
 
 from lightgntk_core.experiments.result import Result, score_text
 
-out = Console(markup=False, highlight=False, emoji=False)
+# Wide enough for one line a row on any terminal, so that ids can be copied and rows searched.
+out = Console(markup=False, highlight=False, emoji=False, width=1000)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
@@ -49,8 +50,7 @@ def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
     table = Table(*header, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*row)
-    # One line a row, however narrow the terminal, so that ids can be copied and rows searched.
-    Console(markup=False, highlight=False, emoji=False, width=1000).print(table)
+    out.print(table)
 
 
 def print_result(result: Result) -> None:

@@ -21,7 +21,7 @@ def regress(trial: Trial, kernel: str, rounds: int, depth: int, hops: int) -> Ev
         x, y = (distilled.graph.x.to_dense() - inputs.mean) / inputs.spread, distilled.y
         support = theta.prepare(x, distilled.graph.averaging.to_dense())
         if optimised_for := distilled.origin["spec"]["ridge"]:
-            ridges.insert(0, optimised_for)
+            ridges = list(dict.fromkeys([optimised_for, *RIDGES]))
     else:
         support, y = inputs.side(theta, trial.train.anchors, trial.progress), trial.train.y
     targets = centred_targets(y, len(task.classes))
