@@ -9,6 +9,8 @@ st.navigation(
     [
         st.Page(pages / "launch.py", title="Launch", default=True),
         st.Page(pages / "results.py", title="Results"),
+        st.Page(pages / "continual.py", title="Continual"),
+        st.Page(pages / "data.py", title="Data"),
     ],
     position="top",
 ).run()

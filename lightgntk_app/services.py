@@ -5,6 +5,7 @@ import os
 import secrets
 import threading
 from pathlib import Path
+from typing import Any
 
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.spec import Spec
@@ -38,11 +39,18 @@ def _workers() -> Workers:
 
 def launch(specs: list[Spec], name: str | None = None) -> None:
     """Queue the specs as one launch, or as more of the launch with this name."""
+    name = name or secrets.token_hex(4)
+    for spec in specs:
+        submit(spec.model_dump(), "runs", name)
+
+
+def submit(spec: dict[str, Any], kind: str, launch: str | None = None) -> Run:
+    """Queue any kind of background work."""
     if read_only():
         raise UserError("This app is read-only.")
-    pool, name = workers(), name or secrets.token_hex(4)
-    for spec in specs:
-        pool.submit(Run.create(spec.model_dump(), name))
+    pool, run = workers(), Run.create(spec, launch or secrets.token_hex(4), kind)
+    pool.submit(run)
+    return run
 
 
 def exported(run: Run, seed: int) -> bytes:

@@ -23,22 +23,10 @@ REPORT_SECONDS = 0.1
 
 
 def execute(run: Run, listener: Listener | None = None) -> Result:
-    """Compute a queued run. Whatever ends it is recorded in its folder, and raised again."""
-    with run.lock:
-        if run.status()["state"] != "queued":
-            raise Cancelled
-        try:
-            run.report("running", stage="load", done=0, seed=0, curve=[])
-            result = _compute(run, Spec(**run.record["spec"]), listener)
-            run.write("result", result.model_dump(exclude={"spec"}))
-            run.report("done")
-        except (Cancelled, KeyboardInterrupt):
-            run.report("cancelled")
-            raise
-        except Exception as error:
-            known = isinstance(error, UserError)
-            run.report("failed", error=str(error) if known else f"{type(error).__name__}: {error}")
-            raise
+    """Compute a queued run, and keep its result in its folder."""
+    with run.executing():
+        result = _compute(run, Spec(**run.record["spec"]), listener)
+        run.write("result", result.model_dump(exclude={"spec"}))
     return result
 
 

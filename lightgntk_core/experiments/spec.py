@@ -182,9 +182,9 @@ def defaults_for(level: str, method: str) -> dict[str, Any]:
     return DEFAULTS | OVERRIDES.get(level, {}) | OVERRIDES.get(method, {})
 
 
-def value_type(name: str) -> tuple[type, tuple[str, ...]]:
+def value_type(name: str, model: type[BaseModel] = Spec) -> tuple[type, tuple[str, ...]]:
     """A field's plain type, and its choices if it has a fixed few."""
-    kind: Any = Spec.model_fields[name].annotation
+    kind: Any = model.model_fields[name].annotation
     if NoneType in get_args(kind):
         kind = get_args(kind)[0]
     return (str, get_args(kind)) if get_args(kind) else (kind, ())

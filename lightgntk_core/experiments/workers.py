@@ -5,6 +5,7 @@ import queue
 import threading
 from contextlib import suppress
 from pathlib import Path
+from pkgutil import resolve_name
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
@@ -12,6 +13,12 @@ from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.storage.runs import Run
 
 WARM_SECONDS = 900
+KINDS = {
+    "runs": "experiments.running:execute",
+    "continual": "experiments.continual.running:execute",
+    "imports": "importing.job:execute",
+}
+"""The function that executes each kind of run folder."""
 
 
 class Slot:
@@ -59,13 +66,13 @@ class Workers:
 
     def submit(self, run: Run) -> None:
         try:
-            self.slot(run.record["spec"]["device"]).queue.put(run)
+            self.slot(run.record["spec"].get("device", "auto")).queue.put(run)
         except UserError as error:
             run.report("failed", error=str(error))
 
     def resume(self) -> None:
         """Queue the app's runs that were still waiting when it last stopped."""
-        for run in reversed(Run.all()):
+        for run in sorted((r for kind in KINDS for r in Run.all(kind)), key=lambda r: r.created):
             if run.record["launch"] and run.status()["state"] == "queued":
                 self.submit(run)
 
@@ -86,10 +93,9 @@ def _warm() -> None:
 
 def _work(folder: Path) -> None:
     """Runs in the worker. The outcome is in the run's folder, so nothing is returned."""
-    from lightgntk_core.experiments.running import execute
-
+    run = Run(folder)
     try:
-        execute(Run(folder))
+        resolve_name(f"lightgntk_core.{KINDS[run.kind]}")(run)
     except (Cancelled, UserError, KeyboardInterrupt):
         pass
     except Exception:

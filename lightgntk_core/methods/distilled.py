@@ -11,7 +11,7 @@ from torch import Tensor
 from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.task import Task
 from lightgntk_core.kernels.embedding import Embedded
-from lightgntk_core.models.backbone import DEPTH
+from lightgntk_core.models.backbone import DEPTH, Backbone
 from lightgntk_core.progress import Progress, silent
 
 TRAINING = "training labels"
@@ -27,6 +27,7 @@ class Problem:
     quota: list[int]
     embedded: Embedded | None = None
     progress: Progress = silent
+    backbone: Backbone | None = None
 
     @property
     def embeddings(self) -> Embedded:

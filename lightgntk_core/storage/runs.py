@@ -1,7 +1,8 @@
 """Run folders, under `workspace/runs`: the only truth about each run.
 
 `run.json` holds the format version and the spec, `state.json` the state and progress,
-`result.json` the result, and `seed-N.safetensors.gz` each seed's distilled set.
+`result.json` the result, and `seed-N.safetensors.gz` each seed's distilled set. Each other kind
+of background work has folders of the same form, under `workspace/KIND`.
 """
 
 from __future__ import annotations
@@ -9,7 +10,8 @@ from __future__ import annotations
 import json
 import secrets
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -18,7 +20,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from lightgntk_core.errors import UserError
+from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.home import home
 
 FORMAT = 1
@@ -39,10 +41,10 @@ class Run:
     folder: Path
 
     @staticmethod
-    def create(spec: dict[str, Any], launch: str | None = None) -> Run:
+    def create(spec: dict[str, Any], launch: str | None = None, kind: str = "runs") -> Run:
         """A queued run. Runs that the app launches together share a `launch` name."""
         now = datetime.now(UTC)
-        run = Run(_root() / f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}")
+        run = Run(_root(kind) / f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}")
         run.folder.mkdir(parents=True)
         run.report("queued")
         run.write(
@@ -51,26 +53,30 @@ class Run:
         return run
 
     @staticmethod
-    def all() -> list[Run]:
+    def all(kind: str = "runs") -> list[Run]:
         """Every readable run, newest first."""
-        runs = (Run(path.parent) for path in _root().glob("*/run.json"))
+        runs = (Run(path.parent) for path in _root(kind).glob("*/run.json"))
         return sorted(filter(Run._readable, runs), key=lambda run: run.created, reverse=True)
 
     @staticmethod
-    def find(name: str) -> Run:
+    def find(name: str, kind: str = "runs") -> Run:
         """The run with this id, or the only one whose id starts or ends with it."""
-        folders = [path.parent for path in _root().glob("*/run.json")]
+        folders = [path.parent for path in _root(kind).glob("*/run.json")]
         found = [f for f in folders if name and (f.name.startswith(name) or f.name.endswith(name))]
         if len(found) != 1:
             count = len(found) or "No"
             raise UserError(
-                f"{count} runs in {_root()} match {name!r}. `lightgntk runs` lists the ids."
+                f"{count} runs in {_root(kind)} match {name!r}. `lightgntk runs` lists the ids."
             )
         return Run(found[0])
 
     @property
     def id(self) -> str:
         return self.folder.name
+
+    @property
+    def kind(self) -> str:
+        return self.folder.parent.name
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -98,6 +104,24 @@ class Run:
                 status = self.read("state")  # It may have ended since the first look.
                 return {"state": "interrupted"} if status["state"] == "running" else status
         return status
+
+    @contextmanager
+    def executing(self) -> Iterator[None]:
+        """Claim a queued run. Whatever ends the block is recorded, and raised again."""
+        with self.lock:
+            if self.status()["state"] != "queued":
+                raise Cancelled
+            try:
+                self.report("running")
+                yield
+                self.report("done")
+            except (Cancelled, KeyboardInterrupt):
+                self.report("cancelled")
+                raise
+            except Exception as error:
+                kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
+                self.report("failed", error=f"{kind}{error}")
+                raise
 
     def report(self, state: str, **progress: Any) -> None:
         self.write("state", {"state": state, **progress})
@@ -133,5 +157,5 @@ class Run:
             return False
 
 
-def _root() -> Path:
-    return home() / "workspace" / "runs"
+def _root(kind: str) -> Path:
+    return home() / "workspace" / kind

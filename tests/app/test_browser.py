@@ -1,78 +1,15 @@
 """A real server in a real browser."""
 
-import os
-import re
-import socket
-import subprocess
-import sys
-import time
-from contextlib import contextmanager, suppress
-
 import numpy as np
-import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import lightgntk_core as lg
 from lightgntk_core.experiments.result import Result, score_text
 from lightgntk_core.storage.runs import Run
-from tests.conftest import CHROMIUM
+from tests.app.driving import choose, launch, serving
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=90_000)
-
-
-@contextmanager
-def serving(folder, *options):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-c", "from lightgntk_core.cli import main; main()", "app"]
-    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
-    server = psutil.Popen(
-        [*command, "--port", str(port), *options],
-        cwd=folder,
-        env=environment,
-        stdout=subprocess.DEVNULL,
-    )
-    try:
-        while not (
-            listening := [c.laddr for c in server.net_connections() if c.status == "LISTEN"]
-        ):
-            assert server.poll() is None
-            time.sleep(0.1)
-        assert listening == [("127.0.0.1", port)]
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        children = server.children(recursive=True)
-        server.terminate()
-        server.wait(30)
-        for child in children:
-            with suppress(psutil.NoSuchProcess):
-                child.kill()
-
-
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=offline)
-        page = browser.new_page(viewport={"width": 1400, "height": 1100})
-        hosts = set()
-        page.on(
-            "request", lambda request: hosts.update(re.findall(r"^https?://([^:/]+)", request.url))
-        )
-        yield page
-        expect(page.get_by_test_id("stException")).to_have_count(0)
-        assert hosts == {"127.0.0.1"}
-
-
-def launch(page):
-    page.get_by_role("button", name="Launch", exact=True).click()
-
-
-def choose(page, label, option):
-    page.get_by_role("combobox", name=re.compile(rf"{label}$")).click()
-    page.get_by_role("option", name=option, exact=True).click()
 
 
 def test_one_click_reaches_a_result(page, tmp_path):

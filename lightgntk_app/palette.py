@@ -1,0 +1,44 @@
+"""One colour for each class, method and strategy, on every page and in both themes.
+
+They are from Okabe and Ito's and Paul Tol's colour-blind-safe sets, less those that vanish on white
+or on black. Marker shapes tell apart what the colours alone cannot.
+"""
+
+from lightgntk_core.methods.registry import METHODS
+
+ACCENT, MUTED = "#009e73", "#8a94a6"
+COLOURS = (
+    "#0077bb", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00",
+    "#999933", "#aa4499", "#44aa99", "#cc6677", "#7766cc", "#a6761d",
+)  # fmt: skip
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "triangle-down", "star", "x")
+STRATEGIES = dict(zip(("bernoulli", "bottom", "weighted", "top"), COLOURS, strict=False))
+STAGES = {
+    "load": "#b6c0cf", "pretrain": MUTED, "kernel": "#e69f00",
+    "distill": ACCENT, "evaluate": "#0077bb",
+}  # fmt: skip
+SEQUENTIAL = "Viridis"
+DIVERGING = ((0, "#0077bb"), (0.5, "#c9ced6"), (1, "#d55e00"))
+_METHODS = {
+    "ridge": "#009e73", "ridge-synth": "#56b4e9", "lightgntk": "#0077bb", "gntk": "#7766cc",
+    "random": "#e69f00", "herding": "#cc79a7", "k-center": "#999933", "sntk-guided": "#44aa99",
+    "sntk": "#aa4499", "gcond": "#a6761d", "doscond": "#d55e00", "kidd": "#cc6677",
+}  # fmt: skip
+
+
+def class_colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def class_symbol(index: int) -> str:
+    """A new shape each time that the colours start again."""
+    return SYMBOLS[index // len(COLOURS) % len(SYMBOLS)]
+
+
+def method_colour(method: str) -> str:
+    """`whole`, and whatever is not a method, is grey."""
+    return _METHODS.get(method, MUTED)
+
+
+def method_symbol(method: str) -> str:
+    return SYMBOLS[list(METHODS).index(method) % len(SYMBOLS)] if method in METHODS else "circle"

@@ -1,0 +1,5 @@
+"""`lightgntk continual`."""
+
+
+def continual() -> None:
+    raise NotImplementedError

@@ -1,0 +1,47 @@
+"""`lightgntk run` and `lightgntk runs`."""
+
+import json
+from typing import Any
+
+from lightgntk_core import terminal
+from lightgntk_core.cli.options import Json, with_options
+from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.result import Result, score_text, spec_of
+from lightgntk_core.experiments.spec import Spec
+from lightgntk_core.storage.runs import Run
+
+
+@with_options(Spec)
+def run(as_json: Json = False, **options: Any) -> None:
+    """Distil a dataset and score the result."""
+    spec = Spec(**options)
+    from lightgntk_core import api
+
+    with terminal.progress_bars(spec.seeds) as show:
+        result = api.run(spec, show)
+    if as_json:
+        for note in result.notes:
+            terminal.err.print(note, soft_wrap=True)
+        print(json.dumps(result.summary()))
+    else:
+        terminal.print_result(result)
+
+
+def runs() -> None:
+    """List the stored runs, newest first."""
+
+    def row(run: Run) -> list[str]:
+        spec, state = spec_of(run), run.status()["state"]
+        if state == "done":
+            try:
+                result = Result.of(run)
+                state = f"{score_text(result.scores)} {result.metric}"
+            except UserError:
+                state = "damaged"
+        return [run.id, spec.dataset, spec.level, spec.label, spec.budget, spec.evaluator, state]
+
+    if stored := Run.all():
+        header = ["run", "dataset", "level", "method", "budget", "evaluator", "result"]
+        terminal.print_table(header, map(row, stored))
+    else:
+        terminal.out.print("No runs yet. Try: lightgntk run --dataset chembl")

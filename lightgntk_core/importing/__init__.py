@@ -1,0 +1,1 @@
+"""Read the user's own data into the workspace."""

@@ -1,0 +1,1 @@
+"""Learn task after task."""

@@ -1,0 +1,1 @@
+"""Import your own data."""
