@@ -6,9 +6,14 @@ from torch import Tensor
 SAMPLES = 500
 
 
+def thinned(h: Tensor) -> Tensor:
+    """At most `SAMPLES` evenly spaced rows."""
+    return h[:: -(-len(h) // SAMPLES)].clone()
+
+
 def shift(valid: Tensor, test: Tensor) -> dict[str, float]:
     """Squared MMD (Gaussian kernel, median bandwidth) and the mean KL of per-column Gaussians."""
-    a, b = (h[:: -(-len(h) // SAMPLES)].double() for h in (valid, test))
+    a, b = (thinned(h).double() for h in (valid, test))
     both = torch.cat([a, b])
     squared = torch.cdist(both, both).square()
     signs = torch.cat([torch.full_like(a[:, 0], 1 / len(a)), torch.full_like(b[:, 0], -1 / len(b))])

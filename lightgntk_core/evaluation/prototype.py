@@ -18,8 +18,8 @@ def nearest(trial: Trial, prototype: str | None) -> Evaluation:
     backbone, task = trial.backbone, trial.task
     if task.level == "edge":
         return _against_neighbours(trial)
-    splits = trial.train, trial.valid, task.test
-    embedded = [backbone.embed(backbone.batches(task.graph, split)) for split in splits]
+    sides = (trial.graph, trial.train), (task.graph, trial.valid), (task.graph, task.test)
+    embedded = [backbone.embed(backbone.batches(*side)) for side in sides]
     head = closed_form_heads(trial, embedded[0])[RIDGES[0]]
     train, valid, test = (with_bias(h) @ head for h in embedded)
     labels = trial.train.y.unique()
@@ -72,3 +72,9 @@ def untuned(backbone: Backbone, task: Task) -> float:
     return measure(
         task.metric, F.pad(backbone.link(backbone.raw(batch)[:, :WIDTH]), (1, 0)), task.test.y
     )
+
+
+def adamic_adar(task: Task) -> float:
+    """The test score of the Adamic–Adar index on the message graph, which learns nothing."""
+    assert task.test.overlap is not None
+    return measure(task.metric, F.pad(task.test.overlap[:, 1:2], (1, 0)), task.test.y)

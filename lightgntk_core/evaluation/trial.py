@@ -8,6 +8,7 @@ from functools import cached_property
 import torch
 from torch import Tensor, nn
 
+from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.metrics import measure
 from lightgntk_core.data.task import Split, Task
 from lightgntk_core.methods.distilled import Distilled
@@ -19,7 +20,8 @@ from lightgntk_core.progress import Progress, silent
 class Evaluation:
     """A test score from 0 to 100, the validation score that led to it, and the choices made.
 
-    `untuned` is the pretrained link predictor's own test score, at edge level.
+    `untuned` is the pretrained link predictor's own test score, at edge level. `weights` is the
+    trained backbone and head, if the evaluator trains one.
     """
 
     evaluator: str
@@ -28,6 +30,7 @@ class Evaluation:
     validation: float
     details: dict[str, float] = field(default_factory=dict)
     untuned: float | None = None
+    weights: dict[str, Tensor] | None = field(default=None, repr=False, compare=False)
 
     def __float__(self) -> float:
         return self.score
@@ -56,8 +59,16 @@ class Trial:
 
     @cached_property
     def train(self) -> Split:
-        assert self.distilled.picks is not None
-        return self.task.train[self.distilled.picks.sort().values]
+        """The samples to train on, in `graph`."""
+        picks = self.distilled.picks
+        return self.distilled.split if picks is None else self.task.train[picks.sort().values]
+
+    @property
+    def graph(self) -> Graph:
+        """The real graph for selected samples, and their own for synthetic ones."""
+        graph = self.distilled.graph if self.distilled.picks is None else self.task.graph
+        assert graph is not None
+        return graph
 
     def validate(self, logits: Tensor) -> float:
         return measure(self.task.metric, logits, self.valid.y)

@@ -27,10 +27,8 @@ from lightgntk_core.models.backbone import Backbone
 from lightgntk_core.models.pretraining import pretrain
 from lightgntk_core.progress import Progress, silent
 from lightgntk_core.storage.cache import StageCache
-from lightgntk_core.version import VERSION
+from lightgntk_core.version import STAGE_VERSIONS, VERSION
 
-VERSIONS = {"load": 1, "pretrain": 1, "spectra": 1, "kernel": 1, "distill": 1, "evaluate": 1}
-"""Raise a stage's version when its output changes. The stages after it follow by their keys."""
 T = TypeVar("T")
 
 
@@ -51,7 +49,7 @@ def load_task(
     progress(0)
     entry, cache = catalogue.find(dataset), StageCache(torch.device("cpu"))
     level = entry.level(level)
-    key = "load", VERSIONS["load"], VERSION, files.checksum(entry, progress)
+    key = "load", STAGE_VERSIONS["load"], VERSION, files.checksum(entry, progress)
     read = partial(cache.get, key, partial(files.read, entry))
     if level == "edge":  # Overlap features make this split costly, so it is cached as well.
         return cache.get((*key, split_seed), lambda: pose(read()[0], entry, level, split_seed))
@@ -88,17 +86,21 @@ class Pipeline:
     def distill(self) -> Distilled:
         spec, method, task = self.spec, METHODS[self.spec.method], self.task
         counts, notes = quota(task, spec.per_class, spec.size, method)
-        embedded = self.embedded if method.spectra else None
+        backbone = self.backbone if method.backbone(task.level) else None
+        embedded = None if backbone is None else self.embedded
         function, options = (
             resolve_name(f"lightgntk_core.methods.{method.function}"),
             spec.values(method.options),
         )
 
         def compute(progress: Progress) -> Distilled:
-            return function(Problem(task.visible, counts, embedded, progress), **options)
+            return function(Problem(task.visible, counts, embedded, progress, backbone), **options)
 
         source = self._kernel_key if embedded else self._data_key
         distilled = self._stage("distill", (source, method.function, counts, options), compute)
+        encoding = task.encoding
+        if distilled.picks is None and (sizes := task.graph.categories):
+            encoding += f", each one-hot encoded, in blocks of {', '.join(map(str, sizes))} columns"
         return replace(
             distilled.with_samples(task),
             notes=(*notes, *(embedded.notes if embedded else ()), *distilled.notes),
@@ -106,7 +108,7 @@ class Pipeline:
                 "spec": spec.model_dump(),
                 "seed": self.seed,
                 "classes": task.classes,
-                "encoding": task.encoding,
+                "encoding": encoding,
                 "data": task.visible.fingerprint,
             },
         )
@@ -125,7 +127,7 @@ class Pipeline:
                 return replace(evaluation, untuned=untuned(backbone, task))
             return evaluation
 
-        synthetic = distilled.graph, distilled.y, distilled.origin["spec"]["ridge"]
+        synthetic = distilled.graph, distilled.split, distilled.origin["spec"]["ridge"]
         content = synthetic if distilled.picks is None else (distilled.picks, distilled.fitted)
         source = self._backbone_key if backbone else None
         key = task.fingerprint, source, evaluator.function, options, content
@@ -137,19 +139,19 @@ class Pipeline:
 
     @property
     def _backbone_key(self) -> tuple[Any, ...]:
-        return self._data_key, VERSIONS["pretrain"], self.spec.pretrain_steps
+        return self._data_key, STAGE_VERSIONS["pretrain"], self.spec.pretrain_steps
 
     @property
     def _kernel_key(self) -> tuple[Any, ...]:
         return (
             self._backbone_key,
-            VERSIONS["kernel"],
-            self.spec.values(("spectrum", "p", "max_neighbours")),
+            STAGE_VERSIONS["kernel"],
+            self.spec.values(("p", "max_neighbours")) | {"spectrum": self.spec.spectrum or "exact"},
         )
 
     def spectra(self, adjacency: Sparse, degree: Tensor, ptr: Tensor) -> Spectra:
         """`decompose`, through the cache."""
-        key = "spectra", VERSIONS["spectra"], self.device.type, adjacency, degree, ptr
+        key = "spectra", STAGE_VERSIONS["spectra"], self.device.type, adjacency, degree, ptr
         return self.cache.get(key, partial(decompose, adjacency, degree, ptr))[0]
 
     def _stage(self, stage: str, key: tuple[Any, ...], compute: Callable[[Progress], T]) -> T:
@@ -157,7 +159,7 @@ class Pipeline:
         progress(0)
         # Each stage has its own stream of random numbers.
         with devices.seeded(self.seed * len(STAGES) + STAGES.index(stage), self.device):
-            key = stage, VERSIONS[stage], VERSION, self.device.type, self.seed, key
+            key = stage, STAGE_VERSIONS[stage], VERSION, self.device.type, self.seed, key
             value, self.seconds[stage] = self.cache.get(key, partial(compute, progress))
         progress(1)
         return value

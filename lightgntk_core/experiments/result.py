@@ -5,10 +5,19 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from lightgntk_core.data import files
+from lightgntk_core.data.catalogue import Entry
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.storage.runs import Run
+from lightgntk_core.version import STAGE_VERSIONS, VERSION
 
 STAGES = ("load", "pretrain", "kernel", "distill", "evaluate")
+PHASES = {
+    "pretraining": ("pretrain",),
+    "distilling": ("kernel", "distill"),
+    "training": ("evaluate",),
+}
+MEASURES = ("score", *PHASES, "mmd", "kl")
 
 
 class SeedResult(BaseModel):
@@ -77,6 +86,14 @@ class Result(BaseModel):
     def references(self) -> dict[str, list[float]]:
         return {name: [s.references[name] for s in self.seeds] for name in self.seeds[0].references}
 
+    def measured(self, measure: str) -> list[float]:
+        """Each seed's value of one of `MEASURES`; none if this evaluator does not report it."""
+        if measure in PHASES:
+            return [sum(seed.seconds[stage] for stage in PHASES[measure]) for seed in self.seeds]
+        if measure == "score":
+            return self.scores
+        return [seed.details[measure] for seed in self.seeds if measure in seed.details]
+
     def summary(self) -> dict[str, Any]:
         """The object that `lightgntk run --json` prints."""
         selected = [seed.selected for seed in self.seeds]
@@ -94,6 +111,12 @@ class Result(BaseModel):
             "references": self.references,
             "notes": self.notes,
         }
+
+
+def basis(entry: Entry) -> dict[str, str]:
+    """The versions of the code and the data, which a result must share to count as current."""
+    stages = ".".join(map(str, STAGE_VERSIONS.values()))
+    return {"lightgntk": VERSION, "stages": stages, "data": files.checksum(entry)[:12]}
 
 
 def spec_of(run: Run) -> Spec:

@@ -8,15 +8,16 @@ from typing import Any
 
 import torch
 
+from lightgntk_core.data import catalogue
 from lightgntk_core.errors import Cancelled, UserError
+from lightgntk_core.evaluation.prototype import adamic_adar
 from lightgntk_core.experiments import devices
 from lightgntk_core.experiments.pipeline import Pipeline, Watcher, load_task
-from lightgntk_core.experiments.result import Result, SeedResult, spec_of
+from lightgntk_core.experiments.result import Result, SeedResult, basis, spec_of
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.storage import export
 from lightgntk_core.storage.runs import Run
-from lightgntk_core.version import VERSION
 
 Listener = Callable[[dict[str, Any]], None]
 REPORT_SECONDS = 0.1
@@ -61,7 +62,7 @@ def _compute(run: Run, spec: Spec, listener: Listener | None) -> Result:
             pipeline.seconds["load"] = seconds
             seeds.append(_one_seed(run, pipeline, watcher))
     versions = {
-        "lightgntk": VERSION,
+        **basis(catalogue.find(spec.dataset)),
         "torch": torch.__version__,
         "python": platform.python_version(),
     }
@@ -82,6 +83,7 @@ def _one_seed(run: Run, pipeline: Pipeline, watcher: Watcher) -> SeedResult:
         references[f"{spec.label}, training labels only"] = twin.evaluate(twin.distill()).score
     if evaluation.untuned is not None:
         references["no fine-tuning"] = evaluation.untuned
+        references["Adamic–Adar"] = adamic_adar(pipeline.task)
     trace = distilled.trace if "step" in distilled.trace else {}
     return SeedResult(
         seed=pipeline.seed,

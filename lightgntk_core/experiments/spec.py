@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import shlex
 from difflib import get_close_matches
+from functools import reduce
+from operator import or_
 from types import NoneType
 from typing import Any, Literal, get_args
 
@@ -22,12 +24,16 @@ DEFAULTS: dict[str, Any] = {
 }  # fmt: skip
 OVERRIDES: dict[str, dict[str, Any]] = {
     "node": {"pretrain_steps": 100},
+    "graph": {"ridge": 0.03},
+    "ridge-synth": {"steps": 200, "lr": 0.03, "ridge": 0.003},
+    "kidd": {"steps": 100, "lr": 0.01, "ridge": 1e-6},
     "sntk": {"steps": 200, "lr": 0.01, "ridge": 1.0},
     "sntk-guided": {"steps": 30, "lr": 0.05, "ridge": 1.0},
     "gcond": {"steps": 400, "lr": 0.05},
     "doscond": {"steps": 200, "lr": 0.05},
+    "graph doscond": {"steps": 100, "lr": 0.01, "variant": "xa"},
 }
-"""Defaults that depend on the level or the method."""
+"""Defaults that depend on the level, the method or both."""
 _ALWAYS = ("dataset", "level", "method", "evaluator", "seed", "seeds", "split_seed", "device")
 
 
@@ -84,48 +90,24 @@ class Spec(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _complete(cls, given: dict[str, Any]) -> dict[str, Any]:
-        given = {name: value for name, value in given.items() if value is not None}
-        for name in given:
-            _known("option", name, list(cls.model_fields))
-        entry = catalogue.find(str(given.get("dataset", "")))
-        level = entry.level(given.get("level"))
-        method = _known("method", given.get("method", DEFAULTS["method"]), list(METHODS))
-        if method not in methods_at(level):
-            raise UserError(
-                f"{method} works at {' or '.join(METHODS[method].levels)} level, not {level}. "
-                f"Choose from {', '.join(methods_at(level))}."
-            )
-        evaluator = _known(
-            "evaluator", given.get("evaluator", METHODS[method].evaluator), list(EVALUATORS)
-        )
-        if evaluator not in (suitable := evaluators_for(method, level)):
-            raise UserError(
-                f"{evaluator} cannot evaluate {method} at {level} level. "
-                f"Choose from {', '.join(suitable)}."
-            )
-        if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", str(given.get("device", "auto"))):
-            raise UserError(f"Unknown device {given['device']!r}. Use auto, cpu, cuda or cuda:N.")
-        if "per_class" in given and "size" in given:
-            raise UserError("Give per_class or size, not both.")
-
-        given |= {"dataset": entry.name, "level": level, "method": method, "evaluator": evaluator}
-        if spectra := METHODS[method].spectra:
-            implied = "bernoulli" if "p" in given and "bernoulli" in spectra else spectra[0]
-            if given.setdefault("spectrum", implied) not in spectra:
-                raise UserError(
-                    f"{method} has no spectrum {given['spectrum']!r}. "
-                    f"Choose from {', '.join(spectra)}."
-                )
-        if method == "whole":
-            given = {
-                name: value for name, value in given.items() if name not in ("per_class", "size")
-            }
+        given = _settled(given)
         applicable = options_for(given)
         for name in given:
             if name not in applicable:
                 raise UserError(f"{name} does nothing for {_setting(given, name)}. Leave it out.")
-        defaults = defaults_for(level, method) | ({"per_class": None} if "size" in given else {})
+        defaults = defaults_for(given["level"], given["method"])
+        defaults |= {"per_class": None} if "size" in given else {}
         return {name: defaults.get(name) for name in applicable} | given
+
+    @staticmethod
+    def where_applicable(given: dict[str, Any]) -> Spec:
+        """The spec with those of the options that have an effect on its method and evaluator."""
+        given = dict(given)
+        method = METHODS.get(str(given.get("method", DEFAULTS["method"])).lower())
+        if method and given.get("spectrum") in [s for s in _SPECTRA if s not in method.spectra]:
+            del given["spectrum"]
+        given = _settled(given)
+        return Spec(**{name: given[name] for name in given.keys() & options_for(given)})
 
     def values(self, names: tuple[str, ...]) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}
@@ -134,7 +116,7 @@ class Spec(BaseModel):
     def label(self) -> str:
         """The method, and whatever sets this run apart from the method's defaults."""
         shared = (*self.protocol(), "method", "per_class", "size")
-        chosen = [f"{name} {value}" for name, value in self._chosen().items() if name not in shared]
+        chosen = [f"{name} {value}" for name, value in self.chosen().items() if name not in shared]
         return self.method + (f" ({', '.join(chosen)})" if chosen else "")
 
     @property
@@ -146,7 +128,7 @@ class Spec(BaseModel):
     def command(self) -> str:
         """The shell command that reproduces this experiment."""
         words = ["lightgntk", "run"]
-        for name, value in self._chosen().items():
+        for name, value in self.chosen().items():
             flag = name.replace("_", "-")
             words += [f"--no-{flag}"] if value is False else [f"--{flag}", str(value)]
         return shlex.join(words)
@@ -161,7 +143,7 @@ class Spec(BaseModel):
         """The runs to compare with this one: the same protocol and budget, other methods."""
         rivals = (
             ("random", "herding")
-            if METHODS[self.method].synthetic
+            if METHODS[self.method].synthetic and self.level == "node"
             else ("ridge", "lightgntk", "random")
         )
         shared = self.protocol() | self.values(("per_class", "size"))
@@ -169,7 +151,7 @@ class Spec(BaseModel):
             Spec(**shared, method=method) for method in (*rivals, "whole") if method != self.method
         ]
 
-    def _chosen(self) -> dict[str, Any]:
+    def chosen(self) -> dict[str, Any]:
         """The options that a command must spell out."""
         defaults = defaults_for(self.level, self.method)
         defaults |= {"spectrum": (*METHODS[self.method].spectra, None)[0]}
@@ -179,7 +161,8 @@ class Spec(BaseModel):
 
 
 def defaults_for(level: str, method: str) -> dict[str, Any]:
-    return DEFAULTS | OVERRIDES.get(level, {}) | OVERRIDES.get(method, {})
+    layers = (OVERRIDES.get(key, {}) for key in (level, method, f"{level} {method}"))
+    return reduce(or_, layers, DEFAULTS)
 
 
 def value_type(name: str, model: type[BaseModel] = Spec) -> tuple[type, tuple[str, ...]]:
@@ -196,7 +179,7 @@ def options_for(choices: dict[str, Any]) -> set[str]:
     names = {*_ALWAYS, *method.options, *evaluator.options}
     if choices["method"] != "whole":
         names |= {"per_class", "size"}
-    if method.spectra or evaluator.backbone:
+    if method.backbone(choices["level"]) or evaluator.backbone:
         names.add("pretrain_steps")
     if method.spectra:
         names.add("spectrum")
@@ -207,8 +190,48 @@ def options_for(choices: dict[str, Any]) -> set[str]:
     if choices["method"] == "sntk" and choices.get("kernel") in ("ntk", "dot"):
         names.discard("variant")
     if choices["level"] == "edge":
-        names.discard("prototype")
+        names -= {"prototype", "variant"}
     return names
+
+
+_SPECTRA = value_type("spectrum")[1]
+
+
+def _settled(given: dict[str, Any]) -> dict[str, Any]:
+    """`given` with the choices checked, or made, on which the other options depend."""
+    given = {name: value for name, value in given.items() if value is not None}
+    for name in given:
+        known("option", name, list(Spec.model_fields))
+    entry = catalogue.find(str(given.get("dataset", "")))
+    level = entry.level(given.get("level"))
+    method = known("method", given.get("method", DEFAULTS["method"]), list(METHODS))
+    if method not in methods_at(level):
+        raise UserError(
+            f"{method} works at {' or '.join(METHODS[method].levels)} level, not {level}. "
+            f"Choose from {', '.join(methods_at(level))}."
+        )
+    usual = METHODS[method].default_evaluator(level)
+    evaluator = known("evaluator", given.get("evaluator", usual), list(EVALUATORS))
+    if evaluator not in (suitable := evaluators_for(method, level)):
+        raise UserError(
+            f"{evaluator} cannot evaluate {method} at {level} level. "
+            f"Choose from {', '.join(suitable)}."
+        )
+    if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", str(given.get("device", "auto"))):
+        raise UserError(f"Unknown device {given['device']!r}. Use auto, cpu, cuda or cuda:N.")
+    if "per_class" in given and "size" in given:
+        raise UserError("Give per_class or size, not both.")
+
+    given |= {"dataset": entry.name, "level": level, "method": method, "evaluator": evaluator}
+    if spectra := METHODS[method].spectra:
+        implied = "bernoulli" if "p" in given and "bernoulli" in spectra else spectra[0]
+        if given.setdefault("spectrum", implied) not in spectra:
+            raise UserError(
+                f"{method} has no spectrum {given['spectrum']!r}. Choose from {', '.join(spectra)}."
+            )
+    if method == "whole":
+        given = {name: value for name, value in given.items() if name not in ("per_class", "size")}
+    return given
 
 
 def _setting(given: dict[str, Any], name: str) -> str:
@@ -221,7 +244,7 @@ def _setting(given: dict[str, Any], name: str) -> str:
     return f"{given['method']} with the {given['evaluator']} evaluator at {given['level']} level"
 
 
-def _known(kind: str, name: Any, names: list[str]) -> str:
+def known(kind: str, name: Any, names: list[str]) -> str:
     if (key := str(name).lower()) in names:
         return key
     close = get_close_matches(key, names, n=1)

@@ -23,6 +23,7 @@ def centred_targets(y: Tensor, classes: int) -> Tensor:
 
 def sample_weights(y: Tensor, metric: str) -> Tensor:
     """Weights of mean 1: equal for accuracy, and class-balanced for the ranking metrics."""
+    y = y if y.dim() == 1 else y.argmax(1)
     weights = torch.ones_like(y).double() if metric == "accuracy" else 1 / y.bincount()[y].double()
     return weights / weights.mean()
 

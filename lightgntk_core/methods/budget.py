@@ -14,7 +14,8 @@ def quota(
 
     A total `size` gives each class one item while they last, and shares the rest in proportion.
     """
-    sizes, synthetic = task.class_sizes(), method.synthetic
+    # Synthetic graphs and pairs start as real ones, so a class has only so many.
+    sizes, unlimited = task.class_sizes(), method.synthetic and task.level == "node"
     classes = sum(map(bool, sizes))
     if size and size < classes and not method.soft_labels:
         raise UserError(
@@ -22,18 +23,18 @@ def quota(
             "Raise it or, at node level, use sntk."
         )
     total = size or (per_class or 0) * classes
-    if synthetic and total > LARGEST_SYNTHETIC:
-        raise UserError(f"A synthetic set has at most {LARGEST_SYNTHETIC:,} nodes, not {total:,}.")
+    if method.synthetic and total > LARGEST_SYNTHETIC:
+        raise UserError(f"A synthetic set has at most {LARGEST_SYNTHETIC:,} items, not {total:,}.")
     if size is None:
         wanted = [(per_class or held) if held else 0 for held in sizes]
-    elif size > sum(sizes) and not synthetic:
+    elif size > sum(sizes) and not unlimited:
         wanted = [size * bool(held) for held in sizes]
     else:
         wanted = [0] * len(sizes)
         for _ in range(size):  # Adams's apportionment
             wanted[max(range(len(sizes)), key=lambda c: sizes[c] / (wanted[c] + 1e-9))] += 1
     short = [f"{task.classes[c]} ({held})" for c, held in enumerate(sizes) if wanted[c] > held]
-    if synthetic or not short:
+    if unlimited or not short:
         return wanted, ()
     note = f"The budget exceeds the size of class {', '.join(short)}, so the whole class was taken."
     return list(map(min, wanted, sizes)), (note,)

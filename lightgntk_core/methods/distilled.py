@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.data.graph import Graph
-from lightgntk_core.data.task import Task
+from lightgntk_core.data.task import Split, Task
 from lightgntk_core.kernels.embedding import Embedded
 from lightgntk_core.models.backbone import DEPTH, Backbone
 from lightgntk_core.progress import Progress, silent
@@ -34,6 +34,11 @@ class Problem:
         assert self.embedded is not None, "the registry gives this method no spectrum"
         return self.embedded
 
+    @property
+    def pretrained(self) -> Backbone:
+        assert self.backbone is not None, "the registry gives this method no backbone"
+        return self.backbone
+
     def classes(self) -> list[tuple[Tensor, int]]:
         """Each class's positions in the training split, and its quota."""
         y = self.task.train.y
@@ -45,7 +50,7 @@ class Problem:
 
 @dataclass(frozen=True, eq=False)
 class Distilled:
-    """A distilled set: selected samples or synthetic nodes.
+    """A distilled set: selected samples or synthetic ones.
 
     Attributes:
         y: A class index, or a row of soft labels, for each item.
@@ -57,6 +62,7 @@ class Distilled:
         labels_read: Which labels the method read.
         fitted: Validation positions that the method fitted, which evaluators then leave out.
         origin: The dataset, the spec and the seed that made it.
+        overlap: The learnt neighbourhood-overlap features of synthetic pairs.
     """
 
     y: Tensor
@@ -69,13 +75,20 @@ class Distilled:
     fitted: Tensor | None = None
     notes: tuple[str, ...] = ()
     origin: dict[str, Any] = field(default_factory=dict)
+    overlap: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __repr__(self) -> str:
-        kind = "synthetic nodes" if self.picks is None else "selected samples"
+        kind = "synthetic samples" if self.picks is None else "selected samples"
         return f"Distilled({len(self)} {kind})"
+
+    @property
+    def split(self) -> Split:
+        """The items as samples of the set's own graph."""
+        graphs = torch.arange(len(self), device=self.y.device)
+        return Split(graphs if self.anchors is None else self.anchors, self.y, self.overlap)
 
     def with_samples(self, task: Task) -> Distilled:
         """Attach the picks' own graphs and ids."""
@@ -102,6 +115,8 @@ class Distilled:
         }
         if self.picks is None:
             tensors["edge_weight"] = links.values
+        if self.overlap is not None:
+            tensors["overlap"] = self.overlap
         tensors |= {"ptr": self.graph.ptr} if self.anchors is None else {"anchor": self.anchors}
         return {name: tensor.cpu() for name, tensor in tensors.items()}
 

@@ -63,13 +63,11 @@ def match(
                 net = kind(x.shape[1], classes).to(task.device).eval()
                 trainer, weights = Adam(net.parameters(), gnns.RATE), list(net.weights)
             links = operator(None if structure is None else structure(x, step / steps))
-            errors, loss = F.cross_entropy(net(x, links), y, reduction="none"), x.new_zeros(())
+            logits, loss = net(x, links), x.new_zeros(())
             for (label, _, count), field in zip(members, fields, strict=True):
-                real = torch.autograd.grad(
-                    -net.logits(field).log_softmax(1)[:, label].mean(), weights
-                )
-                ours = torch.autograd.grad(errors[y == label].mean(), weights, create_graph=True)
-                loss = loss + count / len(y) * sum(map(_distance, ours, real))
+                real = gradient(net.logits(field), label, weights)
+                ours = gradient(logits[y == label], label, weights, create_graph=True)
+                loss = loss + count / len(y) * sum(map(distance, ours, real))
             descend(loss, *optimisers)
             for _ in range(inner_steps):
                 trainer.step(F.cross_entropy(net(x.detach(), links.detach()), y))
@@ -90,7 +88,21 @@ def match(
     return best
 
 
-def _distance(ours: Tensor, real: Tensor) -> Tensor:
+def concrete(logits: Tensor, done: float) -> Tensor:
+    """A binary-concrete draw, cooled from temperature 1 to 0.01 as `done` goes from 0 to 1."""
+    noise = torch.rand(logits.shape).logit(1e-6).to(logits.device)
+    return ((logits + noise) / 0.01**done).sigmoid()
+
+
+def gradient(
+    logits: Tensor, label: int, weights: list[Tensor], create_graph: bool = False
+) -> tuple[Tensor, ...]:
+    """The gradient of the mean cross-entropy of samples that all have this label."""
+    loss = -logits.log_softmax(1)[:, label].mean()
+    return torch.autograd.grad(loss, weights, create_graph=create_graph)
+
+
+def distance(ours: Tensor, real: Tensor) -> Tensor:
     """Cosine distance between two weight gradients, averaged over their output units."""
     norms = (ours.square().sum(0) + 1e-20).sqrt() * (real.square().sum(0) + 1e-20).sqrt()
     return 1 - ((ours * real).sum(0) / (norms + 1e-12)).mean()

@@ -5,7 +5,7 @@ Functions are named, not imported, so that a spec can be checked without loading
 
 from dataclasses import dataclass
 
-ALL_LEVELS, NODE = ("graph", "node", "edge"), ("node",)
+ALL_LEVELS, GRAPH, NODE = ("graph", "node", "edge"), ("graph",), ("node",)
 KERNEL_OPTIONS = ("kernel", "rounds", "depth", "hops")
 
 
@@ -26,24 +26,36 @@ class Method:
     synthetic: bool = False
     soft_labels: bool = False
 
+    def backbone(self, level: str) -> bool:
+        """Whether it is given the pretrained backbone and its embeddings."""
+        return bool(self.spectra) or (self.synthetic and level != "node")
+
+    def default_evaluator(self, level: str) -> str:
+        return self.evaluator if level in EVALUATORS[self.evaluator].levels else "finetune"
+
 
 @dataclass(frozen=True)
 class Evaluator:
-    """`function(trial, **options)` returns an `Evaluation`. `backbone` ones need real samples."""
+    """`function(trial, **options)` returns an `Evaluation`.
+
+    `backbone` ones start from the pretrained one. `synthetic` lists the levels at which it also
+    takes synthetic sets.
+    """
 
     function: str
     about: str
     options: tuple[str, ...] = ()
     levels: tuple[str, ...] = NODE
     backbone: bool = False
+    synthetic: tuple[str, ...] = NODE
 
 
 def _condenser(
-    function: str, about: str, options: tuple[str, ...], evaluator: str, soft_labels: bool = False
-) -> Method:
-    return Method(
-        function, about, ("steps", "lr", *options), (), NODE, evaluator, True, soft_labels
-    )
+    function: str, about: str, options: tuple[str, ...], evaluator: str,
+    levels: tuple[str, ...] = NODE, soft_labels: bool = False,
+) -> Method:  # fmt: skip
+    options = "steps", "lr", *options
+    return Method(function, about, options, (), levels, evaluator, True, soft_labels)
 
 
 _SAMPLED = ("bernoulli", "top", "bottom", "weighted")
@@ -56,6 +68,13 @@ METHODS = {
         "Picks the samples whose ridge fit best predicts all the labelled data",
         ("ridge", "use_validation"),
         _ANY,
+    ),
+    "ridge-synth": _condenser(
+        "ridge_synth:synthesise",
+        "Ridge's picks, with their features edited to fit better still",
+        ("ridge",),
+        "finetune",
+        GRAPH,
     ),
     "lightgntk": Method(
         "lightgntk:select", "The paper's rule, on a sampled spectrum", _RULE, _SAMPLED
@@ -78,7 +97,18 @@ METHODS = {
         "gcond:condense", "Synthetic nodes by gradient matching", ("variant", "inner"), "gcn"
     ),
     "doscond": _condenser(
-        "doscond:condense", "Synthetic nodes by one-step gradient matching", ("variant",), "gcn"
+        "doscond:condense",
+        "Synthetic samples by one-step gradient matching",
+        ("variant",),
+        "gcn",
+        ALL_LEVELS,
+    ),
+    "kidd": _condenser(
+        "kidd:synthesise",
+        "Synthetic graphs by ridge regression with a light GNTK",
+        ("ridge",),
+        "finetune",
+        GRAPH,
     ),
     "whole": Method("whole:select", "The whole training set, for reference"),
 }
@@ -90,9 +120,15 @@ EVALUATORS = {
         (),
         ALL_LEVELS,
         backbone=True,
+        synthetic=ALL_LEVELS,
     ),
     "sft": Evaluator(
-        "finetuning:sft", "Cross-entropy training from a fresh head", (), ALL_LEVELS, backbone=True
+        "finetuning:sft",
+        "Cross-entropy training from a fresh head",
+        (),
+        ALL_LEVELS,
+        backbone=True,
+        synthetic=ALL_LEVELS,
     ),
     "prototype": Evaluator(
         "prototype:nearest",
@@ -100,6 +136,10 @@ EVALUATORS = {
         ("prototype",),
         ALL_LEVELS,
         backbone=True,
+        synthetic=GRAPH,
+    ),
+    "gin": Evaluator(
+        "gin:from_scratch", "A 3-layer GIN, trained from scratch", (), GRAPH, synthetic=GRAPH
     ),
     "gcn": Evaluator("gnn:gcn", "A 2-layer GCN, 256 wide, trained from scratch"),
     "sgc": Evaluator("gnn:sgc", "A linear model on features propagated 2 hops"),
@@ -115,6 +155,4 @@ def methods_at(level: str) -> list[str]:
 
 def evaluators_for(method: str, level: str) -> list[str]:
     synthetic = METHODS[method].synthetic
-    return [
-        n for n, e in EVALUATORS.items() if level in e.levels and not (synthetic and e.backbone)
-    ]
+    return [n for n, e in EVALUATORS.items() if level in (e.synthetic if synthetic else e.levels)]

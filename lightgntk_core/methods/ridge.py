@@ -23,6 +23,7 @@ FITTED_SHARE, MOST_FITTED = 0.6, 60_000
 """The part of validation that joins. The rest is left for the evaluator's choices."""
 CANDIDATES = 4096
 """A larger class offers this many random candidates. The objective still covers all of it."""
+SWEEPS = {"graph": 3, "node": 1, "edge": 1}
 
 
 def select(problem: Problem, ridge: float, use_validation: bool) -> Distilled:
@@ -42,7 +43,7 @@ def select(problem: Problem, ridge: float, use_validation: bool) -> Distilled:
         for members, count in problem.classes()
     ]
     fit = Fit([pool[members] for members in offered], *objective(h, y, classes, task.metric), ridge)
-    picks, curve = greedy(fit, problem.quota, problem.progress)
+    picks, curve = greedy(fit, problem.quota, problem.progress, SWEEPS[task.level])
     return problem.selected(
         torch.stack([offered[label][index] for label, index in picks]),
         trace={"objective": curve},
@@ -117,14 +118,14 @@ class Fit:
 
 
 def greedy(
-    fit: Fit, quota: list[int], progress: Progress = silent
+    fit: Fit, quota: list[int], progress: Progress = silent, sweeps: int = 1
 ) -> tuple[list[tuple[int, int]], Tensor]:
-    """Add the best candidate of each class in turn, then remove and re-pick each item once."""
+    """Add the best candidate of each class in turn, then remove and re-pick each item in sweeps."""
     turns = [label for turn in range(max(quota)) for label, n in enumerate(quota) if turn < n]
     picks: dict[int, tuple[int, int]] = {}
     curve: list[Tensor] = []
-    for slot, label in [*enumerate(turns)] * 2:
-        progress(len(curve) / (2 * len(turns)))
+    for slot, label in [*enumerate(turns)] * (1 + sweeps):
+        progress(len(curve) / (1 + sweeps) / len(turns))
         if slot in picks:
             fit.toggle(*picks[slot])
         picks[slot] = label, int(fit.changes(label).argmin())

@@ -110,8 +110,7 @@ class Backbone(nn.Module):
             return torch.stack(list(layers)).sum(0)
         if self.level == "node":
             return F.normalize(torch.cat(list(layers), 1), dim=1)
-        nodes = torch.arange(len(batch.x), device=batch.x.device)
-        pool = Sparse(batch.anchors, nodes, torch.ones(len(nodes), device=nodes.device), len(nodes))
+        pool = pooling(batch.anchors, len(batch.x))
         sums = [pool @ h for h in layers]
         return signed_log(torch.cat([*sums, pool @ (batch.x @ self.counted)], 1))
 
@@ -149,6 +148,12 @@ class Backbone(nn.Module):
             x, operator = x[field], induced(operator, field)
         anchors = torch.searchsorted(field, split.anchors.contiguous())
         return [Batch(x, operator, anchors, split.overlap)]
+
+
+def pooling(ptr: Tensor, nodes: int) -> Sparse:
+    """The matrix that sums each graph's nodes."""
+    columns = torch.arange(nodes, device=ptr.device)
+    return Sparse(ptr, columns, torch.ones(nodes, device=ptr.device), nodes)
 
 
 def signed_log(sums: Tensor) -> Tensor:

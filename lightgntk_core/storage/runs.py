@@ -108,7 +108,11 @@ class Run:
     @contextmanager
     def executing(self) -> Iterator[None]:
         """Claim a queued run. Whatever ends the block is recorded, and raised again."""
-        with self.lock:
+        try:
+            held = self.lock.acquire()
+        except Timeout:  # Another process is executing it.
+            raise Cancelled from None
+        with held:
             if self.status()["state"] != "queued":
                 raise Cancelled
             try:
@@ -125,6 +129,14 @@ class Run:
 
     def report(self, state: str, **progress: Any) -> None:
         self.write("state", {"state": state, **progress})
+
+    def requeue(self) -> Run:
+        """Queue a run again that ended without a result. The cache has its finished stages."""
+        with suppress(Timeout), self.lock.acquire(timeout=0):
+            if self.read("state")["state"] != "done":
+                (self.folder / "cancel").unlink(missing_ok=True)
+                self.report("queued")
+        return self
 
     def cancel(self) -> None:
         (self.folder / "cancel").touch()

@@ -1,0 +1,104 @@
+"""Train a backbone and its head on the distilled set, with early stopping on validation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice, repeat
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from lightgntk_core.evaluation.diagnostics import shift, thinned
+from lightgntk_core.evaluation.trial import Evaluation, Trial, train_to_best
+from lightgntk_core.kernels import ridge
+from lightgntk_core.models.adam import Adam, descend
+from lightgntk_core.models.backbone import Backbone, Batch
+
+GRAPHS_A_STEP = 128
+
+
+class Classifier(nn.Module):
+    def __init__(self, backbone: Backbone, head: Tensor) -> None:
+        super().__init__()
+        self.backbone, self.head = backbone, nn.Parameter(head.float().contiguous())
+
+    def forward(self, batches: list[Batch]) -> Tensor:
+        return torch.cat([self.logits(self.backbone(batch)) for batch in batches])
+
+    def logits(self, h: Tensor) -> Tensor:
+        return ridge.with_bias(h) @ self.head
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Rounds of `steps` steps. Training ends after `patience` rounds with no gain."""
+
+    backbone_rate: float
+    head_rate: float
+    steps: int
+    rounds: int
+    patience: int
+    decay: float = 0.0
+
+
+class Validation:
+    """The validation samples, embedded once for each state of the backbone's weights."""
+
+    def __init__(self, trial: Trial, backbone: Backbone) -> None:
+        self.backbone, self.batches = backbone, backbone.batches(trial.task.graph, trial.valid)
+        self._h: Tensor | None = None
+
+    @property
+    def h(self) -> Tensor:
+        if self._h is None:
+            self._h = self.backbone.embed(self.batches)
+        return self._h
+
+    def forget(self) -> None:
+        self._h = None
+
+
+def train(
+    name: str, trial: Trial, model: Classifier, valid: Validation, how: Schedule, **details: float
+) -> Evaluation:
+    task, y, backbone = trial.task, trial.train.y, model.backbone
+    stream, glimpses = _minibatches(trial, backbone), []
+    weights = ridge.sample_weights(y, task.metric).float()
+    if task.metric.startswith("hits"):
+        weights = torch.where(y == 1, 1 / ridge.FALSE_ALARM_COST, 1.0)
+    optimisers = (
+        Adam([*backbone.parameters()], how.backbone_rate, how.decay),
+        Adam([model.head], how.head_rate, how.decay),
+    )
+
+    def train_round() -> None:
+        valid.forget()
+        for batches, rows in islice(stream, how.steps):
+            errors = F.cross_entropy(model(batches), y[rows], reduction="none")
+            descend((errors * weights[rows]).mean(), *optimisers)
+
+    def validate() -> float:
+        glimpses.append(thinned(valid.h))
+        return trial.validate(model.logits(valid.h))
+
+    validation, best = train_to_best(
+        model, train_round, validate, how.rounds, how.patience, trial.progress
+    )
+    test = backbone.embed(backbone.batches(task.graph, task.test))
+    details |= {"steps": best * how.steps, **shift(glimpses[best], test)}
+    evaluation = trial.conclude(name, model.logits(test).detach(), validation, **details)
+    return replace(evaluation, weights=dict(model.state_dict()))
+
+
+def steps_a_pass(trial: Trial) -> int:
+    """Nodes and edges share one pass over the graph, so they take it in a single step."""
+    return -(-len(trial.train) // GRAPHS_A_STEP) if trial.task.level == "graph" else 1
+
+
+def _minibatches(trial: Trial, backbone: Backbone) -> Iterator[tuple[list[Batch], Tensor | slice]]:
+    graph, train = trial.graph, trial.train
+    if steps_a_pass(trial) == 1:
+        yield from repeat((backbone.batches(graph, train), slice(None)))
+    while True:
+        for rows in torch.randperm(len(train)).to(train.y.device).chunk(steps_a_pass(trial)):
+            yield backbone.batches(graph, train[rows]), rows

@@ -1,0 +1,67 @@
+"""A grid of options as the specs of its cells, and a sweep file as grids."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.result import MEASURES
+from lightgntk_core.experiments.spec import Spec, known
+
+MOST_CELLS = 10_000
+ROWS = ("dataset", "budget")
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Cells, and how to tabulate them: what names a row, and which measures to show."""
+
+    title: str
+    cells: tuple[Spec, ...]
+    rows: tuple[str, ...] = ROWS
+    show: tuple[str, ...] = ("score",)
+
+
+def cells(grid: Mapping[str, Any]) -> list[Spec]:
+    """A spec for each combination of the grid's lists. A cell drops options that it cannot use."""
+    return list(dict.fromkeys(map(Spec.where_applicable, _combinations(grid))))
+
+
+def read(path: Path) -> Sweep:
+    """Top-level options form one grid or, if there are `[[grid]]` blocks, are shared by them."""
+    try:
+        shared = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        title, blocks = str(shared.pop("title", path.stem)), _listed(shared.pop("grid", {}))
+        axes = ["budget", *Spec.model_fields]
+        rows = [known("row", name, axes) for name in _listed(shared.pop("rows", [*ROWS]))]
+        show = [
+            known("measure", name, [*MEASURES]) for name in _listed(shared.pop("show", "score"))
+        ]
+        if not all(isinstance(block, dict) for block in blocks):
+            raise UserError("grid must be written as [[grid]] blocks of options.")
+        grids = [shared | block for block in blocks]
+        specs = tuple(dict.fromkeys(spec for grid in grids for spec in cells(grid)))
+        for name in {name for grid in grids for name in grid} - {"per_class", "size"}:
+            if all(getattr(spec, name) is None for spec in specs):
+                raise UserError(f"{name} does nothing in any cell. Leave it out.")
+    except ValueError as error:
+        raise UserError(f"{path}: {error}") from None
+    return Sweep(title, specs, tuple(rows), tuple(show))
+
+
+def _combinations(grid: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    axes = {name: _listed(values) for name, values in grid.items()}
+    for name, values in axes.items():
+        if not values:
+            raise UserError(f"{name} is an empty list. Give it a value, or leave it out.")
+    if (count := prod(map(len, axes.values()))) > MOST_CELLS:
+        raise UserError(f"A grid has at most {MOST_CELLS:,} cells, not {count:,}.")
+    return (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,67 @@
+"""Which stored run stands for each cell. A sweep keeps no state of its own, so it can resume."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from filelock import FileLock
+
+from lightgntk_core.data import catalogue, files
+from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.result import Result, basis
+from lightgntk_core.experiments.spec import Spec
+from lightgntk_core.home import home
+from lightgntk_core.storage.runs import ACTIVE, Run
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A cell's state: a run's, or `missing`. `result` is set if it is done."""
+
+    state: str = "missing"
+    run: Run | None = None
+    result: Result | None = None
+    error: str = ""
+
+    @property
+    def wanted(self) -> bool:
+        """Whether it is neither done nor under way."""
+        return self.state not in ("done", *ACTIVE)
+
+
+def standings(specs: Iterable[Spec]) -> dict[Spec, Standing]:
+    """For each spec its finished run, unless the data or the code has changed; else its newest."""
+    found = dict.fromkeys(specs, Standing())
+    by_options = {_options(spec.model_dump()): spec for spec in found}
+    entries = map(catalogue.find, {spec.dataset for spec in found})
+    bases = {entry.name: basis(entry).items() for entry in entries if files.available(entry)}
+    for run in reversed(Run.all()):
+        spec = by_options.get(_options(run.record["spec"]))
+        if spec is None or found[spec].result:
+            continue
+        try:
+            status = run.status()
+            if status["state"] != "done":
+                found[spec] = Standing(status["state"], run, error=status.get("error", ""))
+            elif spec.dataset in bases and bases[spec.dataset] <= Result.of(run).versions.items():
+                found[spec] = Standing("done", run, Result.of(run))
+        except UserError:  # A damaged run stands for nothing.
+            continue
+    return found
+
+
+def claim(specs: Iterable[Spec], launch: str | None = None) -> list[Run]:
+    """Queue a run for each cell that wants one, and return all that are queued."""
+    (workspace := home() / "workspace").mkdir(parents=True, exist_ok=True)
+    queued = []
+    with FileLock(workspace / "sweeps.lock"):
+        for spec, standing in standings(specs).items():
+            if standing.run is None:
+                queued.append(Run.create(spec.model_dump(), launch))
+            elif standing.wanted or standing.state == "queued":
+                queued.append(standing.run.requeue())
+    return queued
+
+
+def _options(spec: dict[str, Any]) -> frozenset[tuple[str, Any]]:
+    return frozenset(item for item in spec.items() if item[1] is not None)
