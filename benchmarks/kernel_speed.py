@@ -18,12 +18,14 @@ from lightgntk_core.kernels.gradient import jacobians, lowest_similarity
 from lightgntk_core.methods.distilled import Distilled
 
 P = 0.1
+from lightgntk_core.models.backbone import Backbone
 
 
 def measure(name: str, device: str) -> list[float]:
     """Seconds for the exact baseline and ours, then the sampled baseline, ours cold and cached."""
     pipeline = Pipeline(lg.load(name), lg.Spec(dataset=name, device=device), seed=0)
     task, backbone = pipeline.task.visible, pipeline.backbone
+    assert isinstance(backbone, Backbone)
     one_hot = replace(task.graph, categories=())
     graphs = Distilled(torch.cat([task.train.y, task.valid.y]), one_hot).to_pyg()
     graphs = [graph.to(task.device) for graph in graphs]

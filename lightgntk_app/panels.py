@@ -8,11 +8,11 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from lightgntk_app import comparison, figures, services
-from lightgntk_app.text import metric_name, plain
+from lightgntk_app.text import plain
 from lightgntk_core.data import files
 from lightgntk_core.data.catalogue import Entry
 from lightgntk_core.errors import UserError
-from lightgntk_core.experiments.result import Result, score_text, spec_of
+from lightgntk_core.experiments.result import Result, metric_name, score_text, spec_of
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.storage.runs import ACTIVE, Run
 

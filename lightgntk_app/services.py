@@ -54,7 +54,7 @@ def submit(spec: dict[str, Any], kind: str, launch: str | None = None) -> Run:
 
 
 def exported(run: Run, seed: int) -> bytes:
-    from lightgntk_core.experiments.running import distilled_set
+    from lightgntk_core.experiments.stored import distilled_set
     from lightgntk_core.storage.export import to_npz
 
     return to_npz(distilled_set(run, seed))

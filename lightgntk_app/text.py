@@ -7,16 +7,10 @@ import streamlit as st
 
 from lightgntk_core.home import home
 
-_METRICS = {"accuracy": "accuracy", "roc-auc": "ROC-AUC"}
-
 
 def plain(text: object) -> str:
     """Text that Markdown shows as it is."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text))
-
-
-def metric_name(metric: str) -> str:
-    return _METRICS.get(metric, metric.capitalize())
 
 
 def heading(title: str, about: str) -> None:

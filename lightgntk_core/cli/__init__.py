@@ -5,7 +5,7 @@ import sys
 import typer
 
 from lightgntk_core import terminal
-from lightgntk_core.cli import continual, files, running, serving
+from lightgntk_core.cli import continual, files, running, serving, sweeping
 from lightgntk_core.errors import Cancelled, UserError
 
 cli = typer.Typer(
@@ -15,7 +15,8 @@ cli = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    serving.app, running.run, continual.continual, files.export, running.runs, files.datasets,
+    serving.app, running.run, sweeping.sweep, continual.continual,
+    files.export, running.runs, files.datasets,
 ):  # fmt: skip
     cli.command()(command)
 

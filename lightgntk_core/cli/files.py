@@ -21,7 +21,7 @@ def export(
     if out.suffix.lower() != ".npz":
         raise UserError(f"Cannot export to {out.name}: the name must end in .npz.")
     found = Run.find(run)
-    from lightgntk_core.experiments.running import distilled_set
+    from lightgntk_core.experiments.stored import distilled_set
     from lightgntk_core.storage.export import to_npz
 
     distilled = distilled_set(found, seed)

@@ -41,9 +41,10 @@ def _against_neighbours(trial: Trial) -> Evaluation:
     The selected pairs fit the similarity, a weighted product of the two ends, and set ε.
     """
     backbone, graph, train = trial.backbone, trial.task.graph, trial.train
-    z = backbone.describe(Batch(graph.x, backbone.operator(graph), graph.ptr))
-    products = backbone.embed(backbone.batches(graph, train))[:, :WIDTH]
-    head = closed_form_heads(trial, products)[RIDGES[0]][:WIDTH, 1] / backbone.scale[:WIDTH]
+    z = backbone.describe(Batch(*backbone.inputs(graph), graph.ptr))
+    own = slice(z.shape[1])
+    products = backbone.embed(backbone.batches(graph, train))[:, own]
+    head = closed_form_heads(trial, products)[RIDGES[0]][own, 1] / backbone.scale[own]
 
     def similarity(pairs: Tensor) -> Tensor:
         return torch.cat([z[some[:, 0]] * z[some[:, 1]] @ head for some in pairs.split(2**16)])

@@ -12,13 +12,13 @@ from lightgntk_core.evaluation.diagnostics import shift, thinned
 from lightgntk_core.evaluation.trial import Evaluation, Trial, train_to_best
 from lightgntk_core.kernels import ridge
 from lightgntk_core.models.adam import Adam, descend
-from lightgntk_core.models.backbone import Backbone, Batch
+from lightgntk_core.models.backbone import Batch, Encoder
 
 GRAPHS_A_STEP = 128
 
 
 class Classifier(nn.Module):
-    def __init__(self, backbone: Backbone, head: Tensor) -> None:
+    def __init__(self, backbone: Encoder, head: Tensor) -> None:
         super().__init__()
         self.backbone, self.head = backbone, nn.Parameter(head.float().contiguous())
 
@@ -44,7 +44,7 @@ class Schedule:
 class Validation:
     """The validation samples, embedded once for each state of the backbone's weights."""
 
-    def __init__(self, trial: Trial, backbone: Backbone) -> None:
+    def __init__(self, trial: Trial, backbone: Encoder) -> None:
         self.backbone, self.batches = backbone, backbone.batches(trial.task.graph, trial.valid)
         self._h: Tensor | None = None
 
@@ -67,7 +67,7 @@ def train(
     if task.metric.startswith("hits"):
         weights = torch.where(y == 1, 1 / ridge.FALSE_ALARM_COST, 1.0)
     optimisers = (
-        Adam([*backbone.parameters()], how.backbone_rate, how.decay),
+        Adam((p for p in backbone.parameters() if p.requires_grad), how.backbone_rate, how.decay),
         Adam([model.head], how.head_rate, how.decay),
     )
 
@@ -95,7 +95,7 @@ def steps_a_pass(trial: Trial) -> int:
     return -(-len(trial.train) // GRAPHS_A_STEP) if trial.task.level == "graph" else 1
 
 
-def _minibatches(trial: Trial, backbone: Backbone) -> Iterator[tuple[list[Batch], Tensor | slice]]:
+def _minibatches(trial: Trial, backbone: Encoder) -> Iterator[tuple[list[Batch], Tensor | slice]]:
     graph, train = trial.graph, trial.train
     if steps_a_pass(trial) == 1:
         yield from repeat((backbone.batches(graph, train), slice(None)))

@@ -12,7 +12,7 @@ from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.metrics import measure
 from lightgntk_core.data.task import Split, Task
 from lightgntk_core.methods.distilled import Distilled
-from lightgntk_core.models.backbone import Backbone
+from lightgntk_core.models.backbone import Encoder
 from lightgntk_core.progress import Progress, silent
 
 
@@ -40,7 +40,7 @@ class Evaluation:
 class Trial:
     task: Task
     distilled: Distilled
-    pretrained: Backbone | None = None
+    pretrained: Encoder | None = None
     progress: Progress = silent
 
     @cached_property
@@ -52,7 +52,7 @@ class Trial:
         return self.task.valid[clean.index_fill_(0, self.distilled.fitted, False)]
 
     @cached_property
-    def backbone(self) -> Backbone:
+    def backbone(self) -> Encoder:
         """A copy that the evaluator may train."""
         assert self.pretrained is not None, "the registry gives this evaluator no backbone"
         return deepcopy(self.pretrained)

@@ -8,6 +8,7 @@ import psutil
 import torch
 
 from lightgntk_core.errors import UserError
+from lightgntk_core.models.backbone import RANDOM_STATE
 
 
 def available() -> list[str]:
@@ -31,7 +32,7 @@ def resolve(name: str) -> torch.device:
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch inside the block, and leave the caller's random state and grad mode alone."""
     cuda = [device.index] if device.type == "cuda" else []
-    with torch.random.fork_rng(cuda), torch.enable_grad():
+    with RANDOM_STATE, torch.random.fork_rng(cuda), torch.enable_grad():
         for generator in (
             torch.default_generator,
             *(torch.cuda.default_generators[i] for i in cuda),

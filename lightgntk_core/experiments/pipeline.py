@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import Any, Protocol, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from lightgntk_core.data import catalogue, files
 from lightgntk_core.data.sparse import Sparse
@@ -17,16 +17,19 @@ from lightgntk_core.evaluation.prototype import untuned
 from lightgntk_core.evaluation.trial import Evaluation, Trial
 from lightgntk_core.experiments import devices
 from lightgntk_core.experiments.result import STAGES
-from lightgntk_core.experiments.spec import Spec
+from lightgntk_core.experiments.spec import Spec, refuse_if_it_propagates
 from lightgntk_core.kernels.embedding import Embedded, Sampling, embed
 from lightgntk_core.kernels.spectrum import Spectra, decompose
 from lightgntk_core.methods.budget import quota
 from lightgntk_core.methods.distilled import Distilled, Problem
 from lightgntk_core.methods.registry import EVALUATORS, METHODS
-from lightgntk_core.models.backbone import Backbone
+from lightgntk_core.models.backbone import Backbone, Encoder
+from lightgntk_core.models.own import Lookup, Wrapped, with_embeddings
 from lightgntk_core.models.pretraining import pretrain
 from lightgntk_core.progress import Progress, silent
+from lightgntk_core.storage import shelf
 from lightgntk_core.storage.cache import StageCache
+from lightgntk_core.storage.weights import Weights, shelved_embeddings
 from lightgntk_core.version import STAGE_VERSIONS, VERSION
 
 T = TypeVar("T")
@@ -58,21 +61,58 @@ def load_task(
 
 
 class Pipeline:
-    """The stages after loading, for one task and one seed. Each runs only if it is needed."""
+    """The stages after loading, for one task and one seed. Each runs only if it is needed.
 
-    def __init__(self, task: Task, spec: Spec, seed: int, watcher: Watcher = unwatched) -> None:
-        self.device = devices.resolve(spec.device)
+    A user's own `module` may stand in for the backbone. Its code has no key, so then nothing is
+    cached.
+    """
+
+    def __init__(
+        self, task: Task, spec: Spec, seed: int,
+        watcher: Watcher = unwatched, module: nn.Module | None = None,
+    ) -> None:  # fmt: skip
+        self.device, self.module = devices.resolve(spec.device), module
         self.task, self.spec, self.seed, self.watcher = task.to(self.device), spec, seed, watcher
         self.cache, self.seconds = StageCache(self.device), dict.fromkeys(STAGES, 0.0)
+        if module is not None:
+            refuse_if_it_propagates(spec.model_dump(), "your own module")
 
     @cached_property
-    def backbone(self) -> Backbone:
+    def inputs(self) -> Task:
+        """The task as the backbone reads it."""
+        if not self.spec.embeddings:
+            return self.task
+        return with_embeddings(self.task, shelved_embeddings(self.spec.embeddings).to(self.device))
+
+    @cached_property
+    def backbone(self) -> Encoder:
         def compute(progress: Progress) -> dict[str, Tensor]:
             return pretrain(self.task.visible, self.spec.pretrain_steps or 0, progress).state_dict()
 
-        return Backbone.restore(
-            self.task.level, self._stage("pretrain", self._backbone_key, compute)
-        )
+        level = self.task.level
+        given: Encoder
+        if self.module is not None:
+            given = Wrapped(level, self.module)
+        elif self.spec.embeddings:
+            given = Lookup(level)
+        elif name := self.spec.backbone:
+            saved = Weights.parse(shelf.find("backbone", name).read_bytes(), name)
+            given = saved.backbone_for(self.task)
+        else:
+            return Backbone.restore(level, self._stage("pretrain", self._backbone_key, compute))
+        graph, anchors = self.inputs.visible.training_graph
+        return given.to(self.device).calibrate(graph, replace(self.task.train, anchors=anchors))
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """The facts that go with whatever this pipeline makes."""
+        return {
+            "spec": self.spec.model_dump(),
+            "seed": self.seed,
+            "classes": self.task.classes,
+            "encoding": self.task.encoding,
+            "data": self.task.visible.fingerprint,
+        }
 
     @cached_property
     def embedded(self) -> Embedded:
@@ -80,7 +120,7 @@ class Pipeline:
         if spec.spectrum and spec.p:
             sampling = Sampling(spec.spectrum, spec.p, self.seed, spec.max_neighbours, self.spectra)
         return self._stage(
-            "kernel", self._kernel_key, partial(embed, backbone, self.task.visible, sampling)
+            "kernel", self._kernel_key, partial(embed, backbone, self.inputs.visible, sampling)
         )
 
     def distill(self) -> Distilled:
@@ -98,24 +138,15 @@ class Pipeline:
 
         source = self._kernel_key if embedded else self._data_key
         distilled = self._stage("distill", (source, method.function, counts, options), compute)
-        encoding = task.encoding
+        origin = self.origin
         if distilled.picks is None and (sizes := task.graph.categories):
-            encoding += f", each one-hot encoded, in blocks of {', '.join(map(str, sizes))} columns"
-        return replace(
-            distilled.with_samples(task),
-            notes=(*notes, *(embedded.notes if embedded else ()), *distilled.notes),
-            origin={
-                "spec": spec.model_dump(),
-                "seed": self.seed,
-                "classes": task.classes,
-                "encoding": encoding,
-                "data": task.visible.fingerprint,
-            },
-        )
+            origin["encoding"] += f", one-hot in blocks of {', '.join(map(str, sizes))} columns"
+        notes += (*(embedded.notes if embedded else ()), *distilled.notes)
+        return replace(distilled.with_samples(task), notes=notes, origin=origin)
 
     def evaluate(self, distilled: Distilled) -> Evaluation:
-        evaluator, task = EVALUATORS[self.spec.evaluator], self.task
-        backbone = self.backbone if evaluator.backbone else None
+        evaluator = EVALUATORS[self.spec.evaluator]
+        task, backbone = (self.inputs, self.backbone) if evaluator.backbone else (self.task, None)
         function, options = (
             resolve_name(f"lightgntk_core.evaluation.{evaluator.function}"),
             self.spec.values(evaluator.options),
@@ -123,7 +154,7 @@ class Pipeline:
 
         def compute(progress: Progress) -> Evaluation:
             evaluation = function(Trial(task, distilled, backbone, progress), **options)
-            if backbone is not None and task.level == "edge":
+            if isinstance(backbone, Backbone) and task.level == "edge":
                 return replace(evaluation, untuned=untuned(backbone, task))
             return evaluation
 
@@ -139,7 +170,8 @@ class Pipeline:
 
     @property
     def _backbone_key(self) -> tuple[Any, ...]:
-        return self._data_key, STAGE_VERSIONS["pretrain"], self.spec.pretrain_steps
+        source = self.spec.backbone or self.spec.embeddings or self.spec.pretrain_steps
+        return self._data_key, STAGE_VERSIONS["pretrain"], source
 
     @property
     def _kernel_key(self) -> tuple[Any, ...]:
@@ -159,6 +191,8 @@ class Pipeline:
         progress(0)
         # Each stage has its own stream of random numbers.
         with devices.seeded(self.seed * len(STAGES) + STAGES.index(stage), self.device):
+            if self.module is not None:
+                return compute(progress)
             key = stage, STAGE_VERSIONS[stage], VERSION, self.device.type, self.seed, key
             value, self.seconds[stage] = self.cache.get(key, partial(compute, progress))
         progress(1)

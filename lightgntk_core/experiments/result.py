@@ -130,3 +130,9 @@ def spread(scores: list[float]) -> float:
 
 def score_text(scores: list[float]) -> str:
     return f"{fmean(scores):.1f}" + (f" ± {spread(scores):.1f}" if len(scores) > 1 else "")
+
+
+def metric_name(metric: str) -> str:
+    if metric.endswith("auc"):
+        return metric.upper()
+    return metric.capitalize() if metric.startswith("hits") else metric.replace("-", " ")

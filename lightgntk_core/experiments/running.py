@@ -9,14 +9,14 @@ from typing import Any
 import torch
 
 from lightgntk_core.data import catalogue
-from lightgntk_core.errors import Cancelled, UserError
+from lightgntk_core.errors import Cancelled
 from lightgntk_core.evaluation.prototype import adamic_adar
+from lightgntk_core.evaluation.trial import Evaluation
 from lightgntk_core.experiments import devices
 from lightgntk_core.experiments.pipeline import Pipeline, Watcher, load_task
-from lightgntk_core.experiments.result import Result, SeedResult, basis, spec_of
+from lightgntk_core.experiments.result import Result, SeedResult, basis
 from lightgntk_core.experiments.spec import Spec
-from lightgntk_core.methods.distilled import Distilled
-from lightgntk_core.storage import export
+from lightgntk_core.storage import export, weights
 from lightgntk_core.storage.runs import Run
 
 Listener = Callable[[dict[str, Any]], None]
@@ -31,30 +31,12 @@ def execute(run: Run, listener: Listener | None = None) -> Result:
     return result
 
 
-def distilled_set(run: Run, seed: int | None = None) -> Distilled:
-    """A finished run's set, by default its first seed's."""
-    spec, state = spec_of(run), run.status()["state"]
-    if state != "done":
-        raise UserError(f"Run {run.id} is {state}; only a finished run has a distilled set.")
-    seed = spec.seed if seed is None else seed
-    if seed not in range(spec.seed, spec.seed + spec.seeds):
-        raise UserError(
-            f"Run {run.id} has seeds {spec.seed} to {spec.seed + spec.seeds - 1}, not {seed}."
-        )
-    if spec.method != "whole":
-        return export.restore(run.set_path(seed))
-    task, _ = load_task(spec.dataset, spec.level, _split_seed(spec, seed))
-    if task.fingerprint != Result.of(run).seeds[seed - spec.seed].data:
-        raise UserError(f"{spec.dataset} has changed since run {run.id}. Run whole again.")
-    return Pipeline(task, spec.model_copy(update={"device": "cpu"}), seed).distill()
-
-
 def _compute(run: Run, spec: Spec, listener: Listener | None) -> Result:
     device, seeds = devices.resolve(spec.device), []
     with devices.PeakMemory(device) as peak:
         for index in range(spec.seeds):
             watcher, seed = _Reporter(run, index, listener), spec.seed + index
-            split_seed = _split_seed(spec, seed)
+            split_seed = spec.split_for(seed)
             task, seconds = load_task(
                 spec.dataset, spec.level, split_seed, partial(watcher, "load")
             )
@@ -77,12 +59,14 @@ def _one_seed(run: Run, pipeline: Pipeline, watcher: Watcher) -> SeedResult:
     evaluation, references = pipeline.evaluate(distilled), {}
     if spec.method != "whole":  # That one is the dataset itself, and is rebuilt on export.
         export.save(distilled, run.set_path(pipeline.seed))
+    _keep_models(run, pipeline, evaluation)
     if distilled.fitted is not None:
         plain = spec.model_copy(update={"use_validation": False})
         twin = Pipeline(pipeline.task, plain, pipeline.seed, watcher)
         references[f"{spec.label}, training labels only"] = twin.evaluate(twin.distill()).score
     if evaluation.untuned is not None:
         references["no fine-tuning"] = evaluation.untuned
+    if spec.level == "edge":
         references["Adamic–Adar"] = adamic_adar(pipeline.task)
     trace = distilled.trace if "step" in distilled.trace else {}
     return SeedResult(
@@ -101,8 +85,16 @@ def _one_seed(run: Run, pipeline: Pipeline, watcher: Watcher) -> SeedResult:
     )
 
 
-def _split_seed(spec: Spec, seed: int) -> int:
-    return seed if spec.split_seed is None else spec.split_seed
+def _keep_models(run: Run, pipeline: Pipeline, evaluation: Evaluation) -> None:
+    spec, seed = pipeline.spec, pipeline.seed
+    if spec.embeddings:
+        return
+    if spec.backbone or spec.pretrain_steps is not None:
+        weights.keep(
+            weights.Weights.of(pipeline.backbone, pipeline.origin), run, seed, "pretrained"
+        )
+    if evaluation.weights:
+        weights.keep(weights.Weights(evaluation.weights, pipeline.origin), run, seed, "tuned")
 
 
 class _Reporter:

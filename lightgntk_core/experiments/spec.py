@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from lightgntk_core.data import catalogue
 from lightgntk_core.errors import UserError
 from lightgntk_core.methods.registry import EVALUATORS, METHODS, evaluators_for, methods_at
+from lightgntk_core.storage import shelf
 
 DEFAULTS: dict[str, Any] = {
     "method": "ridge", "per_class": 10, "p": 0.1, "seed": 0, "seeds": 1, "device": "auto",
@@ -34,6 +35,8 @@ OVERRIDES: dict[str, dict[str, Any]] = {
     "graph doscond": {"steps": 100, "lr": 0.01, "variant": "xa"},
 }
 """Defaults that depend on the level, the method or both."""
+OWN = ("backbone", "embeddings")
+"""The options that replace pretraining. Each names a file in the workspace."""
 _ALWAYS = ("dataset", "level", "method", "evaluator", "seed", "seeds", "split_seed", "device")
 
 
@@ -63,6 +66,8 @@ class Spec(BaseModel):
         "Fix the split; by default it follows the seed", ge=0, lt=2**31
     )
     pretrain_steps: int | None = _option("Pretraining steps for the backbone", ge=0, le=10**5)
+    backbone: str | None = _option("A saved backbone, in place of pretraining one")
+    embeddings: str | None = _option("Precomputed embeddings, in place of a backbone")
     max_neighbours: int | None = _option(
         "Neighbour cap in subgraphs; by default automatic", ge=1, le=10**6
     )
@@ -92,6 +97,12 @@ class Spec(BaseModel):
     def _complete(cls, given: dict[str, Any]) -> dict[str, Any]:
         given = _settled(given)
         applicable = options_for(given)
+        if given.keys() >= {*OWN}:
+            raise UserError("Give backbone or embeddings, not both.")
+        for kind in given.keys() & OWN:
+            shelf.find(kind, given[kind])
+        if "embeddings" in given and "embeddings" in applicable:
+            refuse_if_it_propagates(given, "precomputed embeddings")
         for name in given:
             if name not in applicable:
                 raise UserError(f"{name} does nothing for {_setting(given, name)}. Leave it out.")
@@ -125,6 +136,9 @@ class Spec(BaseModel):
             return f"{self.size} in all"
         return f"{self.per_class} per class" if self.per_class else "all"
 
+    def split_for(self, seed: int) -> int:
+        return seed if self.split_seed is None else self.split_seed
+
     def command(self) -> str:
         """The shell command that reproduces this experiment."""
         words = ["lightgntk", "run"]
@@ -136,16 +150,14 @@ class Spec(BaseModel):
     def protocol(self) -> dict[str, Any]:
         """What runs must share, besides their budget, to stand in one table."""
         names = [name for name in _ALWAYS if name != "method"]
-        names += ["pretrain_steps"] * EVALUATORS[self.evaluator].backbone
+        names += ["pretrain_steps", *OWN] * EVALUATORS[self.evaluator].backbone
         return self.values((*names, *EVALUATORS[self.evaluator].options))
 
     def baselines(self) -> list[Spec]:
         """The runs to compare with this one: the same protocol and budget, other methods."""
-        rivals = (
-            ("random", "herding")
-            if METHODS[self.method].synthetic and self.level == "node"
-            else ("ridge", "lightgntk", "random")
-        )
+        rivals: tuple[str, ...] = "ridge", "gntk" if self.embeddings else "lightgntk", "random"
+        if METHODS[self.method].synthetic and self.level == "node":
+            rivals = "random", "herding"
         shared = self.protocol() | self.values(("per_class", "size"))
         return [
             Spec(**shared, method=method) for method in (*rivals, "whole") if method != self.method
@@ -180,7 +192,7 @@ def options_for(choices: dict[str, Any]) -> set[str]:
     if choices["method"] != "whole":
         names |= {"per_class", "size"}
     if method.backbone(choices["level"]) or evaluator.backbone:
-        names.add("pretrain_steps")
+        names |= {*OWN} if any(map(choices.get, OWN)) else {*OWN, "pretrain_steps"}
     if method.spectra:
         names.add("spectrum")
         if choices.get("spectrum", method.spectra[0]) != "exact":
@@ -234,7 +246,24 @@ def _settled(given: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
+def refuse_if_it_propagates(choices: dict[str, Any], instead: str) -> None:
+    """Sampled spectra and synthetic samples pass through our backbone's own propagation step."""
+    method, level = METHODS[choices["method"]], choices["level"]
+    if choices.get("spectrum") not in (None, "exact"):
+        what = f"The {choices['spectrum']} spectrum"
+    elif method.synthetic and (method.backbone(level) or EVALUATORS[choices["evaluator"]].backbone):
+        what = choices["method"]
+    else:
+        return
+    raise UserError(
+        f"{what} needs LightGNTK's own backbone, so it cannot use {instead}. "
+        "Use ridge, gntk, herding or k-center, with the exact spectrum."
+    )
+
+
 def _setting(given: dict[str, Any], name: str) -> str:
+    if name == "pretrain_steps" and given.keys() & OWN:
+        return "a model that is already trained"
     if name in ("p", "max_neighbours") and given.get("spectrum") == "exact":
         return f"{given['method']} with the exact spectrum"
     if name == "variant" and given["method"] == "sntk":

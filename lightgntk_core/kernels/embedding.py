@@ -1,25 +1,30 @@
 """Embed the training and validation samples with the exact operator or a sampled one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from lightgntk_core.data import anchoring
-from lightgntk_core.data.graph import Graph, scaled
-from lightgntk_core.data.identity import node_keys, segment_sums
-from lightgntk_core.data.sparse import Sparse, runs, spans
-from lightgntk_core.data.task import Split, Task
+from lightgntk_core.data.graph import scaled
+from lightgntk_core.data.identity import segment_sums
+from lightgntk_core.data.sparse import Sparse, runs
+from lightgntk_core.data.task import Task
 from lightgntk_core.kernels.bands import BANDS, Bands
+from lightgntk_core.kernels.samples import Anchored, Samples
 from lightgntk_core.kernels.spectrum import TOLERANCE, Spectra, decompose, keep
-from lightgntk_core.models.backbone import BATCH_NODES, Backbone, Batch, Operator, parts, statistics
+from lightgntk_core.models.backbone import (
+    BATCH_NODES,
+    Backbone,
+    Batch,
+    Encoder,
+    Operator,
+    statistics,
+)
 from lightgntk_core.progress import Progress, silent
 
 LARGEST_DECOMPOSED = 128
 """A sample with more nodes has bands sampled in place of eigenspaces."""
-CHUNK_NODES = 2**17
-"""Nodes that are decomposed, and cached, together."""
 
 Decomposer = Callable[[Sparse, Tensor, Tensor], Spectra]
 
@@ -42,30 +47,9 @@ class Sampling:
     decomposer: Decomposer = decompose
 
 
-@dataclass(frozen=True)
-class Samples:
-    """Disjoint samples, with each node's degree and key in the graph that it came from."""
-
-    graph: Graph
-    degree: Tensor
-    keys: Tensor
-    anchors: Tensor | None = None
-
-    def take(self, chosen: Tensor | slice) -> "Samples":
-        starts, graph = self.graph.ptr[:-1][chosen], self.graph.take(chosen)
-        nodes = spans(starts, graph.sizes)
-        anchors = None if self.anchors is None else self.anchors[chosen] - starts + graph.ptr[:-1]
-        return Samples(graph, self.degree[nodes], self.keys[nodes], anchors)
-
-    def identities(self) -> Tensor:
-        if self.anchors is None:
-            return segment_sums(self.keys, self.graph.ptr)
-        return self.keys[self.anchors]
-
-
 @torch.no_grad()
 def embed(
-    backbone: Backbone, task: Task, sampling: Sampling | None = None, progress: Progress = silent
+    backbone: Encoder, task: Task, sampling: Sampling | None = None, progress: Progress = silent
 ) -> Embedded:
     """Embeddings centred and scaled by their own training statistics."""
     train, both = task.train, task.train + task.valid
@@ -77,36 +61,33 @@ def embed(
             rows.append(backbone.raw(batch))
         raw = torch.cat(rows)
     else:
-        raw = _sampled(backbone, task.graph, both, sampling, notes, progress)
-    mean, scale = statistics(raw[: len(train)])
+        assert isinstance(backbone, Backbone), "only our own propagation step can be sampled"
+        anchored = Anchored.of(task.graph, both, task.level, sampling.seed, sampling.max_neighbours)
+        raw, notes = sampled(backbone, anchored, sampling, progress)
+    return standardised(raw, len(train), notes)
+
+
+def standardised(raw: Tensor, train: int, notes: Iterable[str] = ()) -> Embedded:
+    """`raw`, changed in place. Its first `train` rows are the training samples."""
+    mean, scale = statistics(raw[:train])
     h = raw.sub_(mean).div_(scale)
-    return Embedded(h[: len(train)], h[len(train) :], tuple(notes))
+    return Embedded(h[:train], h[train:], tuple(notes))
 
 
-def _sampled(
-    backbone: Backbone,
-    graph: Graph,
-    split: Split,
-    how: Sampling,
-    notes: list[str],
-    progress: Progress,
-) -> Tensor:
-    chunks: Iterator[Samples]
-    if backbone.level == "graph":
-        anchors, unions = split.anchors, parts(graph, split.anchors, CHUNK_NODES)
-        chunks = (Samples(union, union.degree, node_keys(union)) for union in unions)
-    else:
-        anchors, inverse = split.anchors.unique(return_inverse=True)
-        chunks = _neighbourhoods(graph, anchors, backbone.depth, how, notes)
-    rows, empty, banded, done = [], 0, 0, 0
-    for chunk in chunks:
+@torch.no_grad()
+def sampled(
+    backbone: Backbone, anchored: Anchored, how: Sampling, progress: Progress = silent
+) -> tuple[Tensor, list[str]]:
+    """Unstandardised embeddings with sampled operators, and what the user should know of them."""
+    rows, empty, banded, done, notes = [], 0, 0, 0, [*anchored.notes]
+    for chunk in anchored.chunks:
         large = chunk.graph.sizes > LARGEST_DECOMPOSED
         described = []
         for chosen, sample in ((~large, _eigenspace_batches), (large, _band_batches)):
             if chosen.any():
                 subset = chunk if chosen.all() else chunk.take(chosen.nonzero()[:, 0])
                 for part, operator, useful in sample(subset, how, backbone.power):
-                    progress(done / len(anchors))
+                    progress(done / anchored.count)
                     h = backbone.describe(Batch(part.graph.x, operator, part.graph.ptr))
                     described.append(h if part.anchors is None else h[part.anchors])
                     empty, done = empty + int((~useful).sum()), done + len(useful)
@@ -120,21 +101,9 @@ def _sampled(
             "so bands of their spectra were sampled."
         )
     raw = torch.cat(rows)
-    return raw if backbone.level == "graph" else backbone.read(raw, inverse, split.overlap)
-
-
-def _neighbourhoods(
-    graph: Graph, anchors: Tensor, hops: int, how: Sampling, notes: list[str]
-) -> Iterator[Samples]:
-    keys = node_keys(graph)
-    cap = how.max_neighbours or anchoring.automatic_cap(graph, anchors, hops)
-    if cap and graph.adjacency.counts.max() > cap + 1:
-        graph = anchoring.capped(graph, cap, keys, how.seed)
-        notes.append(f"Subgraphs keep at most {cap} neighbours a node, a further approximation.")
-    costs = anchoring.walks(graph.adjacency, hops)[anchors].clamp(max=graph.nodes).double()
-    for rows in runs(costs, CHUNK_NODES):
-        union, origin, centres = anchoring.subgraphs(graph, anchors[rows], hops)
-        yield Samples(union, graph.degree[origin], keys[origin], centres)
+    if anchored.inverse is not None:
+        raw = backbone.read(raw, anchored.inverse, anchored.overlap)
+    return raw, notes
 
 
 _Sampled = Iterator[tuple[Samples, Operator, Tensor]]

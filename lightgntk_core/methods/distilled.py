@@ -11,12 +11,9 @@ from torch import Tensor
 from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.task import Split, Task
 from lightgntk_core.kernels.embedding import Embedded
-from lightgntk_core.models.backbone import DEPTH, Backbone
+from lightgntk_core.methods.registry import TRAINING
+from lightgntk_core.models.backbone import DEPTH, Backbone, Encoder
 from lightgntk_core.progress import Progress, silent
-
-TRAINING = "training labels"
-CHOSE_ON_VALIDATION = "training labels; validation labels to choose settings"
-FITTED_VALIDATION = "training and validation labels"
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,7 @@ class Problem:
     quota: list[int]
     embedded: Embedded | None = None
     progress: Progress = silent
-    backbone: Backbone | None = None
+    backbone: Encoder | None = None
 
     @property
     def embeddings(self) -> Embedded:
@@ -36,7 +33,7 @@ class Problem:
 
     @property
     def pretrained(self) -> Backbone:
-        assert self.backbone is not None, "the registry gives this method no backbone"
+        assert isinstance(self.backbone, Backbone), "the spec gives this method no GIN"
         return self.backbone
 
     def classes(self) -> list[tuple[Tensor, int]]:

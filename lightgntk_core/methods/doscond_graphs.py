@@ -63,8 +63,8 @@ def condense(problem: Problem, steps: int, lr: float, rewire: bool) -> Distilled
 
 def _gcn(weights: list[Tensor], graph: Graph, operator: Operator) -> Tensor:
     """The logits of a GCN with mean pooling."""
-    h = graph.x
-    for weight in weights[:-1]:
+    h = (operator @ (graph.x @ weights[0])).relu()
+    for weight in weights[1:-1]:
         h = (operator @ (h @ weight)).relu()
     return (pooling(graph.ptr, graph.nodes) @ h / graph.sizes[:, None]) @ weights[-1]
 

@@ -7,7 +7,8 @@ from lightgntk_core.data.metrics import measure
 from lightgntk_core.data.sparse import Matrix, Sparse
 from lightgntk_core.errors import UserError
 from lightgntk_core.kernels.ridge import centred_targets, solve, with_bias
-from lightgntk_core.methods.distilled import CHOSE_ON_VALIDATION, Distilled, Problem
+from lightgntk_core.methods.distilled import Distilled, Problem
+from lightgntk_core.methods.registry import CHOSE_ON_VALIDATION
 
 MOST_VALUES = 2**26
 CHECK_RIDGE = 0.03

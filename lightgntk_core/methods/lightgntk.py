@@ -4,7 +4,8 @@ import torch
 
 from lightgntk_core.kernels import gradient as closed_form
 from lightgntk_core.kernels.ridge import centred_targets, moments, sample_weights, solve, with_bias
-from lightgntk_core.methods.distilled import FITTED_VALIDATION, TRAINING, Distilled, Problem
+from lightgntk_core.methods.distilled import Distilled, Problem
+from lightgntk_core.methods.registry import FITTED_VALIDATION, TRAINING
 
 HEAD_RIDGE = 0.3
 

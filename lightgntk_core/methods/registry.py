@@ -8,6 +8,11 @@ from dataclasses import dataclass
 ALL_LEVELS, GRAPH, NODE = ("graph", "node", "edge"), ("graph",), ("node",)
 KERNEL_OPTIONS = ("kernel", "rounds", "depth", "hops")
 
+# The labels that a method may read.
+TRAINING = "training labels"
+CHOSE_ON_VALIDATION = "training labels; validation labels to choose settings"
+FITTED_VALIDATION = "training and validation labels"
+
 
 @dataclass(frozen=True)
 class Method:

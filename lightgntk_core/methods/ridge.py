@@ -14,7 +14,8 @@ from lightgntk_core.kernels.ridge import (
     sample_weights,
     with_bias,
 )
-from lightgntk_core.methods.distilled import FITTED_VALIDATION, TRAINING, Distilled, Problem
+from lightgntk_core.methods.distilled import Distilled, Problem
+from lightgntk_core.methods.registry import FITTED_VALIDATION, TRAINING
 from lightgntk_core.progress import Progress, silent
 
 TINY_POOL = 30

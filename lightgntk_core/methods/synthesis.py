@@ -10,7 +10,8 @@ from torch import Tensor
 from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.sparse import Sparse
 from lightgntk_core.errors import UserError
-from lightgntk_core.methods.distilled import CHOSE_ON_VALIDATION, Distilled
+from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.methods.registry import CHOSE_ON_VALIDATION
 from lightgntk_core.progress import Progress
 
 CHECKS = 20

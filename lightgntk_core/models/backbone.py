@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 import torch
 from torch import Tensor, nn
@@ -21,6 +22,8 @@ POWER = {"graph": 0.5, "node": 0.0, "edge": 0.25}
 """The a of the propagation step D̃^a L D̃^a. One half gives GIN's sum."""
 BATCH_NODES = 8192
 """Graphs are embedded this many nodes at a time, which keeps a layer in the CPU's cache."""
+RANDOM_STATE = threading.RLock()
+"""Held by whoever draws from torch's default generator, which all threads share."""
 
 
 class Operator(Protocol):
@@ -61,58 +64,27 @@ class Layer(nn.Module):
         self.norms = nn.ModuleList([nn.Identity(), nn.Identity()])
 
 
-class Backbone(nn.Module):
-    """A GIN and its readout. Only pretraining uses a `normalised` one.
+class Encoder(nn.Module):
+    """Embeds graphs, nodes or pairs. A subclass says how, in `describe`."""
 
-    A graph's anchor is a virtual node that sums every layer, and the commonest input columns
-    (`counted`), over the graph. A node's is its own row of every layer. A pair's is the product
-    of its ends, beside their neighbourhood overlap. `link` scores that product.
-    """
-
-    counted: Tensor
     mean: Tensor
     scale: Tensor
+    depth: int | None = None
+    """The hops that a node's vector depends on, if that is known."""
 
-    def __init__(self, level: str, columns: int, normalised: bool = False) -> None:
+    def __init__(self, level: str) -> None:
         super().__init__()
-        self.level, self.depth, self.power = level, DEPTH[level], POWER[level]
-        widths = [columns] + [WIDTH] * (self.depth - 1)
-        self.layers = nn.ModuleList(Layer(width, normalised) for width in widths)
-        self.link = nn.Linear(WIDTH, 1)
-        nn.init.constant_(self.link.weight, WIDTH**-0.5)
-        self.register_buffer("counted", torch.eye(columns, min(columns, WIDTH)))
+        self.level = level
         self.register_buffer("mean", torch.zeros(()))
         self.register_buffer("scale", torch.ones(()))
 
-    @staticmethod
-    def restore(level: str, state: dict[str, Tensor]) -> Backbone:
-        with torch.random.fork_rng(devices=[]):
-            backbone = Backbone(level, len(state["counted"]))
-        backbone.mean, backbone.scale = state["mean"], state["scale"]
-        backbone.load_state_dict(state, assign=True)
-        return backbone
-
-    def operator(self, graph: Graph) -> Sparse:
-        if self.power == 0.5:
-            return graph.adjacency
-        return scaled(graph.adjacency, graph.degree ** (self.power - 0.5))
-
-    def encode(self, x: Operator, operator: Operator) -> Iterator[Tensor]:
-        """Each layer's output [nodes, WIDTH]. At graph level they are rectified."""
-        for layer in self.layers:
-            x = h = layer(x, operator)
-            yield h.relu_() if self.level == "graph" else h
+    def inputs(self, graph: Graph) -> tuple[Matrix, Matrix]:
+        """A batch's `x` and `operator`."""
+        return graph.x, graph.adjacency
 
     def describe(self, batch: Batch) -> Tensor:
         """A vector for each graph of the batch or, at the other levels, for each of its nodes."""
-        layers = self.encode(batch.x, batch.operator)
-        if self.level == "edge":
-            return torch.stack(list(layers)).sum(0)
-        if self.level == "node":
-            return F.normalize(torch.cat(list(layers), 1), dim=1)
-        pool = pooling(batch.anchors, len(batch.x))
-        sums = [pool @ h for h in layers]
-        return signed_log(torch.cat([*sums, pool @ (batch.x @ self.counted)], 1))
+        raise NotImplementedError
 
     def read(self, described: Tensor, anchors: Tensor, overlap: Tensor | None) -> Tensor:
         """The embeddings of nodes or pairs, from their nodes' vectors."""
@@ -135,19 +107,79 @@ class Backbone(nn.Module):
     def embed(self, batches: list[Batch]) -> Tensor:
         return torch.cat([self(batch) for batch in batches])
 
+    @torch.no_grad()
+    def calibrate(self, graph: Graph, split: Split) -> Self:
+        """Freeze the statistics of these samples."""
+        raw = torch.cat([self.raw(batch) for batch in self.batches(graph, split)])
+        self.mean, self.scale = statistics(raw)
+        return self
+
     def batches(self, graph: Graph, split: Split, nodes: int = BATCH_NODES) -> list[Batch]:
         """The split's samples, in order, with the exact operator.
 
         Nodes and pairs need no subgraphs: one pass over their joint receptive field serves all.
         """
         if self.level == "graph":
-            return [Batch(g.x, self.operator(g), g.ptr) for g in parts(graph, split.anchors, nodes)]
-        field = graph.within(split.anchors.flatten(), self.depth)
-        x, operator = graph.x, self.operator(graph)
-        if len(field) < graph.nodes:
+            return [Batch(*self.inputs(g), g.ptr) for g in parts(graph, split.anchors, nodes)]
+        (x, operator), anchors = self.inputs(graph), split.anchors
+        if self.depth and len(field := graph.within(anchors.flatten(), self.depth)) < graph.nodes:
+            assert isinstance(operator, Sparse)
             x, operator = x[field], induced(operator, field)
-        anchors = torch.searchsorted(field, split.anchors.contiguous())
+            anchors = torch.searchsorted(field, anchors.contiguous())
         return [Batch(x, operator, anchors, split.overlap)]
+
+
+class Backbone(Encoder):
+    """A GIN and its readout. Only pretraining uses a `normalised` one.
+
+    A graph's anchor is a virtual node that sums every layer, and the commonest input columns
+    (`counted`), over the graph. A node's is its own row of every layer. A pair's is the product
+    of its ends, beside their neighbourhood overlap. `link` scores that product.
+    """
+
+    counted: Tensor
+    depth: int
+
+    def __init__(self, level: str, columns: int, normalised: bool = False) -> None:
+        super().__init__(level)
+        self.depth, self.power = DEPTH[level], POWER[level]
+        widths = [columns] + [WIDTH] * (self.depth - 1)
+        self.layers = nn.ModuleList(Layer(width, normalised) for width in widths)
+        self.link = nn.Linear(WIDTH, 1)
+        nn.init.constant_(self.link.weight, WIDTH**-0.5)
+        self.register_buffer("counted", torch.eye(columns, min(columns, WIDTH)))
+
+    @staticmethod
+    def restore(level: str, state: dict[str, Tensor]) -> Backbone:
+        with RANDOM_STATE, torch.random.fork_rng(devices=[]):
+            backbone = Backbone(level, len(state["counted"]))
+        backbone.mean, backbone.scale = state["mean"], state["scale"]
+        backbone.load_state_dict(state, assign=True)
+        return backbone
+
+    def operator(self, graph: Graph) -> Sparse:
+        if self.power == 0.5:
+            return graph.adjacency
+        return scaled(graph.adjacency, graph.degree ** (self.power - 0.5))
+
+    def inputs(self, graph: Graph) -> tuple[Matrix, Matrix]:
+        return graph.x, self.operator(graph)
+
+    def encode(self, x: Operator, operator: Operator) -> Iterator[Tensor]:
+        """Each layer's output [nodes, WIDTH]. At graph level they are rectified."""
+        for layer in self.layers:
+            x = h = layer(x, operator)
+            yield h.relu_() if self.level == "graph" else h
+
+    def describe(self, batch: Batch) -> Tensor:
+        layers = self.encode(batch.x, batch.operator)
+        if self.level == "edge":
+            return torch.stack(list(layers)).sum(0)
+        if self.level == "node":
+            return F.normalize(torch.cat(list(layers), 1), dim=1)
+        pool = pooling(batch.anchors, len(batch.x))
+        sums = [pool @ h for h in layers]
+        return signed_log(torch.cat([*sums, pool @ (batch.x @ self.counted)], 1))
 
 
 def pooling(ptr: Tensor, nodes: int) -> Sparse:

@@ -10,7 +10,7 @@ from lightgntk_core.data.graph import Graph, induced
 from lightgntk_core.data.sparse import Matrix, Sparse
 from lightgntk_core.data.task import Task
 from lightgntk_core.models.adam import Adam
-from lightgntk_core.models.backbone import WIDTH, Backbone, Layer, statistics
+from lightgntk_core.models.backbone import WIDTH, Backbone, Layer
 from lightgntk_core.models.basis import principal_directions
 from lightgntk_core.progress import Progress, silent
 
@@ -112,6 +112,4 @@ def _freeze(backbone: Backbone, overview: Graph, task: Task) -> Backbone:
     commonest = use.argsort(descending=True, stable=True)[:WIDTH]
     backbone.counted = F.one_hot(commonest, x.shape[1]).T.float().contiguous()
     graph, anchors = task.training_graph
-    batches = backbone.batches(graph, replace(task.train, anchors=anchors))
-    backbone.mean, backbone.scale = statistics(torch.cat([backbone.raw(b) for b in batches]))
-    return backbone
+    return backbone.calibrate(graph, replace(task.train, anchors=anchors))

@@ -10,7 +10,7 @@ import torch
 
 import lightgntk_core as lg
 from lightgntk_core.data import catalogue, files
-from lightgntk_core.experiments.running import distilled_set
+from lightgntk_core.experiments.stored import distilled_set
 from lightgntk_core.storage.runs import Run
 from tests.conftest import DATA
 from tests.helpers import pair_set

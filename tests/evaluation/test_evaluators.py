@@ -30,9 +30,9 @@ def test_evaluators_learn_and_choose_nothing_on_test(level, evaluator):
 
 @pytest.mark.parametrize("evaluator", EVALUATORS)
 def test_evaluators_learn_from_the_picks_alone(evaluator):
-    task = task_at("node")
+    task = task_at("graph" if evaluator == "gin" else "node")
     distilled = lg.distill(task, "random", per_class=3, pretrain_steps=5)
-    y = task.train.y.roll(48)
+    y = task.train.y.roll(49)
     y[distilled.picks] = distilled.y
     scrambled = replace(task, train=replace(task.train, y=y))
     same = replace(distilled, origin=distilled.origin | {"data": scrambled.visible.fingerprint})

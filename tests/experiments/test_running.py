@@ -9,7 +9,8 @@ import lightgntk_core as lg
 from lightgntk_core.errors import Cancelled
 from lightgntk_core.experiments import pipeline
 from lightgntk_core.experiments.result import Result
-from lightgntk_core.experiments.running import distilled_set, execute
+from lightgntk_core.experiments.running import execute
+from lightgntk_core.experiments.stored import distilled_set
 from lightgntk_core.experiments.workers import Workers
 from lightgntk_core.storage.runs import Run
 from tests.helpers import DATASET, LEVELS

@@ -20,7 +20,7 @@ from lightgntk_core.methods.registry import METHODS, evaluators_for
         ({"per_class": 0}, "per_class must be greater than or equal to 1, not 0"),
         ({"level": "graph"}, "Cora has no graph level; use level node or edge"),
         ({"level": "edge", "method": "sntk"}, "sntk works at node level, not edge"),
-        ({"method": "sntk", "evaluator": "finetune"}, "finetune cannot evaluate sntk"),
+        ({"method": "sntk", "evaluator": "prototype"}, "prototype cannot evaluate sntk"),
         ({"method": "random", "p": 0.5}, "p does nothing for random"),
         ({"spectrum": "exact", "p": 0.5}, "p does nothing for ridge with the exact spectrum"),
         ({"method": "gntk", "spectrum": "top"}, "gntk has no spectrum 'top'"),
@@ -55,8 +55,10 @@ def test_defaults_fill_only_the_options_that_apply():
 
 @given(st.sampled_from(list(METHODS)), st.data())
 def test_a_spec_survives_storage_and_shares_its_protocol_with_its_baselines(method, data):
-    evaluator = data.draw(st.sampled_from(evaluators_for(method, "node")))
-    spec = Spec(dataset="Cora", method=method, evaluator=evaluator, size=35, seeds=2)
+    level = data.draw(st.sampled_from(METHODS[method].levels))
+    evaluator = data.draw(st.sampled_from(evaluators_for(method, level)))
+    dataset = "NCI1" if level == "graph" else "Cora"
+    spec = Spec(dataset=dataset, level=level, method=method, evaluator=evaluator, size=35, seeds=2)
     assert Spec(**spec.model_dump()) == spec
     assert all(rival.protocol() == spec.protocol() for rival in spec.baselines())
 

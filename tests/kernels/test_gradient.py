@@ -5,7 +5,8 @@ import torch
 from torch.nn import functional as F
 
 from lightgntk_core.data import anchoring
-from lightgntk_core.kernels import embedding, gradient
+from lightgntk_core.data.identity import node_keys
+from lightgntk_core.kernels import embedding, gradient, samples
 from lightgntk_core.kernels.embedding import Sampling, embed
 from tests.helpers import LEVELS, assert_close, backbone_at, naive_raw, renumbered, task_at
 
@@ -66,7 +67,7 @@ def test_keeping_everything_gives_the_exact_kernel(level, strategy, both_paths):
 
 def test_a_cap_is_reported_and_applied_once_to_the_shared_graph():
     task, sampling = small("node"), Sampling("bernoulli", 1.0, 0, max_neighbours=3)
-    shared = anchoring.capped(task.graph, 3, embedding.node_keys(task.graph), 0)
+    shared = anchoring.capped(task.graph, 3, node_keys(task.graph), 0)
     assert "at most 3 neighbours" in embed(backbone_at("node"), task, sampling).notes[0]
     assert_close(theta(task, sampling), theta(replace(task, graph=shared)), 1e-3)
 
@@ -82,7 +83,7 @@ def test_renumbering_or_rebatching_changes_no_kernel_value(
     assert_close(theta(renumbered(task), sampling), expected, 1e-3)
 
     order = torch.randperm(len(task.train))
-    monkeypatch.setattr(embedding, "CHUNK_NODES", 700)
+    monkeypatch.setattr(samples, "CHUNK_NODES", 700)
     monkeypatch.setattr(embedding, "BATCH_NODES", 150)
     assert_close(theta(replace(task, train=task.train[order]), sampling), expected[order], 1e-3)
 

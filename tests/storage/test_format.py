@@ -8,7 +8,7 @@ import pytest
 
 from lightgntk_core import UserError
 from lightgntk_core.experiments.result import Result
-from lightgntk_core.experiments.running import distilled_set
+from lightgntk_core.experiments.stored import distilled_set
 from lightgntk_core.storage.export import to_npz
 from lightgntk_core.storage.runs import FORMAT, Run
 

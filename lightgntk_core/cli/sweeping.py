@@ -1,0 +1,90 @@
+"""`lightgntk sweep`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lightgntk_core import terminal
+from lightgntk_core.data import catalogue, files
+from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.spec import Spec
+from lightgntk_core.experiments.sweeps import formats, grid
+from lightgntk_core.experiments.sweeps.ledger import Standing, standings
+from lightgntk_core.experiments.sweeps.table import tabulate
+from lightgntk_core.storage.runs import write_atomically
+
+
+def sweep(
+    paths: Annotated[list[Path], typer.Argument(help="Sweep files, or folders of them")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate the time")] = False,
+    table: Annotated[Path | None, typer.Option(help="A .md, .tex or .csv file to write")] = None,
+    download: Annotated[
+        bool | None,
+        typer.Option(help="Fetch missing datasets; by default unless $LIGHTGNTK_DATA is set"),
+    ] = None,
+) -> None:
+    """Run a grid of experiments, or what is left of it, and print its table."""
+    if table and table.suffix.lower() not in formats.FORMATS:
+        raise UserError(f"Cannot write {table.name}: end its name in {', '.join(formats.FORMATS)}.")
+    sweeps = [grid.read(file) for path in paths for file in _files(path)]
+    cells = list(dict.fromkeys(spec for each in sweeps for spec in each.cells))
+    fetch = not os.environ.get("LIGHTGNTK_DATA") if download is None else download
+    absent = _absent({spec.dataset: None for spec in cells}, fetch and not dry_run)
+    found = standings(spec for spec in cells if spec.dataset not in absent)
+    left = [spec for spec, standing in found.items() if not standing.result]
+    terminal.err.print(f"{len(cells)} cells: {len(found) - len(left)} done, {len(left)} to run.")
+    if dry_run:
+        from lightgntk_core.experiments.sweeps.estimate import duration, seconds
+
+        for name, reason in absent.items():
+            note = f"{name} will be downloaded, and is not in this estimate." if fetch else reason
+            terminal.out.print(note, soft_wrap=True)
+        terminal.out.print(f"Estimated time: {duration(seconds(left))}.")
+        return
+    if left:
+        _complete(left)
+    found = standings(cells)
+    found |= {s: Standing(error=absent[s.dataset]) for s in cells if s.dataset in absent}
+    tables = [tabulate(each, found) for each in sweeps]
+    if table:
+        table.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(table, formats.FORMATS[table.suffix.lower()](tables).encode())
+    for each in tables:
+        header, *rows = formats.rows(each)
+        terminal.out.print(f"\n{each.title}", style="bold")
+        terminal.print_table(header, rows)
+        terminal.out.print(each.caption.replace("Bold marks", "* marks"), soft_wrap=True)
+
+
+def _files(path: Path) -> list[Path]:
+    if not (found := sorted(path.rglob("*.toml")) if path.is_dir() else [path]):
+        raise UserError(f"There is no .toml file in {path}.")
+    return found
+
+
+def _absent(names: dict[str, None], fetch: bool) -> dict[str, str]:
+    """Why each dataset that cannot be had is not run."""
+    absent = {}
+    for entry in map(catalogue.find, names):
+        try:
+            if fetch and not files.available(entry):
+                terminal.err.print(f"Downloading {entry.name}")
+                files.download(entry)
+        except UserError as error:
+            absent[entry.name] = str(error)
+        if not files.available(entry):
+            absent.setdefault(entry.name, f"{entry.name} is not on this machine.")
+    return absent
+
+
+def _complete(cells: list[Spec]) -> None:
+    from lightgntk_core.experiments.sweeps.running import complete
+
+    def announce(spec: Spec) -> None:
+        place = f"{cells.index(spec) + 1}/{len(cells)}"
+        what = f"{spec.label} on {spec.dataset}, {spec.budget}, {spec.evaluator}"
+        terminal.err.print(f"{place} {what}", soft_wrap=True)
+
+    complete(cells, announce)

@@ -1,0 +1,86 @@
+"""Encoders that the user brings: a pretrained module, or precomputed embeddings."""
+
+import inspect
+from copy import deepcopy
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from lightgntk_core.data.graph import Graph, adjacency_of
+from lightgntk_core.data.task import Task
+from lightgntk_core.errors import UserError
+from lightgntk_core.models.backbone import Batch, Encoder, pooling
+
+
+class Wrapped(Encoder):
+    """A copy of a PyG-style module. It stays in evaluation mode, even while it is fine-tuned.
+
+    It is called as `module(x, edge_index)`, with `batch=` if it takes one, or as `module(data)`.
+    At graph level it may return a row for each graph, or one for each node to be averaged.
+    """
+
+    def __init__(self, level: str, module: nn.Module) -> None:
+        super().__init__(level)
+        self.module = deepcopy(module).eval()
+        self.arguments = inspect.signature(module.forward).parameters
+
+    def train(self, mode: bool = True) -> "Wrapped":
+        return self
+
+    def inputs(self, graph: Graph) -> tuple[Tensor, Tensor]:
+        links = graph.adjacency
+        return graph.raw_features(), torch.stack([links.rows, links.columns])[
+            :, links.rows != links.columns
+        ]
+
+    def describe(self, batch: Batch) -> Tensor:
+        x, graphs = batch.x, self.level == "graph"
+        ptr = batch.anchors if graphs else batch.anchors.new_tensor([0, len(x)])
+        h = self._call(x, batch.operator, ptr)
+        if graphs and len(h) == len(x):
+            return pooling(ptr, len(x)) @ h / ptr.diff()[:, None]
+        if len(h) != (wanted := len(ptr) - 1 if graphs else len(x)):
+            raise UserError(
+                f"The backbone returned {len(h):,} rows for {wanted:,} "
+                f"{'graphs' if graphs else 'nodes'}. It must return one embedding for each."
+            )
+        return h
+
+    def _call(self, x: object, edge_index: object, ptr: Tensor) -> Tensor:
+        batch = torch.repeat_interleave(ptr.diff())
+        if len(self.arguments) == 1:
+            from torch_geometric.data import Data
+
+            h = self.module(Data(x=x, edge_index=edge_index, batch=batch, ptr=ptr))
+        else:
+            h = self.module(
+                x, edge_index, **({"batch": batch} if "batch" in self.arguments else {})
+            )
+        if not isinstance(h, Tensor) or h.dim() != 2:
+            found = f"shape {[*h.shape]}" if isinstance(h, Tensor) else f"a {type(h).__name__}"
+            raise UserError(f"The backbone must return one matrix of embeddings, not {found}.")
+        return h.float()
+
+
+class Lookup(Encoder):
+    """Reads a task whose features are the embeddings already; see `with_embeddings`."""
+
+    def describe(self, batch: Batch) -> Tensor:
+        return batch.x.to_dense()
+
+
+def with_embeddings(task: Task, embeddings: Tensor) -> Task:
+    """The task with each graph, or each node, replaced by a lone node that holds its embedding."""
+    items, noun = (
+        (len(task.graph.sizes), "graphs") if task.level == "graph" else (task.graph.nodes, "nodes")
+    )
+    if len(embeddings) != items:
+        raise UserError(
+            f"These embeddings have {len(embeddings):,} rows, but {task.name} has {items:,} {noun}."
+        )
+    graph = Graph.single(embeddings, task.graph.adjacency)
+    if task.level == "graph":
+        lone = adjacency_of(task.graph.ptr.new_zeros(0, 2), items)
+        graph = Graph(embeddings, lone, torch.arange(items + 1, device=task.device))
+    return replace(task, graph=graph)

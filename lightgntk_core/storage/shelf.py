@@ -1,0 +1,36 @@
+"""The user's saved backbones and embeddings, under `workspace/models`, named by their content.
+
+A spec holds only these names, so a run never depends on a file outside the workspace.
+"""
+
+import hashlib
+import re
+from pathlib import Path
+
+from lightgntk_core.errors import UserError
+from lightgntk_core.home import home
+from lightgntk_core.storage.runs import write_atomically
+
+
+def names(kind: str) -> list[str]:
+    return sorted(path.stem for path in _folder(kind).glob("*.safetensors"))
+
+
+def find(kind: str, name: str) -> Path:
+    if name not in names(kind):
+        raise UserError(f"There is no {kind} file named {name!r} in {_folder(kind)}.")
+    return _folder(kind) / f"{name}.safetensors"
+
+
+def keep(kind: str, stem: str, data: bytes) -> str:
+    """Store the bytes, and return their name."""
+    digest = hashlib.sha256(data).hexdigest()
+    name = f"{re.sub(r'[^a-z0-9]+', '-', stem.lower()).strip('-')[:40] or kind}-{digest[:10]}"
+    if name not in names(kind):
+        _folder(kind).mkdir(parents=True, exist_ok=True)
+        write_atomically(_folder(kind) / f"{name}.safetensors", data)
+    return name
+
+
+def _folder(kind: str) -> Path:
+    return home() / "workspace" / "models" / kind

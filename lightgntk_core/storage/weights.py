@@ -1,0 +1,114 @@
+"""A model as a safetensors file: a backbone's weights, any head, and the facts of its making."""
+
+from __future__ import annotations
+
+import gzip
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from lightgntk_core.data.task import Task
+from lightgntk_core.errors import UserError
+from lightgntk_core.models.backbone import Backbone, Encoder
+from lightgntk_core.storage import shelf
+from lightgntk_core.storage.runs import Run, write_atomically
+
+FORMAT = 1
+_PREFIX, _KEY = "backbone.", "lightgntk"
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """`tensors` holds `backbone.*` and, once fine-tuned, `head`.
+
+    `facts` holds the spec and seed, the class names, and how the features are encoded.
+    """
+
+    tensors: dict[str, Tensor]
+    facts: dict[str, Any]
+
+    def __repr__(self) -> str:
+        kind = "fine-tuned" if "head" in self.tensors else "pretrained"
+        return f"Weights({kind} on {self.facts['spec']['dataset']})"
+
+    @staticmethod
+    def of(backbone: Encoder, facts: dict[str, Any]) -> Weights:
+        return Weights(backbone.state_dict(prefix=_PREFIX), facts)
+
+    @staticmethod
+    def parse(data: bytes, name: str) -> Weights:
+        try:
+            tensors = safetensors.torch.load(data)
+            header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+            facts = json.loads(header["__metadata__"][_KEY])
+            if not (newer := facts.pop("format") > FORMAT):
+                Weights(tensors, facts).backbone()
+        except (SafetensorError, LookupError, ValueError, TypeError, RuntimeError) as error:
+            raise UserError(
+                f"{name} is not a backbone that LightGNTK saved. Export one from a run, "
+                "as a .safetensors file."
+            ) from error
+        if newer:
+            raise UserError(f"{name} was made by a newer LightGNTK; upgrade to open it.")
+        return Weights(tensors, facts)
+
+    def to_bytes(self) -> bytes:
+        tensors = {
+            name: value.detach().cpu().contiguous().clone() for name, value in self.tensors.items()
+        }
+        return safetensors.torch.save(tensors, {_KEY: json.dumps({"format": FORMAT, **self.facts})})
+
+    def save(self, path: str | Path) -> None:
+        write_atomically(Path(path), self.to_bytes())
+
+    def shelve(self, stem: str) -> str:
+        return shelf.keep("backbone", stem, self.to_bytes())
+
+    def backbone(self) -> Backbone:
+        own = {n.removeprefix(_PREFIX): t for n, t in self.tensors.items() if n.startswith(_PREFIX)}
+        return Backbone.restore(self.facts["spec"]["level"], own)
+
+    def backbone_for(self, task: Task) -> Backbone:
+        """The backbone, if the task has the level and the features that it was made for."""
+        backbone, spec = self.backbone(), self.facts["spec"]
+        made = f"{spec['level']} level, {len(backbone.counted)} columns, {self.facts['encoding']}"
+        here = f"{task.level} level, {task.graph.x.shape[1]} columns, {task.encoding}"
+        if made != here:
+            raise UserError(
+                f"This backbone was made for {spec['dataset']} ({made}), "
+                f"so it cannot read {task.name} ({here})."
+            )
+        return backbone.to(task.device)
+
+
+def keep(weights: Weights, run: Run, seed: int, stage: str) -> None:
+    """Keep a seed's `pretrained` or `tuned` weights with its run."""
+    write_atomically(_path(run, seed, stage), gzip.compress(weights.to_bytes(), compresslevel=1))
+
+
+def kept(run: Run, seed: int, stage: str) -> Weights | None:
+    path = _path(run, seed, stage)
+    return Weights.parse(gzip.decompress(path.read_bytes()), path.name) if path.exists() else None
+
+
+def shelve_embeddings(embeddings: Tensor, stem: str) -> str:
+    if embeddings.dim() != 2 or not embeddings.numel():
+        raise UserError(f"Embeddings must be a matrix, not of shape {[*embeddings.shape]}.")
+    matrix = embeddings.detach().to("cpu", torch.float32).contiguous()
+    if not (finite := matrix.isfinite().all(1)).all():
+        raise UserError(f"Row {int(finite.int().argmin()) + 1} of the embeddings is not finite.")
+    return shelf.keep("embeddings", stem, safetensors.torch.save({"embeddings": matrix}))
+
+
+def shelved_embeddings(name: str) -> Tensor:
+    return safetensors.torch.load(shelf.find("embeddings", name).read_bytes())["embeddings"]
+
+
+def _path(run: Run, seed: int, stage: str) -> Path:
+    return run.folder / f"{stage}-{seed}.safetensors.gz"
