@@ -16,9 +16,9 @@ from lightgntk_core.experiments.pipeline import Pipeline
 from lightgntk_core.kernels.embedding import Sampling, embed
 from lightgntk_core.kernels.gradient import jacobians, lowest_similarity
 from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.models.backbone import Backbone
 
 P = 0.1
-from lightgntk_core.models.backbone import Backbone
 
 
 def measure(name: str, device: str) -> list[float]:

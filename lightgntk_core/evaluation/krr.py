@@ -18,8 +18,7 @@ def regress(trial: Trial, kernel: str, rounds: int, depth: int, hops: int) -> Ev
     ridges = list(RIDGES)
     if distilled.picks is None:
         assert distilled.graph is not None
-        x, y = (distilled.graph.x.to_dense() - inputs.mean) / inputs.spread, distilled.y
-        support = theta.prepare(x, distilled.graph.averaging.to_dense())
+        support, y = inputs.synthetic(theta, distilled.graph), distilled.y
         if optimised_for := distilled.origin["spec"]["ridge"]:
             ridges = list(dict.fromkeys([optimised_for, *RIDGES]))
     else:

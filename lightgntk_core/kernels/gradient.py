@@ -28,10 +28,16 @@ class Gradients:
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def __getitem__(self, rows: slice) -> "Gradients":
+    def __getitem__(self, rows: Tensor | slice) -> "Gradients":
         return Gradients(
             self.inputs[rows], None if self.residuals is None else self.residuals[rows]
         )
+
+    def mean(self) -> Tensor:
+        """The mean gradient, flat."""
+        if self.residuals is None:
+            return self.inputs.mean(0)
+        return (self.residuals.T @ self.inputs).flatten() / len(self)
 
 
 def jacobians(h: Tensor) -> Gradients:

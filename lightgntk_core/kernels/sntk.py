@@ -185,3 +185,8 @@ class Standardised:
         """The nodes at `anchors`, averaged within the subgraph that they induce."""
         subgraph = self.graph.subgraph(anchors)
         return kernel.prepare(subgraph.x.to_dense(), subgraph.averaging, progress)
+
+    def synthetic(self, kernel: Kernel, graph: Graph) -> Nodes:
+        """Synthetic nodes, whose features are in the dataset's own units."""
+        x = (graph.x.to_dense() - self.mean) / self.spread
+        return kernel.prepare(x, graph.averaging.to_dense())

@@ -57,16 +57,16 @@ def test_weighted_edges_give_the_normalised_adjacency():
 @pytest.mark.parametrize("level, method", CASES)
 def test_synthesis_lowers_its_loss_and_gives_a_set_that_trains(level, method):
     task = lg.load("digits", "edge") if level == "edge" else task_at(level)
-    made = lg.distill(task, method, per_class=2, steps=40, pretrain_steps=20)
+    made = lg.distill(task, method, per_class=8, steps=30, pretrain_steps=20)
     loss = made.trace["loss"]
     assert loss[-3:].mean() < loss[:2].mean()
-    assert made.picks is None and made.y.bincount().tolist() == [2] * len(task.classes)
+    assert made.picks is None and made.y.bincount().tolist() == [8] * len(task.classes)
     assert lg.evaluate(task, made).score > (75 if level == "edge" else 45)
     if level == "graph":
         assert made.graph.x.min() >= 0 and made.graph.x.max() <= 1
         assert [graph.num_nodes for graph in made.to_pyg()] == made.graph.sizes.tolist()
     else:
-        assert made.to_pyg().overlap.shape == (4, 9)
+        assert made.to_pyg().overlap.shape == (16, 9)
 
 
 def test_ridge_synthesis_improves_on_the_picks_that_it_starts_from():

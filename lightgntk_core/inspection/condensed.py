@@ -1,0 +1,50 @@
+"""K_SS and K_TS of a synthetic set, with both sides ordered by class."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from lightgntk_core.experiments.spec import DEFAULTS
+from lightgntk_core.inspection.subject import Subject, by_class, labels_of
+from lightgntk_core.kernels import gradient
+from lightgntk_core.kernels.sntk import Kernel, Standardised
+from lightgntk_core.methods.registry import KERNEL_OPTIONS
+
+ROWS = 140
+NAMES = {"dot": "Dot product", "ntk": "NTK", "sntk": "SNTK"}
+
+
+@dataclass(frozen=True)
+class SetKernels:
+    """Each kernel's K_SS and K_TS by name, and the classes of the items and the real samples."""
+
+    kernels: dict[str, tuple[Tensor, Tensor]]
+    items: Tensor
+    samples: Tensor
+
+    @staticmethod
+    @torch.no_grad()
+    def of(subject: Subject) -> "SetKernels":
+        """Synthetic nodes have GC-SNTK's three kernels; graphs and pairs the gradient kernel."""
+        task, distilled, y = subject.task, subject.distilled, labels_of(subject.distilled)
+        rows, items, kernels = by_class(task.train.y, ROWS), by_class(y, ROWS), {}
+        if task.level != "node":
+            ours, real = map(gradient.jacobians, (subject.embed(distilled)[items], subject.h[rows]))
+            kernels["Gradient kernel"] = gradient.kernel(ours, ours), gradient.kernel(real, ours)
+            return SetKernels(kernels, y[items], task.train.y[rows])
+        assert distilled.graph is not None
+        chosen = {n: v for n, v in distilled.origin["spec"].items() if v is not None}
+        _, rounds, depth, hops = ((DEFAULTS | chosen)[name] for name in KERNEL_OPTIONS)
+        inputs = Standardised.of(task.graph, task.training_graph[0], hops)
+        for kind, name in NAMES.items():
+            theta = Kernel(kind, rounds, depth)
+            support, side = (
+                inputs.synthetic(theta, distilled.graph),
+                inputs.side(theta, task.train.anchors),
+            )
+            kernels[name] = (
+                theta(support, support)[items][:, items],
+                theta(side[rows], support)[:, items],
+            )
+        return SetKernels(kernels, y[items], task.train.y[rows])

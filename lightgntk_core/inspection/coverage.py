@@ -1,0 +1,105 @@
+"""Where a distilled set lies among the real samples, and what each item does."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from lightgntk_core.data.graph import Graph
+from lightgntk_core.data.task import Split
+from lightgntk_core.inspection.subject import Subject, labels_of, main_directions, spread_over
+from lightgntk_core.kernels.ridge import centred_targets, solve, with_bias
+from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.methods.ridge import objective
+
+PROJECTIONS = ("classes", "variance", "t-SNE")
+POINTS = 1200
+"""About the most real samples on a map."""
+RIDGE = 0.3
+
+
+class Coverage:
+    def __init__(self, subject: Subject, distilled: Distilled) -> None:
+        self.subject, self.distilled = subject, distilled
+        self.h, self.y = subject.embed(distilled), labels_of(distilled)
+
+    @cached_property
+    def nearest(self) -> tuple[Tensor, Tensor]:
+        """For each training sample, its distance to the nearest item of its class, and that item.
+
+        If the set lacks its class, the nearest of any class.
+        """
+        found, y = [], self.subject.task.train.y
+        for h, labels in zip(self.subject.train.split(2048), y.split(2048), strict=True):
+            other = labels[:, None] != self.y
+            other &= ~other.all(1, keepdim=True)
+            found.append(torch.cdist(h, self.h).masked_fill_(other, torch.inf).min(1))
+        return torch.cat([f.values for f in found]), torch.cat([f.indices for f in found])
+
+    @cached_property
+    def stands_for(self) -> Tensor:
+        return self.nearest[1].bincount(minlength=len(self.y))
+
+    def neighbours(self, item: int, count: int) -> list[int]:
+        """The training samples nearest to an item: of those it stands for, if it is a real one."""
+        distance = (self.subject.train - self.h[item]).norm(dim=1)
+        if (picks := self.distilled.picks) is not None:
+            distance[self.nearest[1] != item] = distance[picks[item]] = torch.inf
+        rows = distance.topk(min(count, len(distance)), largest=False).indices
+        return rows[distance[rows].isfinite()].tolist()
+
+    @cached_property
+    def worth(self) -> Tensor:
+        """How much ridge selection's error J rises if each item alone is left out."""
+        task, h = self.subject.task, with_bias(self.h).double()
+        classes, options = len(task.classes), self.distilled.origin.get("spec", {})
+        G, B = objective(with_bias(self.subject.train), task.train.y, classes, task.metric)
+        ridge = options["ridge"] if options.get("method") in ("ridge", "ridge-synth") else RIDGE
+        targets, u = centred_targets(self.y, classes), solve(h.T @ h, h.T, ridge).T
+        W = u.T @ targets
+        r = (targets - h @ W) / (1 - (h * u).sum(1, keepdim=True))
+        return (u @ G * u).sum(1) * r.square().sum(1) - 2 * (u @ (G @ W - B) * r).sum(1)
+
+    @cached_property
+    def sizes(self) -> Tensor:
+        task, distilled = self.subject.task, self.distilled
+        if distilled.picks is not None:
+            return sizes(task.level, task.graph, task.train[distilled.picks])
+        assert distilled.graph is not None
+        return sizes(task.level, distilled.graph, distilled.split)
+
+
+def sizes(level: str, graph: Graph, split: Split) -> Tensor:
+    """A graph's nodes, a node's degree, or a pair's common neighbours."""
+    if split.overlap is not None:
+        return split.overlap[:, 0].expm1().round().long()
+    return (graph.sizes if level == "graph" else graph.adjacency.counts - 1)[split.anchors]
+
+
+def chart(subject: Subject, projection: str, *sets: Tensor) -> tuple[Tensor, list[Tensor]]:
+    """The rows of `subject.h` on the map; and the places of those, and of each set's items.
+
+    `classes` spans the directions in which a ridge fit to the training labels varies most. With
+    two classes there is one, and the second axis is the main direction of what is left.
+    """
+    task, rows = subject.task, spread_over(subject.samples.y, POINTS)
+    h = torch.cat([subject.h[rows], *sets])
+    if projection == "t-SNE" and len(h) > 4:
+        from sklearn.manifold import TSNE
+
+        tsne = TSNE(perplexity=min(30, len(h) / 4), max_iter=500, init="random", random_state=0)
+        places = torch.from_numpy(tsne.fit_transform(h.numpy()))
+    elif projection == "classes":
+        fit = objective(with_bias(subject.train), task.train.y, len(task.classes), task.metric)
+        head, real = solve(*fit, RIDGE / 10).float()[:-1], h[: len(rows)]
+        plane = head @ main_directions(real @ head, 2)
+        if len(task.classes) == 2:
+            along = real @ plane[:, :1]
+            rest = torch.eye(len(plane)) - plane[:, :1] @ (
+                along.T @ real
+            ) / along.square().sum().clamp(min=1e-12)
+            plane[:, 1:] = rest @ main_directions(real @ rest, 1)
+        places = h @ plane
+    else:
+        places = h @ main_directions(h[: len(rows)], 2)
+    return rows, [*places.split([len(rows), *map(len, sets)])]

@@ -1,0 +1,131 @@
+"""The gradient kernel between training and validation samples, and what follows from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from lightgntk_core.evaluation.diagnostics import SAMPLES, shift, thinned
+from lightgntk_core.inspection.subject import Subject, labels_of, main_directions, spread_over
+from lightgntk_core.kernels import gradient
+from lightgntk_core.kernels.gradient import Gradients
+from lightgntk_core.kernels.ridge import sample_weights
+from lightgntk_core.methods.lightgntk import gradients
+
+ROW_BLOCKS, COLUMN_BLOCKS = 48, 36
+SCORED_AGAINST = 5000
+"""The most validation samples that scores are recomputed against."""
+RANDOM_SETS = 200
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Samples by class and then along their main direction, in runs that span no two classes."""
+
+    members: tuple[Tensor, ...]
+    labels: list[int]
+    typical: list[int]
+
+    @staticmethod
+    def of(h: Tensor, y: Tensor, count: int) -> "Blocks":
+        place, sizes = (h @ main_directions(h, 1))[:, 0], y.bincount()
+        members: list[Tensor] = []
+        for label in sizes.nonzero()[:, 0]:
+            rows = (y == label).nonzero()[:, 0]
+            share = max(len(rows) * count // len(y), count // (4 * len(sizes)), 1)
+            members += rows[place[rows].argsort()].tensor_split(min(share, len(rows)))
+        typical = [int(rows[(h[rows] - h[rows].mean(0)).norm(dim=1).argmin()]) for rows in members]
+        return Blocks((*members,), [int(y[rows[0]]) for rows in members], typical)
+
+    def holding(self, rows: Tensor) -> Tensor:
+        """The block of each of these samples."""
+        sizes = torch.tensor([len(each) for each in self.members])
+        return torch.repeat_interleave(sizes)[torch.cat(self.members).argsort()[rows]]
+
+    def means(self, each: Gradients) -> Tensor:
+        return torch.stack([each[rows].mean() for rows in self.members])
+
+
+class Similarity:
+    """`kind` is `jacobian` or `loss`."""
+
+    def __init__(self, subject: Subject, kind: str) -> None:
+        task, self.subject, self.kind = subject.task, subject, kind
+        self.train, self.valid = gradients(task, subject.train, subject.valid, kind)
+        self.rows = Blocks.of(subject.train, task.train.y, ROW_BLOCKS)
+        self.columns = Blocks.of(subject.valid, task.valid.y, COLUMN_BLOCKS)
+
+    @cached_property
+    def blocks(self) -> Tensor:
+        """Each block's exact mean of Θ, which is the product of its two mean gradients."""
+        return self.rows.means(self.train) @ self.columns.means(self.valid).T
+
+    def between(self, row: int, column: int) -> float:
+        return float(gradient.kernel(self.train[row : row + 1], self.valid[column : column + 1]))
+
+    @cached_property
+    def scores(self) -> Tensor:
+        """The published rule's score of each training sample: the run's own, if it kept them."""
+        if (own := self.subject.distilled.trace.get("scores")) is not None:
+            return own
+        some = spread_over(self.subject.task.valid.y, SCORED_AGAINST)
+        return gradient.lowest_similarity(self.train, self.valid[some])
+
+    def cuts(self) -> dict[int, float]:
+        """For each class, the highest score that the rule keeps at this set's budget."""
+        y, counts = self.subject.task.train.y, labels_of(self.subject.distilled).bincount()
+        return {
+            label: float(self.scores[y == label].sort().values[:count][-1])
+            for label, count in enumerate(counts.tolist())
+            if count and (y == label).any()
+        }
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """GSNR with the validation set: of all training samples, the distilled set, and random ones."""
+
+    whole: float
+    distilled: float
+    random: Tensor
+
+    @staticmethod
+    def of(subject: Subject) -> "Alignment":
+        task, y = subject.task, labels_of(subject.distilled)
+
+        def moments(h: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+            """The mean and total variance of the loss gradients at a head of zeros."""
+            each = gradient.loss_gradients(h, h.new_zeros(len(h), len(task.classes)), labels)
+            weights = sample_weights(labels, task.metric).float()
+            assert each.residuals is not None
+            squares = each.inputs.square().sum(1) * each.residuals.square().sum(1)
+            mean = Gradients(each.inputs * weights[:, None], each.residuals).mean()
+            return mean, ((squares * weights).mean() - mean @ mean).clamp(min=1e-12)
+
+        theirs, their_variance = moments(subject.valid, task.valid.y)
+
+        def gsnr(h: Tensor, labels: Tensor) -> float:
+            mean, variance = moments(h, labels)
+            return float(mean @ theirs / (variance * their_variance).sqrt())
+
+        generator, drawn = torch.Generator().manual_seed(0), []
+        for label, count in enumerate(y.bincount().tolist()):
+            if len(members := (task.train.y == label).nonzero()[:, 0]):
+                orders = (
+                    torch.randperm(len(members), generator=generator) for _ in range(RANDOM_SETS)
+                )
+                drawn.append(torch.stack([members[order[:count]] for order in orders]))
+        random = [gsnr(subject.train[rows], task.train.y[rows]) for rows in torch.cat(drawn, 1)]
+        ours = gsnr(subject.embed(subject.distilled), y)
+        return Alignment(gsnr(subject.train, task.train.y), ours, torch.tensor(random))
+
+
+def validation_and_test(subject: Subject) -> tuple[Tensor, Tensor, dict[str, float]]:
+    """Some of both splits along their two main directions, and their MMD and KL."""
+    assert subject.encoder is not None and subject.inputs is not None
+    test = subject.task.test[:: -(-len(subject.task.test) // SAMPLES)]
+    valid = thinned(subject.valid)
+    h = subject.encoder.embed(subject.encoder.batches(subject.inputs.graph, test))
+    plane = main_directions(torch.cat([valid, h]), 2)
+    return valid @ plane, h @ plane, shift(valid, h)

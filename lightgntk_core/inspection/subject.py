@@ -1,0 +1,104 @@
+"""One seed of a finished run, with the embeddings that its views share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lightgntk_core.data.task import Split, Task
+from lightgntk_core.experiments.pipeline import Pipeline
+from lightgntk_core.experiments.result import spec_of
+from lightgntk_core.experiments.spec import defaults_for
+from lightgntk_core.experiments.stored import distilled_set, task_of
+from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.models.backbone import Encoder
+from lightgntk_core.storage import weights
+from lightgntk_core.storage.runs import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """`h` embeds the training samples and then any validation ones, with the exact operator.
+
+    `inputs` is the task as `encoder` reads it.
+    """
+
+    task: Task
+    distilled: Distilled
+    h: Tensor
+    encoder: Encoder | None = None
+    inputs: Task | None = None
+
+    @staticmethod
+    def of(run: Run, seed: int) -> Subject:
+        """A run that had no backbone is seen through the default one for its seed."""
+        spec, task = spec_of(run), task_of(run, seed)
+        usual = {"pretrain_steps": defaults_for(spec.level, spec.method)["pretrain_steps"]}
+        changes = {"device": "cpu"} | (usual if spec.pretrain_steps is None else {})
+        pipeline = Pipeline(task, spec.model_copy(update=changes), seed)
+        kept = weights.kept(run, seed, "pretrained")
+        encoder, inputs = kept.backbone() if kept else pipeline.backbone, pipeline.inputs
+        h = encoder.embed(encoder.batches(inputs.graph, task.train + task.valid))
+        return Subject(task, distilled_set(run, seed), h, encoder, inputs)
+
+    @cached_property
+    def samples(self) -> Split:
+        """The samples that `h` embeds."""
+        return (self.task.train + self.task.valid)[: len(self.h)]
+
+    @property
+    def train(self) -> Tensor:
+        return self.h[: len(self.task.train)]
+
+    @property
+    def valid(self) -> Tensor:
+        return self.h[len(self.task.train) :]
+
+    def embed(self, distilled: Distilled) -> Tensor:
+        """The items of any set that was made for this task."""
+        if distilled.picks is not None:
+            return self.h[distilled.picks]
+        assert self.encoder is not None and distilled.graph is not None
+        return self.encoder.embed(self.encoder.batches(distilled.graph, distilled.split))
+
+    def name(self, row: int) -> str:
+        """The user's id of a row of `h`."""
+        [name] = self.task.names(self.samples.anchors[row : row + 1])
+        return " – ".join(map(str, name)) if isinstance(name, list) else str(name)
+
+
+def labels_of(distilled: Distilled) -> Tensor:
+    """Each item's class, or its likeliest one."""
+    return distilled.y if distilled.y.dim() == 1 else distilled.y.argmax(1)
+
+
+def spread_over(y: Tensor, count: int) -> Tensor:
+    """About `count` rows, in order: each class's share at even intervals, and at least a few."""
+    if len(y) <= count:
+        return torch.arange(len(y))
+    sizes = y.bincount()
+    wanted = (sizes * count // len(y)).clamp(min=count // (4 * len(sizes)) or 1).minimum(sizes)
+    members = y.argsort(stable=True).split(sizes.tolist())
+    picks = [
+        rows[torch.arange(n) * len(rows) // n]
+        for rows, n in zip(members, wanted.tolist(), strict=True)
+        if n
+    ]
+    return torch.cat(picks).sort().values
+
+
+def by_class(y: Tensor, count: int) -> Tensor:
+    """`spread_over`, ordered by class."""
+    rows = spread_over(y, count)
+    return rows[y[rows].argsort(stable=True)]
+
+
+def main_directions(h: Tensor, count: int) -> Tensor:
+    """The leading principal directions [d, count]; zeros where `h` has too few columns."""
+    centred = (h - h.mean(0)).double()
+    directions = torch.linalg.eigh(centred.T @ centred).eigenvectors.flip(1).float()
+    return F.pad(directions, (0, count))[:, :count]
