@@ -1,8 +1,10 @@
 """The datasets that can be named: their levels, metrics, files and download addresses."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
+from lightgntk_core.data import imported
 from lightgntk_core.data.tu_names import TU_NAMES
 from lightgntk_core.errors import UserError
 from lightgntk_core.home import data_roots
@@ -16,7 +18,8 @@ class Entry:
     """`reader` is a function in this package. `levels` starts with the default one.
 
     A benchmark's files live in `folder`; `urls` maps each path within it to its address. The
-    address of a zip is given for the folder that its content fills.
+    address of a zip is given for the folder that its content fills. An `imported` set is the user's
+    own, and lives in the workspace.
     """
 
     name: str
@@ -27,6 +30,7 @@ class Entry:
     folder: str = ""
     urls: dict[str, str] = field(default_factory=dict)
     size: int = 0
+    imported: bool = False
 
     def level(self, wanted: str | None) -> str:
         if wanted is not None and wanted not in self.levels:
@@ -106,20 +110,63 @@ ENTRIES = (
 )
 
 
+def entries() -> list[Entry]:
+    """What a picker offers: the imported sets that open, newest first, then the built-in ones."""
+    own = []
+    for name in imported.names():
+        with suppress(UserError):
+            own.append(_imported(name))
+    return [*own, *ENTRIES]
+
+
 def find(name: str) -> Entry:
     """The entry for a name in any letter case. `motifs-5000` sets a generated set's size."""
-    paths = (path for root in data_roots() for path in root.glob("TUDataset/*"))
-    local = [p.name.removesuffix(".zip") for p in paths if p.suffix == ".zip" or any(p.glob("*"))]
-    entries = {entry.name.lower(): entry for entry in (*map(_tu, [*TU_NAMES, *local]), *ENTRIES)}
-    key = name.strip().lower()
-    if key in entries:
-        return entries[key]
-    stem, _, digits = key.rpartition("-")
-    if stem in entries and entries[stem].size and digits.isdecimal():
+    key, own = name.strip().lower(), {each.lower(): each for each in imported.names()}
+    if key in own:
+        return _imported(own[key])
+    known = _benchmarks()
+    if key in known:
+        return known[key]
+    if stem := _generated(key):
+        digits = key.removeprefix(f"{stem}-")
         if int(digits) not in GENERATED_SIZES:
             low, high = GENERATED_SIZES[0], GENERATED_SIZES[-1]
             raise UserError(f"The size of {stem} must be from {low} to {high:,}, not {digits}.")
-        return replace(entries[stem], name=key, size=int(digits))
-    close = [entries[match].name for match in get_close_matches(key, entries, n=1)]
+        return replace(known[stem], name=key, size=int(digits))
+    if looks_like_path(name):
+        raise UserError(
+            f"Unknown dataset {name!r}. Import a file first: on the Data page, with "
+            "`lightgntk run --dataset PATH` or with `load(path)`. Then use the name that it gets."
+        )
+    names = own | {each: entry.name for each, entry in known.items()}
+    close = [names[match] for match in get_close_matches(key, names, n=1)]
     hint = f"Did you mean {close[0]}? " if close else ""
     raise UserError(f"Unknown dataset {name!r}. {hint}`lightgntk datasets` lists the names.")
+
+
+def reserved(name: str) -> bool:
+    """Whether this is the name of a benchmark or of a built-in set."""
+    key = name.strip().lower()
+    return key in _benchmarks() or bool(_generated(key))
+
+
+def looks_like_path(name: str) -> bool:
+    return any(mark in name for mark in "./\\")
+
+
+def _benchmarks() -> dict[str, Entry]:
+    paths = (path for root in data_roots() for path in root.glob("TUDataset/*"))
+    local = [p.name.removesuffix(".zip") for p in paths if p.suffix == ".zip" or any(p.glob("*"))]
+    return {entry.name.lower(): entry for entry in (*map(_tu, [*TU_NAMES, *local]), *ENTRIES)}
+
+
+def _generated(key: str) -> str | None:
+    """The generated set that a name such as `motifs-5000` gives a size."""
+    stem, _, digits = key.rpartition("-")
+    sized = any(entry.name == stem and entry.size for entry in ENTRIES)
+    return stem if sized and digits.isdecimal() else None
+
+
+def _imported(name: str) -> Entry:
+    record = imported.record(name)
+    return Entry(name, record.levels, record.about, "packing:unpack", record.metric, imported=True)

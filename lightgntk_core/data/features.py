@@ -18,11 +18,15 @@ def categorical(codes: Tensor, categories: tuple[int, ...]) -> Sparse:
     return Sparse.one_hot(codes + offsets(torch.tensor(categories))[:-1], sum(categories))
 
 
-def atoms(codes: Tensor, adjacency: Sparse, sizes: Tensor) -> Graph:
-    """Molecules whose atoms carry OGB's nine categorical features."""
+def atom_categories() -> tuple[int, ...]:
     from lightgntk_core.data.ogb_offline import get_atom_feature_dims
 
-    categories = tuple(get_atom_feature_dims())
+    return tuple(get_atom_feature_dims())
+
+
+def atoms(codes: Tensor, adjacency: Sparse, sizes: Tensor) -> Graph:
+    """Molecules whose atoms carry OGB's nine categorical features."""
+    categories = atom_categories()
     return Graph(categorical(codes, categories), adjacency, offsets(sizes), categories)
 
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
+from lightgntk_core.data import imported
 from lightgntk_core.data.catalogue import Entry
 from lightgntk_core.errors import UserError
 from lightgntk_core.home import data_roots
@@ -22,7 +23,7 @@ from lightgntk_core.progress import Progress, silent
 if TYPE_CHECKING:
     from lightgntk_core.data.task import Dataset
 
-_DAMAGE = (
+DAMAGE = (
     OSError, EOFError, ValueError, LookupError, RuntimeError,
     pickle.UnpicklingError, zipfile.BadZipFile, zlib.error,
 )  # fmt: skip
@@ -34,6 +35,11 @@ def locate(entry: Entry) -> Path | None:
     return next((path for path in paths if path.is_file() or any(path.glob("*"))), None)
 
 
+def opened(source: Path) -> Traversable:
+    """What `locate` found, as a folder."""
+    return zipfile.Path(source) / source.stem if source.is_file() else source
+
+
 def available(entry: Entry) -> bool:
     """Whether the dataset opens with no download."""
     return not entry.urls or locate(entry) is not None
@@ -42,6 +48,8 @@ def available(entry: Entry) -> bool:
 def checksum(entry: Entry, progress: Progress = silent) -> str:
     """A hash of the dataset's raw files, which are downloaded first if need be."""
     digest = hashlib.sha256(entry.name.encode())
+    if entry.imported:
+        digest.update((imported.root() / entry.name / imported.CONTENT).read_bytes())
     if entry.urls:
         source = locate(entry) or download(entry, progress)
         raw = [source, *source.glob("*.txt"), *source.glob("raw/*"), *source.glob("split/*/*")]
@@ -52,13 +60,14 @@ def checksum(entry: Entry, progress: Progress = silent) -> str:
 
 def read(entry: Entry) -> "Dataset":
     reader = _reader(entry)
+    if entry.imported:
+        return reader(imported.root() / entry.name)
     if not entry.urls:
         return reader(entry.size) if entry.size else reader()
     source = locate(entry) or download(entry)
     try:
-        folder: Traversable = zipfile.Path(source) / source.stem if source.is_file() else source
-        return reader(folder, entry.name)
-    except _DAMAGE as error:
+        return reader(opened(source), entry.name)
+    except DAMAGE as error:
         raise UserError(
             f"Could not read {entry.name} from {source}: {error}. "
             "Restore its files, or remove it to download it again."
@@ -77,7 +86,7 @@ def download(entry: Entry, progress: Progress = silent) -> Path:
             for path, url in entry.urls.items():
                 _fetch(url, staged / path, Path(scratch), progress)
             _reader(entry)(staged, entry.name)
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise UserError(_by_hand(entry, error)) from error
         return staged.rename(root / entry.folder)
 

@@ -24,7 +24,7 @@ def segment_sums(keys: Tensor, ptr: Tensor) -> Tensor:
     return offsets(keys)[ptr].diff()
 
 
-def node_keys(graph: Graph) -> Tensor:
+def node_keys(graph: Graph, rounds: int = 2) -> Tensor:
     """A hash of each node's features and, as in Weisfeiler-Leman, of its neighbourhood."""
     x, links = graph.x, graph.adjacency
     salts = mix(torch.arange(x.shape[1], device=x.device)) | 1
@@ -32,6 +32,11 @@ def node_keys(graph: Graph) -> Tensor:
         keys = segment_sums(x.values.float().view(torch.int32) * salts.take(x.columns), x.ptr)
     else:
         keys = (x.float().view(torch.int32) * salts).sum(1)
-    for _ in range(2):
+    for _ in range(rounds):
         keys = keys + segment_sums(mix(keys).take(links.columns), links.ptr)
     return mix(keys)
+
+
+def graph_keys(graph: Graph, counted: Tensor | int = 1) -> Tensor:
+    """A hash of each graph, or of its `counted` nodes, that isomorphic graphs share."""
+    return segment_sums(node_keys(graph, rounds=6) * counted, graph.ptr)

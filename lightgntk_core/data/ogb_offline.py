@@ -5,6 +5,6 @@ import sys
 sys.modules["outdated"] = None  # type: ignore[assignment]
 
 from ogb.utils import smiles2graph  # noqa: E402
-from ogb.utils.features import get_atom_feature_dims  # noqa: E402
+from ogb.utils.features import allowable_features, get_atom_feature_dims  # noqa: E402
 
-__all__ = ["get_atom_feature_dims", "smiles2graph"]
+__all__ = ["allowable_features", "get_atom_feature_dims", "smiles2graph"]

@@ -76,15 +76,15 @@ def npz(folder: Traversable, name: str) -> Dataset:
     """The gnn-benchmark format. Word counts become 0 or 1, as they do in PyG."""
     [path] = (file for file in (folder / "raw").iterdir() if file.name.endswith(".npz"))
     with path.open("rb") as file, np.load(file) as arrays:
-        x = Sparse.from_scipy(_csr(arrays, "attr_") > 0)
-        graph = Graph.single(x, _adjacency(_csr(arrays, "adj_")))
+        x = Sparse.from_scipy(csr(arrays, "attr_") > 0)
+        graph = Graph.single(x, _adjacency(csr(arrays, "adj_")))
         return _labelled(graph, torch.from_numpy(arrays["labels"]), encoding="counts as 0 or 1")
 
 
 def graphsaint(folder: Traversable, name: str) -> Dataset:
     raw = folder / "raw"
     with (raw / "adj_full.npz").open("rb") as file, np.load(file) as arrays:
-        adjacency = _adjacency(_csr(arrays, ""))
+        adjacency = _adjacency(csr(arrays, ""))
     with (raw / "feats.npy").open("rb") as file:
         x = features.numeric(np.load(file))
     labels, role = (json.loads((raw / f).read_bytes()) for f in ("class_map.json", "role.json"))
@@ -168,9 +168,11 @@ def _integers(path: Traversable) -> Tensor:
     return torch.from_numpy(np.array(_table(path, np.int64), order="C"))
 
 
-def _csr(arrays: Any, prefix: str) -> Any:
+def csr(arrays: Any, prefix: str) -> Any:
     parts = tuple(arrays[prefix + part] for part in ("data", "indices", "indptr"))
-    return sp.csr_array(parts, shape=tuple(arrays[prefix + "shape"]))
+    matrix = sp.csr_array(parts, shape=tuple(arrays[prefix + "shape"]))
+    matrix.check_format(full_check=True)
+    return matrix
 
 
 def _adjacency(matrix: Any) -> Sparse:

@@ -20,8 +20,7 @@ def pose(dataset: Dataset, entry: Entry, level: str, seed: int) -> Task:
     generator = torch.Generator().manual_seed(seed)
     if level == "edge":
         return _edge_task(dataset, entry, generator)
-    assert dataset.y is not None
-    train, valid, test = dataset.official or _stratified(dataset.y, generator)
+    train, valid, test = divide(dataset, generator)
     if not (len(valid) and len(test)):
         raise UserError(f"{entry.name} has too few samples per class to split; use a larger set.")
     graph = dataset.graph
@@ -34,25 +33,70 @@ def pose(dataset: Dataset, entry: Entry, level: str, seed: int) -> Task:
     return Task(*facts, graph, train, valid, test, dataset.ids, dataset.inductive, dataset.encoding)
 
 
-def _stratified(y: Tensor, generator: torch.Generator) -> tuple[Split, ...]:
-    """80/10/10 within each class."""
-    parts: list[list[Tensor]] = [[], [], []]
-    order = torch.randperm(len(y), generator=generator)
-    for label in y.unique():
-        members = order[y[order] == label]
-        tenth = max(round(len(members) / 10), int(len(members) >= 3))
-        sizes = [len(members) - 2 * tenth, tenth, tenth]
-        for part, chosen in zip(parts, members.split(sizes), strict=True):
-            part.append(chosen)
-    anchors = [torch.cat(part).sort().values for part in parts]
+def divide(dataset: Dataset, generator: torch.Generator) -> tuple[Split, ...]:
+    """The train, validation and test splits of the labelled graphs or nodes."""
+    y, given = dataset.y, dataset.official
+    assert y is not None
+    if given and len(given[1]) and len(given[2]):
+        return given
+    pool = given[0].anchors if given else (y >= 0).nonzero()[:, 0]
+    side = torch.full_like(y, -1)
+    if dataset.groups is None:
+        side[pool] = _stratified(y[pool], generator)
+    else:
+        side[pool] = _grouped(y[pool], dataset.groups[pool], generator)
+    for part, split in enumerate(given[1:], 1):
+        if len(split):
+            side[side == part] = 0
+            side[split.anchors] = part
+    anchors = [(side == part).nonzero()[:, 0] for part in range(3)]
     return tuple(Split(chosen, y[chosen]) for chosen in anchors)
 
 
+def _tenth(count: int) -> int:
+    return max(round(count / 10), int(count >= 3))
+
+
+def _stratified(y: Tensor, generator: torch.Generator) -> Tensor:
+    """Each item's split, as 0, 1 or 2: 80/10/10 within each class."""
+    order, side = torch.randperm(len(y), generator=generator), torch.empty_like(y)
+    for label in y.unique():
+        members = order[y[order] == label]
+        tenth = _tenth(len(members))
+        sizes = torch.tensor([len(members) - 2 * tenth, tenth, tenth])
+        side[members] = torch.repeat_interleave(sizes)
+    return side
+
+
+def _grouped(y: Tensor, groups: Tensor, generator: torch.Generator) -> Tensor:
+    """As near to `_stratified` as whole groups allow. The rarest class chooses first.
+
+    A group that would fill half of validation or test is held out only for want of any other.
+    """
+    _, groups, sizes = groups.unique(return_inverse=True, return_counts=True)
+    order, side = torch.randperm(len(sizes), generator=generator), torch.full_like(sizes, -1)
+    for label in y.bincount().argsort(stable=True):
+        own = groups[y == label].bincount(minlength=len(sizes))
+        free = order[(own[order] > 0) & (side[order] < 0)]
+        for part in (2, 1):
+            while (missing := _tenth(int(own.sum())) - int(own[side == part].sum())) > 0:
+                fitting = free[(own[free] <= missing) & (sizes[free] <= max(len(y) // 20, 1))]
+                taken = fitting[own[fitting].cumsum(0) <= missing]
+                if not len(taken):
+                    if own[side == part].any() or len(free) <= part:
+                        break
+                    taken = free[sizes[free].argmin(0, keepdim=True)]
+                side[taken] = part
+                free = free[side[free] < 0]
+        side[free] = 0
+    return side[groups]
+
+
 def _edge_task(dataset: Dataset, entry: Entry, generator: torch.Generator) -> Task:
-    """Link against non-link. A node dataset gives 5% of its edges to validation, 10% to test."""
+    """Link against non-link. With no published split, 5% of links validate and 10% test."""
     graph, nodes = dataset.graph, dataset.graph.nodes
     links = graph.edges[torch.randperm(len(graph.edges), generator=generator)]
-    if dataset.y is None:
+    if dataset.y is None and dataset.official:
         # These candidate non-links are drawn with no knowledge of the published test edges.
         _, valid, test = dataset.official
         count, metric = min(len(links) // 10, EDGE_POOL), entry.metric

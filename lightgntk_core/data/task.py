@@ -43,18 +43,21 @@ class Split:
 class Dataset:
     """What a reader returns.
 
-    `y` labels the graphs or the nodes, and is absent for a link dataset. `official` holds the
-    published train, validation and test splits, and `ids` the user's names for the items.
-    `encoding` says how the features derive from the files.
+    `y` labels the graphs or the nodes, with -1 for an unlabelled node, and is absent for a link
+    dataset. `official` holds the published train, validation and test splits; an empty one is
+    drawn from the first. Items with the same number in `groups` never straddle a seeded split.
+    `ids` holds the user's names for the items. `encoding` says how the features derive from the
+    files.
     """
 
     graph: Graph
     y: Tensor | None = None
     classes: tuple[str, ...] = ()
     official: tuple[Split, ...] = ()
-    ids: tuple[str, ...] = ()
+    ids: tuple[str | int, ...] = ()
     inductive: bool = False
     encoding: str = AS_GIVEN
+    groups: Tensor | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +76,7 @@ class Task:
     train: Split
     valid: Split
     test: Split
-    ids: tuple[str, ...] = ()
+    ids: tuple[str | int, ...] = ()
     inductive: bool = False
     encoding: str = AS_GIVEN
 

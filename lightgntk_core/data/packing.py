@@ -1,0 +1,70 @@
+"""An imported dataset as one safetensors file, in a layout that outlives the classes in memory."""
+
+import json
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from lightgntk_core.data import features, imported
+from lightgntk_core.data.graph import Graph, adjacency_of
+from lightgntk_core.data.sparse import Matrix, Sparse
+from lightgntk_core.data.task import Dataset, Split
+
+PARTS = ("train", "valid", "test")
+
+
+def pack(dataset: Dataset, positions: Tensor) -> bytes:
+    """`positions` holds each item's place among the rows of the user's file."""
+    graph, x = dataset.graph, dataset.graph.x
+    tensors = {"edges": graph.edges.int(), "ptr": graph.ptr, "positions": positions}
+    if graph.categories:
+        narrow = torch.uint8 if max(graph.categories) <= 256 else torch.int32
+        tensors["codes"] = graph.raw_features().to(narrow)
+    elif isinstance(x, Sparse):
+        tensors |= {"x.ptr": x.ptr, "x.columns": x.columns.int(), "x.values": x.values}
+    else:
+        tensors["x"] = x
+    tensors |= {part: split.anchors for part, split in zip(PARTS, dataset.official, strict=False)}
+    optional = {"y": dataset.y, "groups": dataset.groups}
+    tensors |= {name: tensor for name, tensor in optional.items() if tensor is not None}
+    facts = {
+        "width": x.shape[1], "categories": graph.categories, "classes": dataset.classes,
+        "ids": dataset.ids, "encoding": dataset.encoding,
+    }  # fmt: skip
+    tensors["facts"] = torch.frombuffer(bytearray(json.dumps(facts).encode()), dtype=torch.uint8)
+    return safetensors.torch.save({name: each.contiguous() for name, each in tensors.items()})
+
+
+def unpack(folder: Path) -> Dataset:
+    try:
+        tensors = safetensors.torch.load((folder / imported.TENSORS).read_bytes())
+    except (OSError, SafetensorError) as error:
+        raise imported.damaged(folder) from error
+    facts = json.loads(tensors["facts"].numpy().tobytes())
+    categories, ptr, y = tuple(facts["categories"]), tensors["ptr"], tensors.get("y")
+    x: Matrix
+    if categories:
+        x = features.categorical(tensors["codes"].long(), categories)
+    elif "x" in tensors:
+        x = tensors["x"]
+    else:
+        columns = tensors["x.columns"].long()
+        x = Sparse(tensors["x.ptr"], columns, tensors["x.values"], facts["width"])
+    graph = Graph(x, adjacency_of(tensors["edges"], int(ptr[-1])), ptr, categories)
+    anchors = [tensors[part] for part in PARTS if part in tensors]
+    official = tuple(Split(each, tensors["y"][each]) for each in anchors)
+    return Dataset(
+        graph, y, tuple(facts["classes"]), official, tuple(facts["ids"]),
+        encoding=facts["encoding"], groups=tensors.get("groups"),
+    )  # fmt: skip
+
+
+def identity(folder: Path) -> tuple[list[str | int], Tensor]:
+    """Each item's id and its position in the user's file, without loading the graph."""
+    with safe_open(folder / imported.TENSORS, "pt") as file:
+        ids = json.loads(file.get_tensor("facts").numpy().tobytes())["ids"]
+        positions = file.get_tensor("positions").clone()
+    return ids or list(range(len(positions))), positions

@@ -1,0 +1,131 @@
+"""Turn a source and its mapping into a dataset, with a report of all that was changed."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from lightgntk_core.data.catalogue import EDGE, GRAPH, NODE
+from lightgntk_core.data.graph import Graph
+from lightgntk_core.data.imported import Record
+from lightgntk_core.data.task import Dataset
+from lightgntk_core.errors import UserError
+from lightgntk_core.importing import assembly, labels, splitting
+from lightgntk_core.importing.encoder import Encoder
+from lightgntk_core.importing.items import Items
+from lightgntk_core.importing.mapping import Mapping
+from lightgntk_core.importing.proposal import label_candidates, propose, unmapped_splits
+from lightgntk_core.importing.source import Source
+from lightgntk_core.importing.wording import counted, listed, quoted
+from lightgntk_core.progress import Progress, silent
+
+FEWEST_LINKS = 20
+"""With fewer, the twentieth that validates is empty."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An import that is not saved yet. `rows` and `positions` follow the dataset's items."""
+
+    dataset: Dataset
+    record: Record
+    rows: pd.DataFrame
+    positions: Tensor
+    skipped: list[dict[str, Any]]
+
+
+def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
+    source, proposed = propose(source, given)
+    _require_label(source, proposed)
+    source, mapping = assembly.complete(source, proposed)
+    items, notes = Items(source, mapping), list(source.notes)
+    names = pd.Series("", source.items.frame.index, "str")
+    if mapping.label:
+        names = labels.read(source.items, mapping)
+        labels.metric(labels.classes(source.items, mapping, names), mapping.metric)
+        if given.label is None and mapping.label.lower() != "label":
+            notes.append(f"The label is column {quoted(mapping.label)}.")
+        if source.items is not source.nodes:
+            items.drop((names == "").to_numpy(), "no label")
+    items.sort(names)
+
+    if source.molecules is not None:
+        molecules = items.molecules(progress)
+        encoder = Encoder.of_atoms()
+        graph = molecules.graph
+    else:
+        molecules = None
+        encoder, graph = Encoder.fit(items.assemble(notes), source, mapping, notes)
+    progress(1)
+    notes += items.notes()
+    ids = items.ids.iloc[items.order].tolist()
+    dataset = Dataset(graph, ids=() if ids == list(range(len(ids))) else tuple(ids))
+    dataset = replace(dataset, encoding=encoder.encoding)
+    table, names = source.items.take(items.order), names.iloc[items.order]
+
+    sizes, metric, split = {}, "roc-auc", "5% of the links validate and 10% test, by seed"
+    if mapping.label:
+        sizes = labels.classes(table, mapping, names)
+        metric = labels.metric(sizes, mapping.metric)
+        y = torch.from_numpy(pd.Index(list(sizes)).get_indexer(names))
+        notes += labels.doubts(sizes)
+        if unlabelled := int((y < 0).sum()):
+            notes.append(f"Kept {counted(unlabelled, 'unlabelled node')}, in no split.")
+        if not mapping.split and given.split is None and (found := unmapped_splits(table)):
+            notes.append(f"Column {listed(found)} looks like a split. Map it to use it.")
+        dataset = replace(dataset, y=y, classes=tuple(sizes))
+        groupings = splitting.groupings(source, mapping, dataset, table, molecules, notes)
+        dataset, split = splitting.choose(dataset, table, mapping, metric, groupings, notes)
+    elif len(graph.edges) < FEWEST_LINKS:
+        raise UserError(
+            f"{source.name} has no labels and {counted(len(graph.edges), 'edge')}; a link task "
+            f"needs {FEWEST_LINKS}. Map a label column, or import a larger graph."
+        )
+
+    levels = GRAPH if source.items is not source.nodes else NODE if mapping.label else EDGE
+    record = Record(
+        source=source.name, about=_about(source, graph, levels), levels=levels, metric=metric,
+        statistics=_statistics(graph), classes=sizes, split=split, notes=notes,
+        encoding=dataset.encoding, mapping=mapping.model_dump(), rows=len(source.items),
+        encoder=encoder.model_dump(mode="json"), columns=encoder.names,
+    )  # fmt: skip
+    mixed = [column for column, kind in table.frame.dtypes.items() if kind == np.object_]
+    rows = table.frame.assign(**{column: table.text(column) for column in mixed})
+    positions = torch.from_numpy(items.order)
+    return Draft(dataset, record, rows.reset_index(drop=True), positions, items.skipped())
+
+
+def _require_label(source: Source, mapping: Mapping) -> None:
+    if mapping.label:
+        return
+    name, links = source.items.name, source.molecules is None and source.graphs is None
+    if mapping.label is None and (candidates := label_candidates(source, mapping)):
+        raise UserError(
+            f"{name} has several columns that could be the label: {listed(candidates)}. Choose "
+            f"one, as in --label {quoted(candidates[-1])}{', or none for a link task' * links}."
+        )
+    if not links:
+        raise UserError(f"{name} has no label column. Add one, or name it with --label.")
+    for option in ("threshold", "metric"):
+        if getattr(mapping, option) is not None:
+            raise UserError(f"{option} needs a label column. Map one, or leave {option} out.")
+
+
+def _about(source: Source, graph: Graph, levels: tuple[str, ...]) -> str:
+    if levels == GRAPH:
+        what = counted(len(graph.sizes), "graph" if source.molecules is None else "molecule")
+    else:
+        what = counted(graph.nodes, "node") if levels == NODE else counted(len(graph.edges), "link")
+    return f"Your {what} from {source.name}"
+
+
+def _statistics(graph: Graph) -> dict[str, int]:
+    return {
+        "graphs": len(graph.sizes),
+        "nodes": graph.nodes,
+        "edges": len(graph.edges),
+        "features": len(graph.categories) or graph.x.shape[1],
+    }

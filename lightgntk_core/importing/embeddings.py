@@ -1,0 +1,112 @@
+"""Read precomputed embeddings, and line them up with a dataset's graphs or nodes."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from lightgntk_core.data import catalogue, files, imported, packing
+from lightgntk_core.errors import UserError
+from lightgntk_core.importing import arrays, delimited, opening
+from lightgntk_core.importing.mapping import NAMES
+from lightgntk_core.importing.proposal import own_columns
+from lightgntk_core.importing.table import Table
+from lightgntk_core.importing.wording import listed
+
+
+def read_embeddings(dataset: str, data: Any) -> Tensor:
+    """A float32 row for each of the dataset's graphs or nodes, by its index in `Task.graph`.
+
+    `data` is a path, a file's name and bytes, a DataFrame, an array or a tensor. Rows are matched
+    by id if there are ids. Otherwise they are in the order of the file that was imported, with or
+    without the rows that the import left out.
+    """
+    entry = catalogue.find(dataset)
+    name, values, given = _open(data)
+    if values.ndim != 2 or not values.size or values.dtype.kind not in "biuf":
+        raise UserError(
+            f"{name} must be a matrix of numbers, one row for each graph or node, "
+            f"not {values.dtype} of shape {values.shape}."
+        )
+    ids, positions, rows = _identity(entry)
+    what = f"{entry.levels[0] if entry.levels == catalogue.GRAPH else 'node'}s"
+    if given is not None:
+        if not given.is_unique:
+            raise UserError(f"{name} repeats the id {listed(given[given.duplicated()])}. Keep one.")
+        order = given.get_indexer(ids)
+        if (order < 0).any():
+            raise UserError(
+                f"{name} has no row for the id {listed(ids[order < 0])} of {entry.name}. "
+                f"Give one for each of its {len(ids):,} {what}."
+            )
+    elif len(values) in (rows, len(ids)):
+        order = positions if len(values) == rows else positions.argsort().argsort()
+    else:
+        raise UserError(
+            f"{name} has {len(values):,} rows, but {entry.name} has {len(ids):,} {what}. "
+            "Give one row for each, or add an id column."
+        )
+    matrix = torch.from_numpy(np.ascontiguousarray(values[order], np.float64)).float()
+    if not (finite := matrix.isfinite().all(1).numpy()).all():
+        raise UserError(f"{name}: the row of id {listed(ids[~finite])} is not finite. Correct it.")
+    return matrix
+
+
+def _identity(entry: catalogue.Entry) -> tuple[pd.Index, np.ndarray, int]:
+    """The items' ids, their positions in the user's file, and how many rows that had."""
+    if entry.imported:
+        ids, positions = packing.identity(imported.root() / entry.name)
+        return pd.Index(map(str, ids)), positions.numpy(), imported.record(entry.name).rows
+    dataset = files.read(entry)
+    count = len(dataset.graph.sizes) if entry.levels == catalogue.GRAPH else dataset.graph.nodes
+    return pd.Index(map(str, dataset.ids or range(count))), np.arange(count), count
+
+
+def _open(data: Any) -> tuple[str, np.ndarray, pd.Index | None]:
+    """A name for messages, the matrix, and the ids of its rows if it has any."""
+    if isinstance(data, pd.DataFrame):
+        return _from_table(Table.of("The DataFrame", data))
+    if isinstance(data, str | os.PathLike):
+        data = opening.content(Path(data).expanduser())
+    if not (isinstance(data, tuple) and isinstance(data[-1], bytes)):
+        given = data.detach().cpu().float() if isinstance(data, Tensor) else data
+        return "The matrix of embeddings", np.asarray(given), None
+    name, content = data
+    if opening.suffix(name) in delimited.SUFFIXES:
+        return _from_table(delimited.read_table(name, content))
+    with opening.reading(name):
+        if opening.suffix(name) == ".npy":
+            return name, np.lib.format.read_array(io.BytesIO(content), allow_pickle=False), None
+        if opening.suffix(name) != ".npz":
+            raise UserError(f"Cannot read {name}. Give embeddings as .npy, .npz, CSV or Parquet.")
+        held, pickled = arrays.load_npz(name, content)
+    matrices = [array for array in held.values() if array.ndim == 2]
+    ids = held.get("ids", held.get("id"))
+    if len(matrices) != 1 or pickled or (ids is not None and ids.shape != matrices[0].shape[:1]):
+        raise UserError(
+            f"{name} holds {listed([*held, *pickled])}. Save one matrix and, if you like, "
+            "its rows' ids as an array called ids, with nothing pickled."
+        )
+    return name, matrices[0], None if ids is None else pd.Index(ids.astype(str))
+
+
+def _from_table(table: Table) -> tuple[str, np.ndarray, pd.Index | None]:
+    if not len(table):
+        raise UserError(f"{table.name} has no rows of data. Export it again.")
+    first = table.columns[0]
+    named = table.find(*NAMES["id"], *NAMES["graph"])
+    column = named or (first if table.numbers(first)[1].all() else None)
+    if not column and (table.frame.iloc[0] == list(map(str, range(len(table.columns))))).all():
+        table = table.take(range(1, len(table)))  # The header that pandas gives a bare matrix.
+    columns = []
+    for each in own_columns(table):
+        if each != column:
+            columns.append(table.numbers(each)[0])
+            table.refuse(np.isnan(columns[-1]), each, "is not a number. Correct or remove it.")
+    ids = pd.Index(table.text(column)) if column else None
+    return table.name, np.array(columns).T, ids

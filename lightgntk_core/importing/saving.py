@@ -1,0 +1,88 @@
+"""Keep a draft in the workspace, under a name that never stands for anything else."""
+
+import hashlib
+import json
+import re
+import shutil
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock
+
+from lightgntk_core.data import catalogue, imported
+from lightgntk_core.data.packing import pack
+from lightgntk_core.importing.building import Draft
+
+LONGEST_NAME = 40
+RECEIPTS = "receipts"
+"""A folder of empty files, each named for a request that is known to give this dataset."""
+
+
+def save(draft: Draft, name: str | None = None) -> str:
+    imported.root().mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", dir=imported.root()) as scratch:
+        return publish(stage(draft, Path(scratch, "dataset")), name)
+
+
+def stage(draft: Draft, folder: Path) -> Path:
+    """Write the dataset's files to a new folder, on the workspace's file system."""
+    record = draft.record
+    content = {
+        imported.TENSORS: pack(draft.dataset, draft.positions),
+        imported.ROWS: draft.rows.to_parquet(),
+    }
+    digest = hashlib.sha256(record.model_dump_json(include={"metric", "encoder", "rows"}).encode())
+    for data in content.values():
+        digest.update(data)
+    content |= {
+        imported.CONTENT: digest.hexdigest().encode(),
+        imported.SKIPPED: json.dumps(draft.skipped).encode(),
+        imported.RECORD: record.model_dump_json().encode(),
+    }
+    folder.mkdir()
+    for file, data in content.items():
+        (folder / file).write_bytes(data)
+    return folder
+
+
+def publish(staged: Path, name: str | None = None) -> str:
+    """Move a staged folder into place, unless its content is there already. Returns its name.
+
+    That is `name`, or else the source's, with a number if it is taken.
+    """
+    root, content = imported.root(), (staged / imported.CONTENT).read_bytes()
+    root.mkdir(parents=True, exist_ok=True)
+    with FileLock(root / ".lock"):
+        marks = root.glob(f"[!.]*/{imported.CONTENT}")
+        same = {mark.parent.name for mark in marks if mark.read_bytes() == content}
+        live = [each for each in imported.names() if each in same]
+        if live and not name:
+            return live[0]
+        stem = name_for(name or Path(imported.Record.read(staged).source).stem)
+        taken = {path.name.lower(): path.name for path in root.iterdir()}
+        for number in count(1):
+            free = stem if number == 1 else f"{stem}-{number}"
+            if (held := taken.get(free.lower())) in live:
+                return held
+            if held in same:  # Deleted, and now imported again.
+                shutil.rmtree(root / held)
+            if held is None or held in same:
+                return staged.rename(root / (held or free)).name
+    raise AssertionError
+
+
+def name_for(wanted: str) -> str:
+    """A name that is safe in a path, a URL and a shell, and is no benchmark's."""
+    name = re.sub(r"[\W_]*[^\w][\W_]*", "-", wanted)[:LONGEST_NAME].strip("-_") or "dataset"
+    return f"my-{name}" if catalogue.reserved(name) else name
+
+
+def remember(name: str, request: str) -> None:
+    (folder := imported.root() / name / RECEIPTS).mkdir(exist_ok=True)
+    (folder / request).touch()
+
+
+def recall(request: str) -> list[str]:
+    """The datasets that a request gave. It may be a glob pattern."""
+    return [path.parents[1].name for path in imported.root().glob(f"*/{RECEIPTS}/{request}")]

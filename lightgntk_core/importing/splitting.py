@@ -1,0 +1,130 @@
+"""Decide how an imported set is split, so that duplicates and scaffolds stay on one side."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+
+from lightgntk_core.data.identity import graph_keys
+from lightgntk_core.data.splits import divide
+from lightgntk_core.data.task import Dataset, Split
+from lightgntk_core.errors import UserError
+from lightgntk_core.importing import labels
+from lightgntk_core.importing.mapping import Mapping
+from lightgntk_core.importing.source import Source
+from lightgntk_core.importing.table import Table
+from lightgntk_core.importing.wording import counted, listed, quoted
+
+if TYPE_CHECKING:
+    from lightgntk_core.data.molecules import Molecules
+
+Groupings = dict[str, Tensor | None]
+"""Ways to keep items together, best first, by the words that describe them."""
+DUPLICATES = ", with duplicates together"
+TRIED_SEEDS = 3
+SMALLEST_SHARE = 0.04
+
+
+def groupings(
+    source: Source,
+    mapping: Mapping,
+    dataset: Dataset,
+    table: Table,
+    molecules: "Molecules | None",
+    notes: list[str],
+) -> Groupings:
+    """The groupings to try. Duplicates and their conflicting labels are reported."""
+    if source.items is source.nodes:
+        return {"": None}
+    if molecules is None:
+        same = graph_keys(dataset.graph)
+        notes += _duplicates(same, dataset, table, "graph", "features and Weisfeiler-Leman hash")
+        return {DUPLICATES: same, "": None}
+    from lightgntk_core.data.molecules import distinct
+
+    same = distinct(table.text(mapping.smiles or "").tolist(), molecules.structures)
+    notes += _duplicates(same, dataset, table, "molecule", "structure")
+    if mapping.split:
+        return {DUPLICATES: same}
+    return {", by scaffold": molecules.scaffolds, DUPLICATES: molecules.structures}
+
+
+def choose(
+    dataset: Dataset, table: Table, mapping: Mapping, metric: str, ways: Groupings, notes: list[str]
+) -> tuple[Dataset, str]:
+    """The dataset with the first grouping that leaves every split usable, and how it is split."""
+    assert dataset.y is not None
+    side = torch.from_numpy(labels.sides(table, mapping.split)) if mapping.split else None
+    for tried, (words, groups) in enumerate(ways.items(), 1):
+        grouped, remarks = replace(dataset, groups=groups), []
+        if side is not None:
+            grouped = replace(grouped, official=_official(dataset.y, side, groups, remarks))
+        seeded = side is None or not all(map(len, grouped.official))
+        strict = side is None and tried < len(ways)
+        for seed in range(TRIED_SEEDS if seeded else 1):
+            splits = divide(grouped, torch.Generator().manual_seed(seed))
+            if fault := _fault(splits, metric, SMALLEST_SHARE * strict):
+                break
+        else:
+            break
+    else:
+        remedy = (
+            f"Correct column {quoted(mapping.split)}, or map no split."
+            if mapping.split
+            else f"Give at least {labels.SMALLEST_CLASS} different items of each of two classes."
+        )
+        raise UserError(f"{table.name} cannot be split: {fault}. {remedy}")
+    if tried > 1 and groups is None:
+        remarks.append("Too few graphs differ to keep duplicates in one split, so scores flatter.")
+    elif tried > 1:
+        remarks.append("There are too few scaffolds to split by them, so one may be in two splits.")
+    if absent := set(range(len(dataset.classes))) - set(splits[0].y.tolist()):
+        remarks.append(f"No training item is of class {listed(dataset.classes[c] for c in absent)}.")
+    notes += remarks
+    how = f"From column {quoted(mapping.split)}" if mapping.split else "Seeded and stratified"
+    about = "about " * (seeded and groups is not None)
+    sizes = "{:,} training, {:,} validation and {:,} test".format(*map(len, splits))
+    return grouped, f"{how}{words}: {about}{sizes}"
+
+
+def _official(y: Tensor, side: Tensor, groups: Tensor | None, notes: list[str]) -> tuple[Split, ...]:
+    """The user's splits. Duplicates that straddle them all go to the earliest."""
+    if unused := int(((side < 0) & (y >= 0)).sum()):
+        notes.append(f"In no split, so their labels are not used: {counted(unused, 'item')}.")
+    side = side.where((side >= 0) & (y >= 0), 3)
+    if groups is not None:
+        group = groups.unique(return_inverse=True)[1]
+        earliest = torch.full_like(side, 3).scatter_reduce(0, group, side, "amin")[group]
+        if moved := int(((earliest != side) & (side < 3)).sum()):
+            notes.append(f"Moved {counted(moved, 'duplicate')} to the split of an earlier copy.")
+        side = earliest.where(side < 3, 3)
+    anchors = [(side == part).nonzero()[:, 0] for part in range(3)]
+    for name, chosen in zip(("validation", "test"), anchors[1:], strict=True):
+        notes += [f"No item is marked for {name}, so a tenth of training is."] * (not len(chosen))
+    return tuple(Split(chosen, y[chosen]) for chosen in anchors)
+
+
+def _fault(splits: tuple[Split, ...], metric: str, share: float) -> str:
+    for name, split in zip(("training", "validation", "test"), splits, strict=True):
+        if len(split) <= share * sum(map(len, splits)):
+            return f"its {name} split would be empty"
+        if len(split.y.unique()) < 2 and (name == "training" or share or metric.endswith("auc")):
+            return f"its {name} split would have only one class"
+    return ""
+
+
+def _duplicates(same: Tensor, dataset: Dataset, table: Table, noun: str, trait: str) -> list[str]:
+    assert dataset.y is not None
+    _, group, copies = same.unique(return_inverse=True, return_counts=True)
+    labelled = (group * len(dataset.classes) + dataset.y).unique() // len(dataset.classes)
+    found = {
+        f"Kept {{}} with the same {trait} as another: row {{}}.": copies[group] > 1,
+        "Kept {} whose duplicates have conflicting labels: row {}.": labelled.bincount()[group] > 1,
+    }
+    rows = {note: sorted(table.frame.index[mask.numpy()]) for note, mask in found.items()}
+    return [
+        note.format(counted(len(at), noun), listed(at, quote=False))
+        for note, at in rows.items()
+        if at
+    ]
