@@ -11,14 +11,23 @@ from lightgntk_core.experiments.pipeline import Pipeline, load_task
 from lightgntk_core.experiments.result import Result
 from lightgntk_core.experiments.running import Listener, execute
 from lightgntk_core.experiments.spec import Spec, options_for
+from lightgntk_core.importing.resolving import resolve
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.methods.registry import EVALUATORS
 from lightgntk_core.storage.runs import Run
 
 
-def load(dataset: str, level: str | None = None, split_seed: int = 0) -> Task:
-    """A dataset as a task, at `level` or else at its own. It is downloaded if need be."""
-    spec = Spec(dataset=dataset, level=level, split_seed=split_seed)
+def load(dataset: Any, level: str | None = None, split_seed: int = 0, **mapping: Any) -> Task:
+    """A dataset as a task, at `level` or else at its own.
+
+    `dataset` is a name, which is downloaded if need be, or your own data: a path, PyG `Data` or a
+    dataset or list of them, a NetworkX graph or a list of them, a DataFrame, or a dict of
+    DataFrames called nodes, edges and graphs. Your data is imported into the workspace, and
+    `task.name` stands for it from then on. `mapping` gives columns their roles, as in
+    `label="pIC50", threshold=7`, and may give the `name`. What an import drops or fills in is
+    logged as a warning.
+    """
+    spec = Spec(dataset=resolve(dataset, **mapping), level=level, split_seed=split_seed)
     return load_task(spec.dataset, spec.level, split_seed)[0]
 
 

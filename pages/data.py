@@ -1,1 +1,48 @@
-"""Import your own data."""
+"""Import your own data, and look after what you have imported."""
+
+import streamlit as st
+
+from lightgntk_app import import_checks, import_form, import_library, import_upload, services
+from lightgntk_app.text import footer, heading, plain
+from lightgntk_core.data import imported
+from lightgntk_core.errors import UserError
+from lightgntk_core.storage.runs import Run
+
+heading("Data", "Bring your own molecules or graphs. Once saved, they are in every picker.")
+form, view = st.columns([2, 3], gap="large")
+
+with form:
+    uploads = import_upload.files()
+    if services.read_only():
+        st.caption("This app is read-only: it shows imported datasets and takes no uploads.")
+
+with view:
+    if uploads:
+        st.session_state.pop("saved", None)
+    if (saved := st.session_state.get("saved")) in imported.names():
+        st.success(f"Saved as **{plain(saved)}**.")
+        import_library.launch_link(str(saved))
+    checks = Run.all("imports")
+    for run in checks:
+        with st.container(border=True):
+            import_checks.show(run)
+    if uploads:
+        key = "-".join(upload.file_id for upload in uploads)
+        try:
+            source = import_upload.source(key, uploads)
+            import_upload.preview(source)
+            with form:
+                mapping = import_form.mapping(source, key)
+            import_upload.review(source, mapping, key, uploads)
+        except UserError as error:
+            st.error(plain(error))
+    elif not checks and not saved:
+        st.markdown(import_upload.GUIDE)
+
+if names := imported.names():
+    st.divider()
+    st.subheader("Your datasets", anchor=False)
+    import_library.show(names)
+
+footer()
+services.workers()

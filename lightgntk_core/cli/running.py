@@ -5,6 +5,7 @@ from typing import Any
 
 from lightgntk_core import terminal
 from lightgntk_core.cli.options import Json, with_options
+from lightgntk_core.cli.own_data import importing
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.result import Result, score_text, spec_of
 from lightgntk_core.experiments.spec import Spec
@@ -12,8 +13,9 @@ from lightgntk_core.storage.runs import Run
 
 
 @with_options(Spec)
+@importing
 def run(as_json: Json = False, **options: Any) -> None:
-    """Distil a dataset and score the result."""
+    """Distil a dataset and score the result. The dataset is a name, or the path of your data."""
     spec = Spec(**options)
     from lightgntk_core import api
 

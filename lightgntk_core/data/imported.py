@@ -56,6 +56,18 @@ class Record(BaseModel):
     columns: list[str]
     rows: int
 
+    def report(self, name: str) -> str:
+        """The import's report, as plain text."""
+        facts = ", ".join(f"{what} {count:,}" for what, count in self.statistics.items())
+        sizes = ", ".join(f"{label!r} {size:,}" for label, size in self.classes.items())
+        lines = [
+            f"Size: {facts}.",
+            *[f"Classes: {sizes}."] * bool(sizes),
+            f"Split: {self.split}. Metric: {self.metric}.",
+            *self.notes,
+        ]
+        return "\n  ".join([f"Imported {self.source} as {name}.", *lines])
+
     @staticmethod
     def read(folder: Path) -> "Record":
         try:
@@ -93,10 +105,16 @@ def skipped(folder: Path) -> list[dict[str, Any]]:
     return json.loads((folder / SKIPPED).read_bytes())
 
 
+def find(name: str) -> str:
+    """An imported set's name, from any letter case."""
+    for each in names():
+        if each.lower() == name.strip().lower():
+            return each
+    raise UserError(f"{name!r} is not an imported dataset. `lightgntk datasets` lists them.")
+
+
 def delete(name: str) -> None:
-    if name not in names():
-        raise UserError(f"{name!r} is not an imported dataset. `lightgntk datasets` lists them.")
-    folder = root() / name
+    folder = root() / find(name)
     (folder / RECORD).unlink()
     for path in folder.iterdir():
         if path.name != CONTENT:

@@ -93,7 +93,7 @@ def _fault(smiles: str) -> str:
     with rdBase.BlockLogs():
         raw = Chem.MolFromSmiles(smiles, sanitize=False) if smiles.isascii() else None
         problems = Chem.DetectChemistryProblems(raw) if raw is not None else ()
-    return f"RDKit rejects it: {problems[0].Message().strip()}" if problems else "not a SMILES"
+    return f"rejected by RDKit: {problems[0].Message().strip()}" if problems else "not a SMILES"
 
 
 def _encode(molecules: list[Chem.Mol]) -> tuple[Tensor, Tensor, Tensor]:

@@ -86,7 +86,9 @@ def pyg(name: str, graphs: Sequence[Any]) -> Source:
                 [Data(**part, num_nodes=size) for part, size in zip(parts, sizes, strict=True)]
             )
         except (RuntimeError, KeyError) as error:
-            raise UserError(f"The graphs differ in their attributes ({error}). Match them.") from None
+            raise UserError(
+                f"The graphs differ in their attributes ({error}). Match them."
+            ) from None
         parts = [{part: batch[part] for part in parts[0]} | {"ptr": batch.ptr}]
     elif isinstance(graphs[0], Batch):
         parts[0]["ptr"] = graphs[0].ptr
@@ -185,7 +187,7 @@ def _source(name: str, arrays: dict[str, Any]) -> Source:
     if anchor is not None and anchor.ndim == 2:  # Picked pairs: class 1 holds the links.
         edges = np.hstack([edges, anchor[(y.argmax(1) if y.ndim == 2 else y) == 1].T])
         ids = arrays.get("ids")
-        facts = pd.DataFrame({} if ids is None else {"id": ids.ravel()}, anchor.ravel())
+        facts = pd.DataFrame({} if ids is None else {"id": ids.ravel().astype(str)}, anchor.ravel())
         facts = facts[~facts.index.duplicated()]
     else:
         rows = graphs.index if graphs is not None else nodes.index if anchor is None else anchor
@@ -219,7 +221,8 @@ def _facts(
     for array in sorted(arrays.keys() & {"y", "ids", *MASKS}):
         _expect(f"{name}: {array}", arrays[array], count, what)
     if "ids" in arrays:
-        facts["id"] = arrays["ids"].astype(str)
+        ids = arrays["ids"]
+        facts["id"] = ids if ids.dtype.kind == "i" and "anchor" not in arrays else ids.astype(str)
     for array in sorted(arrays.keys() & MASKS.keys()):
         mask = arrays[array].reshape(count, -1)
         split = facts.setdefault("split", np.full(count, "", object))

@@ -13,7 +13,7 @@ from lightgntk_core.data.sparse import Sparse, offsets
 from lightgntk_core.importing import limits
 from lightgntk_core.importing.labels import natural_order
 from lightgntk_core.importing.mapping import NAMES, Mapping
-from lightgntk_core.importing.proposal import graph_column
+from lightgntk_core.importing.proposal import graph_column, own_columns
 from lightgntk_core.importing.source import Source
 from lightgntk_core.importing.table import Table
 from lightgntk_core.importing.wording import counted, listed
@@ -43,9 +43,9 @@ def complete(source: Source, mapping: Mapping, many: bool | None = None) -> tupl
     if nodes is None:
         assert edges is not None
         own = {graph: edges.text(graph)} if graph else {}
-        ends = [{"id": edges.text(end or "")} | own for end in (mapping.source, mapping.target)]
-        frame = pd.concat(map(pd.DataFrame, ends)).query("id != ''").drop_duplicates()
-        nodes, mapping = Table.of(edges.name, frame), mapping.but(id="id")
+        ends = [{"id": _keys(edges, end)} | own for end in (mapping.source, mapping.target)]
+        frame = pd.concat(map(pd.DataFrame, ends)).drop_duplicates()
+        nodes, mapping = Table.of(edges.name, frame[frame["id"] != ""]), mapping.but(id="id")
     limits.check(source.name, len(nodes), "nodes")
     limits.check(source.name, len(edges or ()), "edges")
     if many and not graph:
@@ -64,16 +64,13 @@ def item_ids(source: Source, mapping: Mapping) -> pd.Series:
     """The id of each graph, molecule or node. With no column of them, its position from 0."""
     items = source.items
     column = graph_column(items, mapping) if items is source.graphs else mapping.id
+    ids = _keys(items, column)
     if not column:
-        return pd.Series(np.arange(len(items)), items.frame.index)
-    ids = items.text(column)
+        return ids
     items.refuse(ids == "", column, "is no id. Give each row one.")
     if items is source.nodes and _local(source, mapping):
-        ids = items.text(mapping.graph or "") + "/" + ids
+        ids = items.text(mapping.graph or "") + "/" + items.text(column)
     items.refuse(ids.duplicated(), column, "is the id of an earlier row too. Make the ids unique.")
-    counting = pd.api.types.is_integer_dtype(items.frame[column])
-    if counting and (items.frame[column] == np.arange(len(items))).all():
-        return items.frame[column]
     return ids
 
 
@@ -112,7 +109,7 @@ def _inverse(order: np.ndarray, count: int) -> np.ndarray:
 
 
 def _keys(table: Table, column: str | None) -> pd.Series:
-    """A column of ids. Stored integers stay integers, which match faster than text."""
+    """A column of ids. Those that are stored as integers stay integers; the rest are text."""
     if not column:
         return pd.Series(np.arange(len(table)), table.frame.index)
     cells = table.frame[column]
@@ -175,7 +172,7 @@ def _edges(source: Source, mapping: Mapping, notes: list[str]) -> np.ndarray:
         if words.nunique() == 2 and (absent := words.isin(NOT_LINKS).to_numpy()).any():
             notes.append(f"Left out {counted(absent.sum(), 'pair')} labelled as not linked.")
             pairs, used = pairs[~absent], (*used, flag)
-    if unused := [column for column in edges.columns if column not in used]:
+    if unused := [column for column in own_columns(edges) if column not in used]:
         notes.append(f"Edges are unweighted here, so these were not read: {listed(unused)}.")
     return pairs
 

@@ -51,7 +51,9 @@ def _text(name: str, data: bytes) -> Table:
         text = unicodedata.normalize("NFC", data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         row = data.count(b"\n", 0, error.start) + 1
-        raise UserError(f"{name}, row {row}: the text is not UTF-8. Save it as CSV UTF-8.") from None
+        raise UserError(
+            f"{name}, row {row}: the text is not UTF-8. Save it as CSV UTF-8."
+        ) from None
     lines = io.StringIO(text, newline=None)
     preamble = next((at for at, line in enumerate(lines) if not _is_preamble(line)), None)
     if preamble is None:
@@ -83,7 +85,9 @@ def _text(name: str, data: bytes) -> Table:
 
 def _is_preamble(line: str) -> bool:
     """A blank, a comment or Excel's `sep=;`. A header may start with # too, as NumPy writes it."""
-    comment = line.startswith(("#", "%", "sep=")) and not any(map(is_usual, re.split("[,;\t]", line)))
+    comment = line.startswith(("#", "%", "sep=")) and not any(
+        map(is_usual, re.split("[,;\t]", line))
+    )
     return comment or not line.strip(SEPARATORS + "\n")
 
 

@@ -12,14 +12,13 @@ from pydantic import BaseModel
 
 from lightgntk_core.data import features, scaling
 from lightgntk_core.data.graph import Graph
-from lightgntk_core.data.imported import OURS
 from lightgntk_core.data.sparse import Matrix, Sparse
 from lightgntk_core.data.task import AS_GIVEN
 from lightgntk_core.errors import UserError
 from lightgntk_core.importing import limits
 from lightgntk_core.importing.assembly import Assembly
 from lightgntk_core.importing.labels import natural_order
-from lightgntk_core.importing.mapping import NAMES, Mapping, key
+from lightgntk_core.importing.mapping import Mapping, key
 from lightgntk_core.importing.proposal import own_columns
 from lightgntk_core.importing.source import Source
 from lightgntk_core.importing.table import Table
@@ -111,7 +110,9 @@ class Encoder(BaseModel):
         elif source.atoms and width == Encoder.of_atoms().width:
             encoder = Encoder.of_atoms()
         elif many and _are_codes(values):
-            encoder = Encoder(kind="codes", width=width, categories=(values.max(0).astype(int) + 1).tolist())
+            encoder = Encoder(
+                kind="codes", width=width, categories=(values.max(0).astype(int) + 1).tolist()
+            )
             notes.append("x holds integers, so they are read as category codes.")
         else:
             values = _floats(values, source.name)
@@ -137,7 +138,9 @@ class Encoder(BaseModel):
             values[missing[:, at], at] = self.fill.get(at, 0)
         if gaps:
             count = counted(missing.sum(), "missing number")
-            notes.append(f"Filled {count} with the column's median: {listed(map(self._name, gaps))}.")
+            notes.append(
+                f"Filled {count} with the column's median: {listed(map(self._name, gaps))}."
+            )
 
     def _graph(self, assembly: Assembly, values: np.ndarray, notes: list[str]) -> Graph:
         name, adjacency = assembly.nodes.name, assembly.adjacency

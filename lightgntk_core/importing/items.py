@@ -10,7 +10,7 @@ from lightgntk_core.importing import assembly
 from lightgntk_core.importing.labels import natural_order
 from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.source import Source
-from lightgntk_core.importing.wording import counted, listed, quoted
+from lightgntk_core.importing.wording import at_rows, counted, quoted
 from lightgntk_core.progress import Progress
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Items:
             rows.setdefault(each["reason"].partition(":")[0], []).append(each["row"])
         noun = "graph" if self.source.molecules is None else "molecule"
         return [
-            f"Dropped {counted(len(at), noun)} ({reason}): row {listed(at, quote=False)}."
+            f"Dropped {counted(len(at), noun)} ({reason}): {at_rows(at)}."
             for reason, at in rows.items()
         ]
 

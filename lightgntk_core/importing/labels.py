@@ -26,7 +26,9 @@ def read(items: Table, mapping: Mapping) -> pd.Series:
     labels = labels.where(labels != mapping.unlabelled, "")
     if threshold is None:
         _refuse_continuous(items.name, column, labels[labels != ""])
-        return labels.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True) if _whole(labels) else labels
+        return (
+            labels.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True) if _whole(labels) else labels
+        )
     values, stray = items.numbers(column)
     given = (labels != "").to_numpy()
     items.refuse(stray & given, column, "is not a number, so no threshold cuts it. Correct it.")
@@ -86,7 +88,7 @@ def sides(items: Table, column: str) -> np.ndarray:
     side = words.map(SPLITS)
     unknown = side.isna() & ~words.str.fullmatch(f"{MISSING}|unused|unlabell?ed|other")
     items.refuse(unknown, column, "is not train, valid or test. Correct it, or map no split.")
-    return side.fillna(-1).to_numpy(np.int64)
+    return side.fillna(-1).to_numpy(np.int64, copy=True)
 
 
 def natural_order(cells: pd.Series) -> np.ndarray:

@@ -1,6 +1,7 @@
 """NetworkX graphs, and the GraphML files that hold them."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
@@ -32,8 +33,8 @@ def networkx(name: str, graphs: Sequence[nx.Graph]) -> Source:
         defaults = graph.graph.get("node_default", {})
         for node, given in graph.nodes(data=True):
             kept = {"id attribute" if a == "id" else a: v for a, v in (defaults | given).items()}
-            nodes.append({"id": str(node)} | kept | own)
-        edges += ({"source": str(u), "target": str(v)} | own for u, v in graph.edges())
+            nodes.append({"id": _id(node)} | kept | own)
+        edges += ({"source": _id(u), "target": _id(v)} | own for u, v in graph.edges())
     described = pd.DataFrame(
         {a: v for a, v in graph.graph.items() if not isinstance(v, dict)} | {"graph": index}
         for index, graph in enumerate(graphs)
@@ -46,3 +47,7 @@ def networkx(name: str, graphs: Sequence[nx.Graph]) -> Source:
         edges=Table.of(name, edges) if edges else None,
         notes=("Edges are unweighted here, so their attributes were not read.",) * weighted,
     )
+
+
+def _id(node: Any) -> int | str:
+    return int(node) if isinstance(node, Integral) else str(node)

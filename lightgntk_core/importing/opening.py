@@ -132,7 +132,8 @@ def _parts(name: str, files: list[File]) -> dict[str, File]:
             if len(found) > 1:
                 names = listed(file.name for file in found)
                 raise UserError(f"{name} has more than one file of {part}: {names}. Keep one.")
-            parts |= {part: file for file in found}
+            if found:
+                parts[part] = found[0]
         return parts
 
     if any(_stem(file).lower().endswith("graph_indicator") for file in readable):
@@ -164,6 +165,8 @@ def _content(file: File) -> tuple[str, bytes]:
         data = file.read()
         if not file.name.lower().endswith(".gz"):
             return file.name, data
-        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.LIMITS["bytes once unpacked"] + 1)
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(
+            limits.LIMITS["bytes once unpacked"] + 1
+        )
     limits.check(file.name, len(data), "bytes once unpacked")
     return file.name[:-3], data

@@ -31,11 +31,15 @@ def propose(source: Source, given: Mapping, unseen: bool = False) -> tuple[Sourc
 
     def choose(role: str, table: Table) -> str:
         wanted = getattr(given, role)
-        return (table.find(*NAMES[role]) or "") if wanted is None else wanted and table.named(wanted)
+        return (
+            (table.find(*NAMES[role]) or "") if wanted is None else wanted and table.named(wanted)
+        )
 
     if (edges := source.edges) is not None:
         ends = {role: choose(role, edges) for role in ("source", "target")}
-        spare = (c for c in own_columns(edges) if c not in (*ends.values(), edges.find(*NAMES["graph"])))
+        spare = (
+            c for c in own_columns(edges) if c not in (*ends.values(), edges.find(*NAMES["graph"]))
+        )
         roles |= {role: column or next(spare, "") for role, column in ends.items()}
         if not roles["target"] or roles["source"] in ("", roles["target"]):
             raise UserError(f"{edges.name} needs two columns, source and target. Add or map them.")
@@ -49,8 +53,6 @@ def propose(source: Source, given: Mapping, unseen: bool = False) -> tuple[Sourc
             roles["id"] = _first_column_as_id(nodes, edges, roles["source"])
     elif edges is not None and source.graphs is not None:
         roles["graph"] = choose("graph", edges)
-    else:
-        assert edges is not None or source.graphs is not None
     if source.graphs is not None and not roles["graph"]:
         raise UserError(
             f"{source.graphs.name} lists graphs, but no graph column says which nodes are in "

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from lightgntk_core.data import catalogue
+from lightgntk_core.data import catalogue, imported
 from lightgntk_core.errors import UserError
 from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.progress import Progress, silent
@@ -35,10 +35,12 @@ def resolve(data: Any, name: str | None = None, progress: Progress = silent, **o
     if not isinstance(data, str | os.PathLike):
         return saving.save(building.build(objects.source_of(data), mapping, progress), name)
     files = opening.from_path(Path(data).expanduser())
-    content = _digest(*(b"%s %s" % (p.encode(), _digest(f[1]).encode()) for p, f in files.parts.items()))
+    content = _digest(
+        {part: hashlib.sha256(file[1]).digest() for part, file in files.parts.items()}
+    )
     if plain and data in saving.recall(f"{content}-*"):
         return str(data)  # A folder that has not changed since it gave the dataset its name.
-    request = f"{content}-{_digest(repr((mapping.model_dump(), name, VERSION)).encode())}"
+    request = f"{content}-{_digest((mapping, name, VERSION))}"
     for known in saving.recall(request):
         return known
     made = saving.save(building.build(files.source(), mapping, progress), name)
@@ -49,8 +51,10 @@ def resolve(data: Any, name: str | None = None, progress: Progress = silent, **o
 def _is_path(text: str) -> bool:
     if catalogue.reserved(text) or not text.strip():
         return False
+    if text in imported.names():  # A folder that gave the dataset its name may have changed since.
+        return imported.record(text).source == text and os.path.exists(text)
     return catalogue.looks_like_path(text) or os.path.exists(text)
 
 
-def _digest(*parts: bytes) -> str:
-    return hashlib.sha256(b"\n".join(parts)).hexdigest()[:32]
+def _digest(value: Any) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:32]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import re
 import shutil
 from itertools import count
@@ -20,9 +21,12 @@ RECEIPTS = "receipts"
 
 
 def save(draft: Draft, name: str | None = None) -> str:
+    """Keep the draft, log its report, and return its name."""
     imported.root().mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".", dir=imported.root()) as scratch:
-        return publish(stage(draft, Path(scratch, "dataset")), name)
+        name = publish(stage(draft, Path(scratch, "dataset")), name)
+    logging.getLogger(__name__).warning(draft.record.report(name))
+    return name
 
 
 def stage(draft: Draft, folder: Path) -> Path:
@@ -59,7 +63,7 @@ def publish(staged: Path, name: str | None = None) -> str:
         live = [each for each in imported.names() if each in same]
         if live and not name:
             return live[0]
-        stem = name_for(name or Path(imported.Record.read(staged).source).stem)
+        stem = _safe(name) if name else name_for(imported.Record.read(staged))
         taken = {path.name.lower(): path.name for path in root.iterdir()}
         for number in count(1):
             free = stem if number == 1 else f"{stem}-{number}"
@@ -72,7 +76,12 @@ def publish(staged: Path, name: str | None = None) -> str:
     raise AssertionError
 
 
-def name_for(wanted: str) -> str:
+def name_for(record: imported.Record) -> str:
+    """The source's name, less its suffixes."""
+    return _safe(re.sub(r"(?i)\.[a-z]+(\.gz)?$", "", record.source))
+
+
+def _safe(wanted: str) -> str:
     """A name that is safe in a path, a URL and a shell, and is no benchmark's."""
     name = re.sub(r"[\W_]*[^\w][\W_]*", "-", wanted)[:LONGEST_NAME].strip("-_") or "dataset"
     return f"my-{name}" if catalogue.reserved(name) else name

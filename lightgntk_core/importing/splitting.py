@@ -14,7 +14,7 @@ from lightgntk_core.importing import labels
 from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.source import Source
 from lightgntk_core.importing.table import Table
-from lightgntk_core.importing.wording import counted, listed, quoted
+from lightgntk_core.importing.wording import at_rows, counted, listed, quoted
 
 if TYPE_CHECKING:
     from lightgntk_core.data.molecules import Molecules
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Groupings = dict[str, Tensor | None]
 """Ways to keep items together, best first, by the words that describe them."""
 DUPLICATES = ", with duplicates together"
-TRIED_SEEDS = 3
+TRIED_SEEDS = range(3)
 SMALLEST_SHARE = 0.04
 
 
@@ -56,17 +56,16 @@ def choose(
     """The dataset with the first grouping that leaves every split usable, and how it is split."""
     assert dataset.y is not None
     side = torch.from_numpy(labels.sides(table, mapping.split)) if mapping.split else None
-    for tried, (words, groups) in enumerate(ways.items(), 1):
-        grouped, remarks = replace(dataset, groups=groups), []
+    for tried, words in enumerate(ways, 1):
+        groups = ways[words]
+        grouped = replace(dataset, groups=groups)
+        remarks: list[str] = []
         if side is not None:
             grouped = replace(grouped, official=_official(dataset.y, side, groups, remarks))
         seeded = side is None or not all(map(len, grouped.official))
-        strict = side is None and tried < len(ways)
-        for seed in range(TRIED_SEEDS if seeded else 1):
-            splits = divide(grouped, torch.Generator().manual_seed(seed))
-            if fault := _fault(splits, metric, SMALLEST_SHARE * strict):
-                break
-        else:
+        trials = [divide(grouped, torch.Generator().manual_seed(seed)) for seed in TRIED_SEEDS]
+        share = SMALLEST_SHARE * (side is None and tried < len(ways))
+        if not (fault := max(_fault(splits, metric, share) for splits in trials)):
             break
     else:
         remedy = (
@@ -79,16 +78,20 @@ def choose(
         remarks.append("Too few graphs differ to keep duplicates in one split, so scores flatter.")
     elif tried > 1:
         remarks.append("There are too few scaffolds to split by them, so one may be in two splits.")
-    if absent := set(range(len(dataset.classes))) - set(splits[0].y.tolist()):
-        remarks.append(f"No training item is of class {listed(dataset.classes[c] for c in absent)}.")
+    if absent := set(range(len(dataset.classes))) - set(trials[0][0].y.tolist()):
+        remarks.append(
+            f"No training item is of class {listed(dataset.classes[c] for c in absent)}."
+        )
     notes += remarks
     how = f"From column {quoted(mapping.split)}" if mapping.split else "Seeded and stratified"
     about = "about " * (seeded and groups is not None)
-    sizes = "{:,} training, {:,} validation and {:,} test".format(*map(len, splits))
+    sizes = "{:,} training, {:,} validation and {:,} test".format(*map(len, trials[0]))
     return grouped, f"{how}{words}: {about}{sizes}"
 
 
-def _official(y: Tensor, side: Tensor, groups: Tensor | None, notes: list[str]) -> tuple[Split, ...]:
+def _official(
+    y: Tensor, side: Tensor, groups: Tensor | None, notes: list[str]
+) -> tuple[Split, ...]:
     """The user's splits. Duplicates that straddle them all go to the earliest."""
     if unused := int(((side < 0) & (y >= 0)).sum()):
         notes.append(f"In no split, so their labels are not used: {counted(unused, 'item')}.")
@@ -119,12 +122,8 @@ def _duplicates(same: Tensor, dataset: Dataset, table: Table, noun: str, trait: 
     _, group, copies = same.unique(return_inverse=True, return_counts=True)
     labelled = (group * len(dataset.classes) + dataset.y).unique() // len(dataset.classes)
     found = {
-        f"Kept {{}} with the same {trait} as another: row {{}}.": copies[group] > 1,
-        "Kept {} whose duplicates have conflicting labels: row {}.": labelled.bincount()[group] > 1,
+        f"Kept {{}} with the same {trait} as another: {{}}.": copies[group] > 1,
+        "Kept {} whose duplicates have conflicting labels: {}.": labelled.bincount()[group] > 1,
     }
     rows = {note: sorted(table.frame.index[mask.numpy()]) for note, mask in found.items()}
-    return [
-        note.format(counted(len(at), noun), listed(at, quote=False))
-        for note, at in rows.items()
-        if at
-    ]
+    return [note.format(counted(len(at), noun), at_rows(at)) for note, at in rows.items() if at]

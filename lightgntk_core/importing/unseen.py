@@ -34,7 +34,9 @@ def read_unseen(dataset: str, data: Any, progress: Progress = silent, **options:
     """`data` is a path or an object, as for an import. `options` map its columns."""
     entry = catalogue.find(dataset)
     is_path = isinstance(data, str | os.PathLike)
-    source = opening.from_path(Path(data).expanduser()).source() if is_path else objects.source_of(data)
+    source = (
+        opening.from_path(Path(data).expanduser()).source() if is_path else objects.source_of(data)
+    )
     if entry.imported:
         record = imported.record(entry.name)
         encoder, before = Encoder(**record.encoder), record.mapping

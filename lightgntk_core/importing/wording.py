@@ -20,3 +20,7 @@ def listed(values: Iterable[Any], quote: bool = True) -> str:
     every = list(values)
     shown = ", ".join(map(quoted if quote else str, every[:SHOWN]))
     return shown if len(every) <= SHOWN else f"{shown} and {len(every) - SHOWN:,} more"
+
+
+def at_rows(rows: list[int]) -> str:
+    return f"row{'s' * (len(rows) > 1)} {listed(rows, quote=False)}"

@@ -1,0 +1,55 @@
+"""The imported datasets, each with its report and its latest distilled set."""
+
+import streamlit as st
+
+from lightgntk_app import import_report, panels, services
+from lightgntk_app.downloads import download_buttons
+from lightgntk_app.text import plain
+from lightgntk_core.data import imported
+from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.result import spec_of
+from lightgntk_core.storage.runs import Run
+
+
+def launch_link(name: str) -> None:
+    st.page_link(
+        services.ROOT / "pages" / "launch.py",
+        label=f"Distil {plain(name)}",
+        icon=":material/arrow_forward:",
+        help="Open the Launch page with this dataset.",
+        query_params={"dataset": name},
+    )
+
+
+def show(names: list[str]) -> None:
+    left, right = st.columns([2, 3], gap="large")
+    name = left.selectbox("Dataset", names, help="Your imported datasets, newest first.")
+    try:
+        record = imported.record(name)
+        with right.container(border=True):
+            st.markdown(f"**{plain(name)}** · {plain(record.about)}")
+            import_report.report(record, imported.skipped(imported.root() / name), "kept")
+        with left:
+            launch_link(name)
+            _latest(name)
+    except (UserError, OSError) as error:
+        right.error(plain(error))
+    if not services.read_only():
+        about = "Its runs stay, but can no longer be repeated or export your own columns."
+        with left.popover("Delete this dataset", icon=":material/delete:", help=about):
+            st.caption(about)
+            st.button(
+                f"Delete {plain(name)} for good", type="primary", on_click=imported.delete,
+                args=(name,), help="This cannot be undone.", key=f"delete-{name}",
+            )  # fmt: skip
+
+
+def _latest(name: str) -> None:
+    """The downloads of the latest launch's own run, which comes before its baselines."""
+    runs = [r for r in Run.all() if spec_of(r).dataset == name and r.status()["state"] == "done"]
+    if runs:
+        launch = runs[0].record["launch"]
+        run = [r for r in runs if r.record["launch"] == launch][-1] if launch else runs[0]
+        spec = spec_of(run)
+        st.caption(f"Latest distilled set: {plain(spec.label)} · {plain(panels.title(spec))}")
+        download_buttons(run, spec.seed)

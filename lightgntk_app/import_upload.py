@@ -1,0 +1,86 @@
+"""An upload, from its preview to its report. A large one is checked in the background."""
+
+from functools import partial
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from lightgntk_app import import_report, services
+from lightgntk_core.importing import building, job, limits, opening, saving
+from lightgntk_core.importing.mapping import Mapping
+from lightgntk_core.importing.source import Source
+
+PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 40
+QUICK_MOLECULES, QUICK_CELLS = 3000, 1_000_000
+"""An import up to these sizes takes about a second, so its report follows the controls live."""
+GUIDE = """
+| You have | Upload |
+|---|---|
+| Molecules | A table with a column of SMILES and a column of labels |
+| One graph | `nodes.csv` (id, label, features) and `edges.csv` (source, target) |
+| Many graphs | Those two, with a graph column for the nodes, and `graphs.csv` (graph, label) |
+| Links to predict | A table of edges alone |
+| A graph file | GraphML, `.npz`, or a zip in the TU format |
+
+Tables are CSV, TSV or Parquet, zipped or not, and their columns may have any names. You see all
+that would be dropped or filled in before anything is saved.
+"""
+
+
+def files() -> list[UploadedFile]:
+    return st.file_uploader(
+        "Your files",
+        accept_multiple_files=True,
+        max_upload_size=limits.LIMITS["bytes"] // 2**20,
+        disabled=services.read_only(),
+        help="One file, a zip, or the tables of nodes, edges and graphs together.",
+        key=f"upload-{st.session_state.get('uploads', 0)}",
+    )
+
+
+@st.cache_resource(show_spinner="Reading the files", max_entries=2, ttl=1800)
+def source(key: str, _uploads: list[UploadedFile]) -> Source:
+    return opening.from_uploads(_contents(_uploads)).source()
+
+
+def preview(source: Source) -> None:
+    tables = {part: table for part, table in source.tables.items() if table.columns}
+    titles = [f"{part.capitalize()} · {len(table):,} rows" for part, table in tables.items()]
+    for tab, table in zip(st.tabs(titles or ["Nothing"]), tables.values(), strict=False):
+        top = table.take(range(min(len(table), PREVIEW_ROWS)))
+        cells = top.frame[[]].assign(**{c: top.text(c) for c in top.columns[:PREVIEW_COLUMNS]})
+        tab.dataframe(cells, height=178, row_height=28)
+
+
+def review(source: Source, mapping: Mapping, key: str, uploads: list[UploadedFile]) -> None:
+    cells = sum(table.frame.size for table in source.tables.values()) + getattr(source.x, "size", 0)
+    if cells > QUICK_CELLS or (mapping.smiles and len(source.items) > QUICK_MOLECULES):
+        st.caption("This is a large import. Its report appears here, for you to save or discard.")
+        done = st.button(
+            "Check in the background", type="primary",
+            help="It goes on if you leave this page, and you can cancel it.",
+        )  # fmt: skip
+        if done:
+            services.submit(job.prepare(_contents(uploads), mapping), "imports")
+    else:
+        draft = _draft(key, mapping.model_dump_json(), source, mapping)
+        with st.container(border=True):
+            import_report.report(draft.record, draft.skipped, "draft")
+            done = import_report.offer_to_save(draft.record, partial(saving.save, draft), key)
+        if done:
+            clear()
+    if done:
+        st.rerun()
+
+
+def clear() -> None:
+    st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
+
+
+@st.cache_resource(show_spinner="Checking the data", max_entries=4, ttl=1800)
+def _draft(key: str, choices: str, _source: Source, _mapping: Mapping) -> building.Draft:
+    return building.build(_source, _mapping)
+
+
+def _contents(uploads: list[UploadedFile]) -> dict[str, bytes]:
+    return {upload.name: upload.getvalue() for upload in uploads}

@@ -1,0 +1,171 @@
+"""A distilled set as tables, and those as CSV or GraphML."""
+
+import io
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lightgntk_core.data import catalogue, features, files, imported, packing
+from lightgntk_core.data.imported import OURS, Record
+from lightgntk_core.data.smiles import smiles_of
+from lightgntk_core.methods.distilled import Distilled
+
+_FORMULA = r"^(?![+-]?\d*[.,]?\d+(?:[eE][+-]?\d+)?$)(?=[=+\-@\t\r'])"
+"""The start of a cell that a spreadsheet would run, or that the guard for those would alter."""
+_NOT_XML = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f]")
+_OWN = {"id", "label", "graph"}
+
+
+def feature_names(distilled: Distilled) -> list[str]:
+    """The user's names for the columns of `x`, or else x0, x1 and so on."""
+    graph, record = distilled.graph, _record(distilled)
+    assert graph is not None
+    if record and record.columns and not _OWN & set(record.columns):
+        return record.columns
+    return [f"x{at}" for at in range(len(graph.categories) or graph.x.shape[1])]
+
+
+def of(distilled: Distilled) -> dict[str, pd.DataFrame]:
+    """`nodes` and `edges`, with `graphs` at graph level and `pairs` at edge level."""
+    arrays = {name: tensor.numpy() for name, tensor in distilled.tensors().items()}
+    x, anchor, labels = arrays["x"], arrays.get("anchor"), _labels(distilled)
+    ids = np.arange(len(x)).astype(str).astype(object)
+    if anchor is not None and distilled.ids is not None:
+        ids = "context-" + ids
+        ids[anchor] = np.array(distilled.ids).astype(str)
+    nodes, items = pd.DataFrame({"id": ids}), {}
+    if anchor is not None and anchor.ndim == 2:
+        items["pairs"] = pd.DataFrame(ids[anchor], columns=["source", "target"]).join(labels)
+    elif anchor is not None:
+        nodes = nodes.join(labels.set_axis(anchor))
+    elif distilled.origin["spec"]["level"] == "graph":
+        names = distilled.ids or range(len(distilled))
+        items["graphs"] = pd.DataFrame({"graph": names}).join(labels)
+        nodes["graph"] = np.repeat(names, np.diff(arrays["ptr"]))
+    else:
+        nodes = nodes.join(labels)
+    once = arrays["edge_index"][0] < arrays["edge_index"][1]
+    edges = pd.DataFrame(ids[arrays["edge_index"].T[once]], columns=["source", "target"])
+    if "edge_weight" in arrays:
+        edges["weight"] = arrays["edge_weight"][once]
+    nodes = nodes.join(pd.DataFrame(x, columns=feature_names(distilled)))
+    return {"nodes": nodes, "edges": edges, **items}
+
+
+def picked_rows(distilled: Distilled, original: Callable[[], Distilled]) -> pd.DataFrame:
+    """A row for each pick, in the order picked: the user's own, or what the dataset has for it."""
+    ids, level, rows = distilled.ids, distilled.origin["spec"]["level"], _labels(distilled)
+    assert ids is not None
+    if level == "edge":
+        return pd.DataFrame(ids, columns=["source", "target"]).join(rows)
+    name, record = distilled.origin["spec"]["dataset"], _record(distilled)
+    rows.insert(0, "id", ids)
+    if record:
+        at = pd.Index(packing.identity(imported.root() / name)[0]).get_indexer(ids)
+        own = imported.rows(name).iloc[at].reset_index(drop=True)
+        own = own[[column for column in own if not column.startswith(OURS)]]
+        if record.mapping["threshold"] is not None:
+            own[f"{OURS}class"] = rows["label"]
+        if not record.mapping["id"] and (level == "node" or record.mapping["smiles"]):
+            own.insert(0, f"{OURS}id" if "id" in own else "id", ids)
+        rows = own
+    elif distilled.origin["encoding"] == features.ATOMS and (smiles := _smiles(name, ids)):
+        rows["smiles"] = smiles
+    given = distilled.origin["encoding"] != features.IDENTITIES
+    if level == "node" and given and not (record and record.columns):
+        tensors = original().tensors()
+        x = tensors["x"][tensors["anchor"]].numpy()
+        rows = rows.join(pd.DataFrame(x, columns=feature_names(distilled)), rsuffix=" (feature)")
+    return rows
+
+
+def synthetic_rows(distilled: Distilled) -> pd.DataFrame:
+    """A row for each node, or for each pair of nodes, that holds the whole set."""
+    tables = of(distilled)
+    nodes, edges = tables["nodes"], tables["edges"]
+    if len(edges):
+        later: dict[str, dict[str, float]] = {}
+        for source, target, weight in edges.itertuples(index=False):
+            later.setdefault(source, {})[target] = float(weight)
+        nodes[f"{OURS}edges"] = [json.dumps(later.get(id, {})) for id in nodes["id"]]
+    if "graphs" in tables:
+        return tables["graphs"].merge(nodes, on="graph")
+    if "pairs" not in tables:
+        return nodes
+    rows = tables["pairs"]
+    for end in ("source", "target"):
+        rows = rows.join(nodes.set_index("id").add_prefix(f"{end}_"), on=end)
+    return rows
+
+
+def csv(table: pd.DataFrame, spec: str) -> bytes:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it.
+
+    The last column holds the spec in its first row, and tells an import to take those off again.
+    """
+
+    def guarded(cells: pd.Series) -> pd.Series:
+        if pd.api.types.is_numeric_dtype(cells):
+            return cells
+        return cells.map(lambda cell: re.sub(_FORMULA, "'", str(cell)), na_action="ignore")
+
+    specs = pd.Series([spec][: len(table)], table.index[:1], "str", f"{OURS}spec")
+    table = pd.concat([*(guarded(cells) for _, cells in table.items()), specs], axis=1)
+    header = list(guarded(table.columns.to_series()))
+    return table.to_csv(index=False, header=header, lineterminator="\n").encode()
+
+
+def graphml(tables: dict[str, pd.DataFrame], facts: dict[str, Any]) -> bytes:
+    """One graph. A node carries its graph's id and label, and a zero feature is left to default."""
+    import networkx as nx
+
+    nodes, graph = tables["nodes"], nx.Graph()
+    if "graphs" in tables:
+        nodes = nodes.merge(tables["graphs"], on="graph")
+    if "pairs" in tables:
+        facts = facts | {"pairs": tables["pairs"].to_dict("records")}
+    graph.graph |= {
+        name: value if isinstance(value, str) else json.dumps(value)
+        for name, value in facts.items()
+        if value is not None
+    }
+    columns, x = facts["columns"], nodes[facts["columns"]].to_numpy()
+    graph.graph["node_default"] = dict.fromkeys(columns, x.dtype.type().item())
+    for index, row in enumerate(nodes.drop(columns=columns).to_dict("records")):
+        # The first node names every column, which fixes their order.
+        used = np.flatnonzero(x[index]) if index else range(len(columns))
+        given = {name: value for name, value in row.items() if pd.notna(value)}
+        values = {columns[at]: x[index, at].item() for at in used}
+        graph.add_nodes_from([(given.pop("id"), given | values)])
+    edges = tables["edges"].to_dict("records")
+    graph.add_edges_from((edge.pop("source"), edge.pop("target"), edge) for edge in edges)
+    file = io.BytesIO()
+    nx.write_graphml(graph, file)
+    return _NOT_XML.sub(b"", file.getvalue())
+
+
+def _labels(distilled: Distilled) -> pd.DataFrame:
+    """Each item's class and, if its label is soft, its share of every class."""
+    y, classes = distilled.y.cpu().numpy(), np.array(distilled.origin["classes"], object)
+    if y.ndim == 1:
+        return pd.DataFrame({"label": classes[y]})
+    shares = pd.DataFrame(y, columns=classes).add_prefix(f"{OURS}share_")
+    return pd.DataFrame({"label": classes[y.argmax(1)]}).join(shares)
+
+
+def _record(distilled: Distilled) -> Record | None:
+    """The import that the set came from, if it did and that has not been deleted."""
+    name = distilled.origin["spec"]["dataset"]
+    return imported.record(name) if name in imported.names() else None
+
+
+def _smiles(name: str, ids: list[Any]) -> list[str] | None:
+    """The SMILES of a benchmark's molecules."""
+    if not catalogue.reserved(name) or (smiles := smiles_of(name)) is None:
+        return None
+    known = files.read(catalogue.find(name)).ids if isinstance(ids[0], str) else range(len(smiles))
+    return pd.Series(smiles, known)[ids].tolist()
