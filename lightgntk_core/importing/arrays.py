@@ -184,7 +184,9 @@ def _source(name: str, arrays: dict[str, Any]) -> Source:
         nodes["graph"] = np.repeat(np.arange(len(ptr) - 1), np.diff(ptr))
         if y is None or len(y) == len(ptr) - 1:
             graphs = pd.DataFrame({"graph": np.arange(len(ptr) - 1)})
-    if anchor is not None and anchor.ndim == 2:  # Picked pairs: class 1 holds the links.
+    if (
+        anchor is not None and anchor.ndim == 2 and y is not None
+    ):  # Picked pairs: class 1 holds the links.
         edges = np.hstack([edges, anchor[(y.argmax(1) if y.ndim == 2 else y) == 1].T])
         ids = arrays.get("ids")
         facts = pd.DataFrame({} if ids is None else {"id": ids.ravel().astype(str)}, anchor.ravel())

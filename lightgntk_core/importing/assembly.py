@@ -87,7 +87,7 @@ def assemble(source: Source, mapping: Mapping, order: np.ndarray, notes: list[st
     if source.graphs is not None:
         owner = _owners(source, mapping)
         if source.edges is not None and mapping.target:
-            crossing = pd.Series(owner[edges[:, 0]] != owner[edges[:, 1]])
+            crossing = owner[edges[:, 0]] != owner[edges[:, 1]]
             problem = "is in another graph than the edge's other end. Remove that edge."
             source.edges.refuse(crossing, mapping.target, problem)
         rank = _inverse(order, len(source.graphs))[owner]
@@ -95,9 +95,9 @@ def assemble(source: Source, mapping: Mapping, order: np.ndarray, notes: list[st
         within = within[rank[within] >= 0]
         order, sizes = within[rank[within].argsort(kind="stable")], np.bincount(rank[within])
     edges = _inverse(order, len(nodes))[edges]
-    edges = torch.from_numpy(edges[(edges >= 0).all(1)])
-    adjacency = adjacency_of(edges, len(order))
-    notes += _tidied(edges, adjacency)
+    kept = torch.from_numpy(edges[(edges >= 0).all(1)])
+    adjacency = adjacency_of(kept, len(order))
+    notes += _tidied(kept, adjacency)
     x = None if source.x is None else source.x[order]
     return Assembly(nodes.take(order), x, adjacency, offsets(torch.from_numpy(sizes)))
 
@@ -113,7 +113,11 @@ def _keys(table: Table, column: str | None) -> pd.Series:
     if not column:
         return pd.Series(np.arange(len(table)), table.frame.index)
     cells = table.frame[column]
-    return cells if cells.dtype == np.int64 else table.text(column)
+    return (
+        cells.astype(np.int64)
+        if cells.dtype.kind == "i" and not cells.hasnans
+        else table.text(column)
+    )
 
 
 def _positions(known: list[pd.Series], wanted: list[pd.Series]) -> np.ndarray:
@@ -165,13 +169,13 @@ def _edges(source: Source, mapping: Mapping, notes: list[str]) -> np.ndarray:
         ends.append(_positions(known, wanted))
         problem = f"is not a node in {nodes.name}. Add that node, or remove the edge."
         edges.refuse(ends[-1] < 0, column, problem)
-    used = (mapping.source, mapping.target, edges.find(mapping.graph))
+    used = [mapping.source, mapping.target, edges.find(mapping.graph)]
     pairs = np.stack(ends, 1)
     if not mapping.label and source.graphs is None and (flag := edges.find(*NAMES["label"][:-1])):
         words = edges.text(flag).str.lower()
         if words.nunique() == 2 and (absent := words.isin(NOT_LINKS).to_numpy()).any():
             notes.append(f"Left out {counted(absent.sum(), 'pair')} labelled as not linked.")
-            pairs, used = pairs[~absent], (*used, flag)
+            pairs, used = pairs[~absent], [*used, flag]
     if unused := [column for column in own_columns(edges) if column not in used]:
         notes.append(f"Edges are unweighted here, so these were not read: {listed(unused)}.")
     return pairs

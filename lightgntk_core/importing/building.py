@@ -103,9 +103,10 @@ def _require_label(source: Source, mapping: Mapping) -> None:
         return
     name, links = source.items.name, source.molecules is None and source.graphs is None
     if mapping.label is None and (candidates := label_candidates(source, mapping)):
+        otherwise = ", or none for a link task, with --label ''" * links
         raise UserError(
             f"{name} has several columns that could be the label: {listed(candidates)}. Choose "
-            f"one, as in --label {quoted(candidates[-1])}{', or none for a link task' * links}."
+            f"one, as in --label {quoted(candidates[-1])}{otherwise}."
         )
     if not links:
         raise UserError(f"{name} has no label column. Add one, or name it with --label.")

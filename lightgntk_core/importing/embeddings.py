@@ -27,14 +27,14 @@ def read_embeddings(dataset: str, data: Any) -> Tensor:
     without the rows that the import left out.
     """
     entry = catalogue.find(dataset)
-    name, values, given = _open(data)
+    ids, positions, rows = _identity(entry)
+    name, values, given = _open(data, ids, positions)
     if values.ndim != 2 or not values.size or values.dtype.kind not in "biuf":
         raise UserError(
             f"{name} must be a matrix of numbers, one row for each graph or node, "
             f"not {values.dtype} of shape {values.shape}."
         )
-    ids, positions, rows = _identity(entry)
-    what = f"{entry.levels[0] if entry.levels == catalogue.GRAPH else 'node'}s"
+    what = "graphs" if entry.levels == catalogue.GRAPH else "nodes"
     if given is not None:
         if not given.is_unique:
             raise UserError(f"{name} repeats the id {listed(given[given.duplicated()])}. Keep one.")
@@ -67,10 +67,12 @@ def _identity(entry: catalogue.Entry) -> tuple[pd.Index, np.ndarray, int]:
     return pd.Index(map(str, dataset.ids or range(count))), np.arange(count), count
 
 
-def _open(data: Any) -> tuple[str, np.ndarray, pd.Index | None]:
+def _open(
+    data: Any, known: pd.Index, positions: np.ndarray
+) -> tuple[str, np.ndarray, pd.Index | None]:
     """A name for messages, the matrix, and the ids of its rows if it has any."""
     if isinstance(data, pd.DataFrame):
-        return _from_table(Table.of("The DataFrame", data))
+        return _from_table(Table.of("The DataFrame", data), known, positions)
     if isinstance(data, str | os.PathLike):
         data = opening.content(Path(data).expanduser())
     if not (isinstance(data, tuple) and isinstance(data[-1], bytes)):
@@ -78,7 +80,7 @@ def _open(data: Any) -> tuple[str, np.ndarray, pd.Index | None]:
         return "The matrix of embeddings", np.asarray(given), None
     name, content = data
     if opening.suffix(name) in delimited.SUFFIXES:
-        return _from_table(delimited.read_table(name, content))
+        return _from_table(delimited.read_table(name, content), known, positions)
     with opening.reading(name):
         if opening.suffix(name) == ".npy":
             return name, np.lib.format.read_array(io.BytesIO(content), allow_pickle=False), None
@@ -95,12 +97,12 @@ def _open(data: Any) -> tuple[str, np.ndarray, pd.Index | None]:
     return name, matrices[0], None if ids is None else pd.Index(ids.astype(str))
 
 
-def _from_table(table: Table) -> tuple[str, np.ndarray, pd.Index | None]:
+def _from_table(
+    table: Table, known: pd.Index, positions: np.ndarray
+) -> tuple[str, np.ndarray, pd.Index | None]:
     if not len(table):
         raise UserError(f"{table.name} has no rows of data. Export it again.")
-    first = table.columns[0]
-    named = table.find(*NAMES["id"], *NAMES["graph"])
-    column = named or (first if table.numbers(first)[1].all() else None)
+    column = table.find(*NAMES["id"], *NAMES["graph"]) or _first_as_id(table, known, positions)
     if not column and (table.frame.iloc[0] == list(map(str, range(len(table.columns))))).all():
         table = table.take(range(1, len(table)))  # The header that pandas gives a bare matrix.
     columns = []
@@ -110,3 +112,19 @@ def _from_table(table: Table) -> tuple[str, np.ndarray, pd.Index | None]:
             table.refuse(np.isnan(columns[-1]), each, "is not a number. Correct or remove it.")
     ids = pd.Index(table.text(column)) if column else None
     return table.name, np.array(columns).T, ids
+
+
+def _first_as_id(table: Table, known: pd.Index, positions: np.ndarray) -> str | None:
+    """The first column if it holds ids, and not a feature or the row numbers that pandas writes."""
+    first = table.columns[0]
+    cells, (numbers, words) = pd.Index(table.text(first)), table.numbers(first)
+    covers = cells.is_unique and known.isin(cells).all()
+    if first in own_columns(table):
+        return first if covers or words.all() else None
+    if not (np.diff(numbers) == 1).all():
+        return first
+    if covers and (cells.get_indexer(known) != positions).any():
+        raise UserError(
+            f"{table.name}: its first column could hold ids or row numbers. Call it id, or remove it."
+        )
+    return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import Literal
 
 import numpy as np
@@ -159,7 +160,7 @@ class Encoder(BaseModel):
                 )
             x = features.categorical(torch.from_numpy(values.astype(np.int64)), self.categories)
         elif sp.issparse(values) and not self.scaling:
-            x = Sparse.from_scipy(values.astype(np.float32))  # type: ignore[arg-type]
+            x = Sparse.from_scipy(values.astype(np.float32))
             if not x.values.isfinite().all():
                 raise UserError(f"{name}: the sparse features are not all finite. Correct them.")
         else:
@@ -179,37 +180,42 @@ def _offered(nodes: Table, mapping: Mapping) -> list[str]:
 
 def _choose(assembly: Assembly, source: Source, mapping: Mapping, notes: list[str]) -> Columns:
     """The feature columns, with the categories of those that hold names."""
-    nodes, columns = assembly.nodes, {}
-    unused: dict[str, list[str]] = {"mapped out": list(mapping.ignore)}
-    own = mapping if source.graphs is None else mapping.but(label="")
-    limits.check(nodes.name, nodes.frame.size, "feature values")
-    for column in _offered(nodes, own):
+    nodes = assembly.nodes
+    columns: Columns = {}
+    unused = defaultdict(list, {"ignored": list(mapping.ignore)})
+    if source.graphs is not None and key(mapping.label or "") == "label":
+        mapping = mapping.but(label="")  # That is the graphs' column; nodes may have their own.
+    for column in _offered(nodes, mapping):
         forced = column in (*mapping.categorical, *source.categorical)
-        if column == mapping.label or key(column) in ("label", "split"):
-            if not forced and (key(column) == "split" or _tells_label(assembly, column)):
-                unused.setdefault("a label or a split", []).append(column)
+        if not forced and key(column) in ("label", "split"):
+            if key(column) == "split" or _tells_label(assembly, column):
+                unused["a label or a split"].append(column)
                 continue
             forced = True
-        values, stray = (None, None) if forced else nodes.numbers(column)
-        if values is not None and stray is not None and not stray.any():
-            if np.isnan(values).all():
-                unused.setdefault("empty", []).append(column)
-            else:
-                columns[column] = None
+        if not forced and _is_numeric(nodes, column):
+            columns[column] = None
             continue
         cells = nodes.text(column)
         names = cells[cells != ""].drop_duplicates()
-        numeric = values is not None and np.isfinite(values).mean() > 0.5
-        if numeric and (len(names) > FEW_CATEGORIES or (np.nan_to_num(values) % 1).any()):
-            _refuse_stray(nodes, column, stray)
-        if forced or len(names) <= min(MOST_CATEGORIES, max(len(nodes) // 2, 1)):
+        if not len(names):
+            unused["empty"].append(column)
+        elif forced or len(names) <= min(MOST_CATEGORIES, max(len(nodes) // 2, 1)):
             columns[column] = names.iloc[natural_order(names)].tolist()
         else:
-            unused.setdefault("free text, or too many categories", []).append(column)
+            unused["free text, or too many categories"].append(column)
     notes += [f"Not features ({why}): {listed(names)}." for why, names in unused.items() if names]
     if named := [column for column, values in columns.items() if values is not None]:
         notes.append(f"One-hot encoded, with zeros for an empty cell: {listed(named)}.")
     return columns
+
+
+def _is_numeric(nodes: Table, column: str) -> bool:
+    """Whether it holds numbers, perhaps with a slip. A few codes such as 1, 2 and A are names."""
+    values, stray = nodes.numbers(column)
+    given = values[~np.isnan(values)]
+    if not stray.any() or len(given) <= stray.sum():
+        return len(given) > stray.sum()
+    return len(np.unique(given)) > FEW_CATEGORIES or bool((given % 1).any())
 
 
 def _tells_label(assembly: Assembly, column: str) -> bool:
@@ -240,7 +246,7 @@ def _matrix(nodes: Table, columns: Columns, notes: list[str]) -> np.ndarray:
     return values
 
 
-def _refuse_stray(nodes: Table, column: str, stray: np.ndarray | None) -> None:
+def _refuse_stray(nodes: Table, column: str, stray: np.ndarray) -> None:
     problem = "is not a finite number. Correct it, or map the column as categorical or ignored."
     nodes.refuse(stray, column, problem)
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from lightgntk_core.errors import UserError
 
 NAMES = {
-    "id": ("id", "nodeid", "node", "molid", "moleculeid", "compoundid", "cid", "name"),
+    "id": ("id", "nodeid", "node", "molid", "moleculeid", "compoundid", "cid", "name", "index"),
     "label": ("label", "labels", "class", "y", "target"),
     "split": ("split", "subset", "partition", "set"),
     "graph": ("graph", "graphid"),
@@ -63,7 +63,7 @@ class Mapping(BaseModel):
             super().__init__(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
             first = error.errors()[0]
-            name = first["loc"][0]
+            name = str(first["loc"][0])
             if name not in Mapping.model_fields:
                 options = ", ".join(Mapping.model_fields)
                 raise UserError(f"Unknown import option {name!r}. Choose from {options}.") from None

@@ -32,7 +32,9 @@ def networkx(name: str, graphs: Sequence[nx.Graph]) -> Source:
         own = {"graph": index} if len(graphs) > 1 else {}
         defaults = graph.graph.get("node_default", {})
         for node, given in graph.nodes(data=True):
-            kept = {"id attribute" if a == "id" else a: v for a, v in (defaults | given).items()}
+            kept = {
+                "id attribute" if a == "id" else a: v for a, v in (given | defaults | given).items()
+            }
             nodes.append({"id": _id(node)} | kept | own)
         edges += ({"source": _id(u), "target": _id(v)} | own for u, v in graph.edges())
     described = pd.DataFrame(

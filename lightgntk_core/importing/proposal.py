@@ -25,7 +25,7 @@ def propose(source: Source, given: Mapping, unseen: bool = False) -> tuple[Sourc
     if source.table is not None:
         source, given = _place(source, source.table, given, unseen)
     for table in source.tables.values():
-        if not len(table) and table is not source.edges:
+        if not len(table) and (table is source.items or table is not source.edges):
             raise UserError(f"{table.name} has no rows of data. Export it again.")
     roles: dict[str, str | None] = dict.fromkeys(NAMES, "")
 
@@ -126,7 +126,7 @@ def _place(source: Source, table: Table, given: Mapping, unseen: bool) -> tuple[
     if not (has_ends or given.source or given.target):
         if unseen or any(column.startswith(OURS) for column in table.columns):
             return replace(alone, nodes=table), given
-        if table.find("id", "label") or given.label or not 2 <= len(table.columns) <= 4:
+        if given.label or not _holds_edges(table):
             raise UserError(
                 f"{table.name} has no smiles column, and no source and target columns; it has "
                 f"{listed(table.columns)}. Map those columns or, if these are nodes, give the "
@@ -135,13 +135,23 @@ def _place(source: Source, table: Table, given: Mapping, unseen: bool) -> tuple[
     return replace(alone, edges=table), given
 
 
-def _smiles_by_content(table: Table) -> str | None:
-    from lightgntk_core.data.molecules import molecule
+def _holds_edges(table: Table) -> bool:
+    """Whether it has no header, or its first two columns name some of the same things."""
+    columns = own_columns(table)
+    if table.find("id", "label") or not 2 <= len(columns) <= 4:
+        return False
+    return (
+        columns[1] == UNNAMED.format(2) or table.text(columns[0]).isin(table.text(columns[1])).any()
+    )
 
-    for column in table.columns[:SAMPLE]:
+
+def _smiles_by_content(table: Table) -> str | None:
+    from lightgntk_core.data.atoms import molecule
+
+    for column in table.columns[:SAMPLE] if len(table) else ():
         cells = table.take(range(min(len(table), SAMPLE))).text(column)
         # Short words, such as the class CI or the node B, can be SMILES by chance.
-        if cells.str.len().mean() > 2 and np.mean([molecule(c) is not None for c in cells]) > 0.7:
+        if cells.str.len().mean() > 2 and np.mean([molecule(c) is not None for c in cells]) > 0.5:
             if molecule(column) is not None:
                 raise UserError(
                     f"{table.name} starts with the molecule {quoted(column)}. "

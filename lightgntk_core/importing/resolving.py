@@ -1,7 +1,7 @@
 """From a name, a path or an object to the name of a dataset in the catalogue."""
 
-import hashlib
 import os
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -35,9 +35,7 @@ def resolve(data: Any, name: str | None = None, progress: Progress = silent, **o
     if not isinstance(data, str | os.PathLike):
         return saving.save(building.build(objects.source_of(data), mapping, progress), name)
     files = opening.from_path(Path(data).expanduser())
-    content = _digest(
-        {part: hashlib.sha256(file[1]).digest() for part, file in files.parts.items()}
-    )
+    content = _digest([(part, sha256(held).digest()) for part, (_, held) in files.parts.items()])
     if plain and data in saving.recall(f"{content}-*"):
         return str(data)  # A folder that has not changed since it gave the dataset its name.
     request = f"{content}-{_digest((mapping, name, VERSION))}"
@@ -57,4 +55,4 @@ def _is_path(text: str) -> bool:
 
 
 def _digest(value: Any) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
+    return sha256(repr(value).encode()).hexdigest()[:32]

@@ -67,6 +67,8 @@ def publish(staged: Path, name: str | None = None) -> str:
         taken = {path.name.lower(): path.name for path in root.iterdir()}
         for number in count(1):
             free = stem if number == 1 else f"{stem}-{number}"
+            if catalogue.reserved(free):
+                continue
             if (held := taken.get(free.lower())) in live:
                 return held
             if held in same:  # Deleted, and now imported again.

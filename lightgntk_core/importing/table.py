@@ -43,7 +43,9 @@ class Table:
     def of(name: str, columns: Any) -> Table:
         """From whatever makes a DataFrame. A column of vectors becomes a column for each entry."""
         frame = pd.DataFrame(columns)
-        frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+        counting = frame.index.names == [None] and (frame.empty or frame.index.dtype.kind == "i")
+        copied = not frame.columns.intersection(frame.index.names).empty
+        frame = frame.reset_index(drop=counting or copied)
         limits.check(name, frame.size, "table cells")
         frame = frame.rename(columns=lambda column: str(column).strip())
         if any(map(pd.api.types.is_object_dtype, frame.dtypes)):

@@ -9,7 +9,7 @@ from lightgntk_core.data import catalogue, features, files, imported
 from lightgntk_core.data.graph import Graph
 from lightgntk_core.errors import UserError
 from lightgntk_core.importing import assembly, objects, opening
-from lightgntk_core.importing.encoder import Encoder
+from lightgntk_core.importing.encoder import Columns, Encoder
 from lightgntk_core.importing.items import Items
 from lightgntk_core.importing.mapping import NAMES, Mapping
 from lightgntk_core.importing.proposal import propose
@@ -77,7 +77,7 @@ def _benchmark_encoder(entry: catalogue.Entry) -> Encoder:
         return Encoder(kind="degrees")
     if dataset.encoding == features.IDENTITIES:
         return Encoder(kind="identities")
-    columns = {}
+    columns: Columns = {}
     if entry.reader == "readers:tu" and (path := files.locate(entry)):
         own = opening.from_path(path).source()
         assert own.nodes is not None

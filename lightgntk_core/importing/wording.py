@@ -7,7 +7,7 @@ SHOWN = 5
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def quoted(value: Any) -> str:

@@ -79,7 +79,7 @@ def picked_rows(distilled: Distilled, original: Callable[[], Distilled]) -> pd.D
     if level == "node" and given and not (record and record.columns):
         tensors = original().tensors()
         x = tensors["x"][tensors["anchor"]].numpy()
-        rows = rows.join(pd.DataFrame(x, columns=feature_names(distilled)), rsuffix=" (feature)")
+        rows = pd.concat([rows, pd.DataFrame(x, columns=feature_names(distilled))], axis=1)
     return rows
 
 

@@ -1,0 +1,74 @@
+"""The Data page, in a real browser."""
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from lightgntk_core.data import imported
+from lightgntk_core.experiments.result import Result
+from lightgntk_core.importing.resolving import resolve
+from lightgntk_core.storage.runs import Run
+from tests.app.driving import choose, launch, serving
+from tests.importing.samples import file, molecules, network
+
+pytestmark = pytest.mark.browser
+HOSTILE = "![x](http://127.0.0.2/x.png) <b>tag</b>"
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def test_upload_distil_and_download_the_picks(page, tmp_path):
+    table = (
+        molecules()
+        .rename(columns={"label": "call"})
+        .replace({"active": "=1+1", "inactive": HOSTILE})
+    )
+    table.loc[0, "smiles"] = "not a molecule"
+    with serving(tmp_path) as url:
+        page.goto(f"{url}/data")
+        page.locator("input[type=file]").set_input_files(file(tmp_path, table, "mols.csv"))
+        expect(page.get_by_role("alert")).to_contain_text("could be the label: 'pIC50', 'call'")
+        choose(page, "Label", "call")
+        expect(page.get_by_text("Dropped 1 molecule (not a SMILES): row 2.")).to_be_visible()
+        expect(page.get_by_test_id("stPlotlyChart")).to_contain_text(HOSTILE)
+        assert imported.names() == []
+        press(page, "Save dataset")
+        page.get_by_role("link", name="Distil mols").first.click()
+        expect(page.get_by_text("Your 59 molecules from mols.csv")).to_be_visible()
+        page.get_by_text("Compare with").click()
+        page.wait_for_url("**compare=false*")
+        launch(page)
+        expect(page.get_by_test_id("stTable")).to_contain_text("ridge")
+
+        page.get_by_role("link", name="Data", exact=True).click()
+        with page.expect_download() as download:
+            press(page, ".csv")
+        picks = pd.read_csv(download.value.path(), dtype=str)
+        assert picks["id"].tolist() == Result.of(Run.all()[0]).seeds[0].selected
+        assert picks["smiles"].tolist() == table.set_index("id")["smiles"][picks["id"]].tolist()
+        assert set(picks["call"]) == {"'=1+1", HOSTILE}
+
+        large = pd.DataFrame({"smiles": ["C"] * 3001, "label": ["a"] * 3001})
+        large = pd.concat([large.assign(label=""), molecules()[["smiles", "label"]]])
+        page.locator("input[type=file]").set_input_files(file(tmp_path, large, "large.csv"))
+        press(page, "Check in the background")
+        expect(page.get_by_text("Dropped 3,001 molecules (no label)")).to_be_visible()
+        assert imported.names() == ["mols"]
+        press(page, "Save dataset")
+        expect(page.get_by_text("Saved as large.")).to_be_visible()
+        press(page, "Delete this dataset")
+        press(page, "Delete large for good")
+        expect(page.get_by_text("Your 59 molecules from mols.csv")).to_be_visible()
+        assert imported.names() == ["mols"] and Run.all("imports") == []
+
+
+def test_a_read_only_app_shows_datasets_and_changes_nothing(page, tmp_path):
+    resolve(network(), name="net")
+    with serving(tmp_path, "--read-only") as url:
+        page.goto(f"{url}/data")
+        expect(page.get_by_test_id("stPlotlyChart")).to_contain_text("![x](y)")
+        expect(page.get_by_text("Runs and the cache are kept in")).to_be_visible()
+        expect(page.locator("input[type=file]")).to_be_disabled()
+        expect(page.get_by_text("Delete this dataset")).to_have_count(0)
