@@ -44,7 +44,7 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
     items, notes = Items(source, mapping), list(source.notes)
     names = pd.Series("", source.items.frame.index, "str")
     if mapping.label:
-        names = labels.read(source.items, mapping)
+        names = labels.read(source.items, mapping, notes)
         labels.metric(labels.classes(source.items, mapping, names), mapping.metric)
         if given.label is None and mapping.label.lower() != "label":
             notes.append(f"The label is column {quoted(mapping.label)}.")

@@ -24,6 +24,7 @@ from lightgntk_core.importing.wording import counted
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".smi", ".edges", ".edgelist", ".parquet", ".pq")
 UNNAMED = "column {}"
 SEPARATORS = "\t;,| "
+TITLE_ROWS = 10
 CELLS_AT_ONCE = 500_000
 _END = "\uffff"
 Row = tuple[int, list[str]]
@@ -64,7 +65,9 @@ def _text(name: str, data: bytes) -> Table:
     rows = _rows(name, islice(lines, preamble, None), separator, preamble)
     first, header = next(rows, (1, []))
     limits.check(name, len(header), "columns")
-    frame = _frame(name, chain([(first, header)], rows), first, len(header))
+    top = list(islice(rows, TITLE_ROWS))
+    _refuse_titles(name, header, top)
+    frame = _frame(name, chain([(first, header)], top, rows), first, len(header))
     if _has_header(name, frame):
         header, frame = frame.iloc[0].str.lstrip("#% ").tolist(), frame.iloc[1:]
     else:
@@ -163,6 +166,15 @@ def _has_header(name: str, frame: pd.DataFrame) -> bool:
         return True  # Numbered features, after the name of the id.
     recurs = frame.iloc[1:, :2].isin(set(row[:2])).any(axis=None)
     return not (name.lower().endswith(".smi") or numbers[:2].notna().any() or recurs)
+
+
+def _refuse_titles(name: str, first: list[str], top: list[Row]) -> None:
+    def usual(row: list[str]) -> int:
+        return sum(len(cell) > 1 and is_usual(cell) for cell in row[:20])
+
+    for number, row in top if not usual(first) else ():
+        if usual(row) > 1:
+            raise UserError(f"{name}: the column names are in row {number}. Remove all above it.")
 
 
 def _refuse_totals(name: str, frame: pd.DataFrame) -> None:

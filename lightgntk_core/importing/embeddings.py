@@ -125,6 +125,7 @@ def _first_as_id(table: Table, known: pd.Index, positions: np.ndarray) -> str | 
         return first
     if covers and (cells.get_indexer(known) != positions).any():
         raise UserError(
-            f"{table.name}: its first column could hold ids or row numbers. Call it id, or remove it."
+            f"{table.name}: its first column could hold ids or row numbers. "
+            "Call it id, or remove it."
         )
     return None

@@ -6,7 +6,6 @@ from collections import defaultdict
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 import torch
 from pydantic import BaseModel
@@ -16,7 +15,7 @@ from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.sparse import Matrix, Sparse
 from lightgntk_core.data.task import AS_GIVEN
 from lightgntk_core.errors import UserError
-from lightgntk_core.importing import limits
+from lightgntk_core.importing import limits, spelling
 from lightgntk_core.importing.assembly import Assembly
 from lightgntk_core.importing.labels import natural_order
 from lightgntk_core.importing.mapping import Mapping, key
@@ -200,6 +199,7 @@ def _choose(assembly: Assembly, source: Source, mapping: Mapping, notes: list[st
         if not len(names):
             unused["empty"].append(column)
         elif forced or len(names) <= min(MOST_CATEGORIES, max(len(nodes) // 2, 1)):
+            names = spelling.corrected(cells[cells != ""], notes).drop_duplicates()
             columns[column] = names.iloc[natural_order(names)].tolist()
         else:
             unused["free text, or too many categories"].append(column)
@@ -238,7 +238,7 @@ def _matrix(nodes: Table, columns: Columns, notes: list[str]) -> np.ndarray:
             values[:, at] = numbers
         else:
             cells = nodes.text(column)
-            codes = pd.Index(names).get_indexer(cells)
+            codes = spelling.positions(names, cells)
             values[codes >= 0, at + codes[codes >= 0]] = 1
             if len(new := cells[(codes < 0) & (cells != "")].unique()):
                 notes.append(f"New in column {quoted(column)}, so encoded as zeros: {listed(new)}.")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from lightgntk_core.errors import UserError
-from lightgntk_core.importing import limits
+from lightgntk_core.importing import limits, spelling
 from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.table import MISSING, Table
 from lightgntk_core.importing.wording import listed, quoted
@@ -18,7 +18,7 @@ SMALLEST_CLASS = 3
 """One item for each split."""
 
 
-def read(items: Table, mapping: Mapping) -> pd.Series:
+def read(items: Table, mapping: Mapping, notes: list[str]) -> pd.Series:
     """Each row's class name, or "" if it has none."""
     column, threshold = mapping.label, mapping.threshold
     assert column
@@ -26,6 +26,7 @@ def read(items: Table, mapping: Mapping) -> pd.Series:
     labels = labels.where(labels != mapping.unlabelled, "")
     if threshold is None:
         _refuse_continuous(items.name, column, labels[labels != ""])
+        labels = spelling.corrected(labels, notes)
         return (
             labels.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True) if _whole(labels) else labels
         )
@@ -65,8 +66,8 @@ def doubts(sizes: dict[str, int]) -> list[str]:
         "{} is read as a class. If it means no label, set unlabelled to it.": names[
             names.str.fullmatch(MISSING)
         ],
-        "These classes differ only in letter case, and are kept apart: {}.": names[
-            names.str.lower().duplicated(keep=False)
+        "These classes are spelled alike, and kept apart: {}.": names[
+            spelling.folded(pd.Index(names)).duplicated(keep=False)
         ],
     }
     return [note.format(listed(named)) for note, named in found.items() if len(named)]

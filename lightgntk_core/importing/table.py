@@ -20,6 +20,7 @@ from lightgntk_core.importing.wording import listed, quoted
 
 MISSING = r"(?i)|na|n/a|nan|null|none|<na>|\?|-|\.|#[a-z/0]+[!?]?"
 """What stands for a missing number, with a spreadsheet's errors."""
+_IN_THE_RED = r"^\((.+)\)$|^([\d.,]+)-$"
 _NUMBER = r"[+-]?(?:(?:[1-9]\d{0,2}(?:[M ']\d{3})+|\d+)(?:P\d*)?|P\d+)(?:[eE][+-]?\d+)?"
 
 
@@ -97,6 +98,7 @@ class Table:
             return np.where(np.isinf(values), np.nan, values), np.isinf(values)
         codes, spellings = self.text(column).factorize()
         spellings = pd.Series(spellings).str.normalize("NFKC").str.replace("−", "-")
+        spellings = spellings.str.replace(_IN_THE_RED, r"-\1\2", regex=True)
         point, comma = _read(spellings, ".", ","), _read(spellings, ",", ".")
         lead = np.isfinite(comma).sum() - np.isfinite(point).sum()
         # 1,234 is read by the file's habit or not at all; 1.234 likewise among decimal commas.

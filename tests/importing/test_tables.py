@@ -65,6 +65,7 @@ def test_untidy_text_reads_like_tidy_text(text):
         ('id,size\na,"1\nb,2\n', "row 2: a quote is never closed"),
         ("My export\nid,size\na,1\nb,2\n", "row 2 has 2 cells, but row 1 has 1. Remove any title"),
         ("My export,,\nid,size,b\na,1,2\n", "row 1: some columns have no name"),
+        ("Links,\n\nsource,target\na,b\n", "the column names are in row 3"),
         ("id,size,b\na,1,x\nTotal,1,\n", "row 3 holds totals"),
         ("id,size,size\na,1,2\n", "two columns called 'size'"),
         ('id,size\na,"1,234"\n', "row 2, column 'size': '1,234' could have a decimal mark or"),
@@ -99,6 +100,19 @@ def test_gaps_and_untidy_edges_are_handled_and_reported(tmp_path):
     ):  # fmt: skip
         assert fact in notes(task)
     assert len(lg.distill(task, per_class=2, pretrain_steps=2)) == 7
+
+
+def test_slips_in_spelling_and_accountants_negatives_are_read_as_meant():
+    tables = network()
+    tables["nodes"]["label"] = ["cat", "dog", "eel"] * 20
+    clean = lg.load(tables)
+    tables["nodes"] = tables["nodes"].astype(str)
+    tables["nodes"].loc[0, ["label", "colour", "score"]] = "CAT", "red.", "(1.5)"
+    tables["nodes"].loc[1, ["label", "score"]] = "ｄｏｇ", "0.484375-"
+    task = lg.load(tables, name="slips")
+    assert task.fingerprint == clean.fingerprint and "'CAT' as 'cat'" in notes(task)
+    tables["nodes"]["label"] = ["cat", "Cat", "eel"] * 20
+    assert len(lg.load(tables).classes) == 3
 
 
 def test_columns_can_be_mapped(tmp_path):
