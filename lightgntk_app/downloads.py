@@ -13,14 +13,14 @@ from lightgntk_core.storage.runs import Run
 def download_buttons(run: Run, seed: int) -> None:
     """Each file is made when its button is pressed."""
     spec = spec_of(run)
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
+        st.markdown(":material/download:", width="content")
         for suffix, form in FORMATS.items():
             st.download_button(
                 suffix,
                 partial(_exported, run, seed, suffix),
                 f"{spec.dataset}-{spec.method}-seed{seed}{suffix}",
-                help=f"{form.about}.",
-                icon=":material/download:",
+                help=f"Download. {form.about}.",
                 on_click="ignore",
                 key=f"download-{run.id}{suffix}",
             )

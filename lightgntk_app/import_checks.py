@@ -22,7 +22,7 @@ def show(run: Run) -> None:
     if status["state"] == "done" and job.staged(run).is_dir():
         staged = job.staged(run)
         record = imported.Record.read(staged)
-        import_report.report(record, imported.skipped(staged), run.id)
+        import_report.report(record, imported.remarks(staged), run.id)
         if import_report.offer_to_save(record, partial(saving.publish, staged), run.id):
             job.discard(run)
             import_upload.clear()

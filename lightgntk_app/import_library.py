@@ -28,7 +28,7 @@ def show(names: list[str]) -> None:
         record = imported.record(name)
         with right.container(border=True):
             st.markdown(f"**{plain(name)}** · {plain(record.about)}")
-            import_report.report(record, imported.skipped(imported.root() / name), "kept")
+            import_report.report(record, imported.remarks(imported.root() / name), "kept")
         with left:
             launch_link(name)
             _latest(name)

@@ -16,7 +16,7 @@ from lightgntk_core.importing import saving
 MOST_BARS = 15
 
 
-def report(record: Record, skipped: list[dict[str, Any]], key: str) -> None:
+def report(record: Record, remarks: list[dict[str, Any]], key: str) -> None:
     facts = {"level": record.levels[0]} | {n: f"{c:,}" for n, c in record.statistics.items()}
     for column, (name, value) in zip(st.columns(len(facts)), facts.items(), strict=True):
         column.markdown(f":gray[:small[{name.capitalize()}]]  \n**{value}**")
@@ -25,9 +25,11 @@ def report(record: Record, skipped: list[dict[str, Any]], key: str) -> None:
         panels.chart(class_sizes(record.classes), f"classes-{key}")
     notes = record.notes or ["Nothing was dropped or filled in."]
     st.markdown("\n".join(f"- {plain(note)}" for note in notes))
-    if skipped:
-        with st.popover(f"Dropped rows ({len(skipped):,})", help="Each row, and the reason."):
-            st.dataframe(pd.DataFrame(skipped).astype({"id": str}), hide_index=True, width=640)
+    if remarks:
+        with st.popover(
+            f"All {len(remarks):,} of these rows", help="Each row that is dropped or a duplicate."
+        ):
+            st.dataframe(pd.DataFrame(remarks).astype({"id": str}), hide_index=True, width=640)
 
 
 def offer_to_save(record: Record, save: Callable[[str | None], str], key: str) -> bool:

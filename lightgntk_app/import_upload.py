@@ -3,9 +3,10 @@
 from functools import partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from lightgntk_app import import_report, services
+from lightgntk_app import import_report, panels, services
 from lightgntk_core.importing import building, job, limits, opening, saving
 from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.source import Source
@@ -18,8 +19,8 @@ GUIDE = """
 |---|---|
 | Molecules | A table with a column of SMILES and a column of labels |
 | One graph | `nodes.csv` (id, label, features) and `edges.csv` (source, target) |
-| Many graphs | Those two, with a graph column for the nodes, and `graphs.csv` (graph, label) |
-| Links to predict | A table of edges alone |
+| Many graphs | Also `graphs.csv` (graph, label), and a graph for each node |
+| Links | A table of edges alone, for link prediction |
 | A graph file | GraphML, `.npz`, or a zip in the TU format |
 
 Tables are CSV, TSV or Parquet, zipped or not, and their columns may have any names. You see all
@@ -52,12 +53,17 @@ def preview(source: Source) -> None:
         tab.dataframe(cells, height=178, row_height=28)
 
 
-def review(source: Source, mapping: Mapping, key: str, uploads: list[UploadedFile]) -> None:
+def review(
+    source: Source, mapping: Mapping, key: str, uploads: list[UploadedFile], form: DeltaGenerator
+) -> None:
+    """The report. The button that takes the next step goes in `form`."""
     cells = sum(table.frame.size for table in source.tables.values()) + getattr(source.x, "size", 0)
     if cells > QUICK_CELLS or (mapping.smiles and len(source.items) > QUICK_MOLECULES):
-        st.caption("This is a large import. Its report appears here, for you to save or discard.")
-        done = st.button(
-            "Check in the background", type="primary",
+        if classes := _survey(key, mapping.model_dump_json(), source, mapping):
+            panels.chart(import_report.class_sizes(classes), "survey")
+        form.caption("This is a large import. You save or discard it once it has been checked.")
+        done = form.button(
+            "Check in the background", type="primary", width="stretch",
             help="It goes on if you leave this page, and you can cancel it.",
         )  # fmt: skip
         if done:
@@ -65,7 +71,8 @@ def review(source: Source, mapping: Mapping, key: str, uploads: list[UploadedFil
     else:
         draft = _draft(key, mapping.model_dump_json(), source, mapping)
         with st.container(border=True):
-            import_report.report(draft.record, draft.skipped, "draft")
+            import_report.report(draft.record, draft.remarks, "draft")
+        with form:
             done = import_report.offer_to_save(draft.record, partial(saving.save, draft), key)
         if done:
             clear()
@@ -80,6 +87,11 @@ def clear() -> None:
 @st.cache_resource(show_spinner="Checking the data", max_entries=4, ttl=1800)
 def _draft(key: str, choices: str, _source: Source, _mapping: Mapping) -> building.Draft:
     return building.build(_source, _mapping)
+
+
+@st.cache_data(show_spinner="Reading the labels", max_entries=4)
+def _survey(key: str, choices: str, _source: Source, _mapping: Mapping) -> dict[str, int]:
+    return building.survey(_source, _mapping)
 
 
 def _contents(uploads: list[UploadedFile]) -> dict[str, bytes]:

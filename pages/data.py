@@ -23,9 +23,10 @@ with view:
         st.success(f"Saved as **{plain(saved)}**.")
         import_library.launch_link(str(saved))
     checks = Run.all("imports")
-    for run in checks:
-        with st.container(border=True):
-            import_checks.show(run)
+    with st.container():
+        for run in checks:
+            with st.container(border=True):
+                import_checks.show(run)
     if uploads:
         key = "-".join(upload.file_id for upload in uploads)
         try:
@@ -33,7 +34,7 @@ with view:
             import_upload.preview(source)
             with form:
                 mapping = import_form.mapping(source, key)
-            import_upload.review(source, mapping, key, uploads)
+            import_upload.review(source, mapping, key, uploads, form)
         except UserError as error:
             st.error(plain(error))
     elif not checks and not saved:

@@ -45,7 +45,7 @@ def datasets(
     if report is not None:
         name = imported.find(report)
         terminal.out.print(imported.record(name).report(name), soft_wrap=True)
-        for each in imported.skipped(imported.root() / name):
+        for each in imported.remarks(imported.root() / name):
             terminal.out.print("  Row {row}, id {id!r}: {reason}".format(**each), soft_wrap=True)
     if delete is not None:
         imported.delete(delete)

@@ -1,7 +1,7 @@
 """The user's own datasets, under `workspace/datasets`. Looking them up needs no torch.
 
 A dataset's folder holds its `Record`, its tensors, the user's rows in the order of its items, and
-the rows that were left out. A name stands for one content for ever, since runs refer to it: a
+remarks on single rows. A name stands for one content for ever, since runs refer to it: a
 deleted set leaves a folder that holds only its content's hash.
 """
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
-RECORD, TENSORS, ROWS, SKIPPED = "dataset.json", "graph.safetensors", "rows.parquet", "skipped.json"
+RECORD, TENSORS, ROWS, REMARKS = "dataset.json", "graph.safetensors", "rows.parquet", "remarks.json"
 CONTENT = "content"
 OURS = "lightgntk_"
 """Starts the name of each column that an export adds to the user's own."""
@@ -100,9 +100,9 @@ def rows(name: str) -> "pd.DataFrame":
     return pd.read_parquet(root() / name / ROWS)
 
 
-def skipped(folder: Path) -> list[dict[str, Any]]:
-    """The `row`, `id` and `reason` of each item that was left out."""
-    return json.loads((folder / SKIPPED).read_bytes())
+def remarks(folder: Path) -> list[dict[str, Any]]:
+    """The `row`, `id` and `reason` of each item that was left out or is a duplicate."""
+    return json.loads((folder / REMARKS).read_bytes())
 
 
 def find(name: str) -> str:

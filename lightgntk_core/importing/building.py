@@ -34,18 +34,27 @@ class Draft:
     record: Record
     rows: pd.DataFrame
     positions: Tensor
-    skipped: list[dict[str, Any]]
+    remarks: list[dict[str, Any]]
+
+
+def survey(source: Source, given: Mapping) -> dict[str, int]:
+    """A quick look, which refuses a bad mapping or label. Returns the rows in each class."""
+    source, mapping = propose(source, given)
+    _require_label(source, mapping)
+    if not mapping.label:
+        return {}
+    sizes = labels.classes(source.items, mapping, labels.read(source.items, mapping, []))
+    labels.metric(sizes, mapping.metric)
+    return sizes
 
 
 def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
-    source, proposed = propose(source, given)
-    _require_label(source, proposed)
-    source, mapping = assembly.complete(source, proposed)
+    survey(source, given)
+    source, mapping = assembly.complete(*propose(source, given))
     items, notes = Items(source, mapping), list(source.notes)
     names = pd.Series("", source.items.frame.index, "str")
     if mapping.label:
         names = labels.read(source.items, mapping, notes)
-        labels.metric(labels.classes(source.items, mapping, names), mapping.metric)
         if given.label is None and mapping.label.lower() != "label":
             notes.append(f"The label is column {quoted(mapping.label)}.")
         if source.items is not source.nodes:
@@ -66,6 +75,7 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
     dataset = replace(dataset, encoding=encoder.encoding)
     table, names = source.items.take(items.order), names.iloc[items.order]
 
+    remarks = [each | {"reason": f"dropped: {each['reason']}"} for each in items.skipped()]
     sizes, metric, split = {}, "roc-auc", "5% of the links validate and 10% test, by seed"
     if mapping.label:
         sizes = labels.classes(table, mapping, names)
@@ -77,7 +87,10 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
         if not mapping.split and given.split is None and (found := unmapped_splits(table)):
             notes.append(f"Column {listed(found)} looks like a split. Map it to use it.")
         dataset = replace(dataset, y=y, classes=tuple(sizes))
-        groupings = splitting.groupings(source, mapping, dataset, table, molecules, notes)
+        groupings: splitting.Groupings = {"": None}
+        if source.items is not source.nodes:
+            same, groupings = splitting.groupings(graph, table, mapping, molecules)
+            remarks += splitting.duplicates(same, y, table, ids, notes)
         dataset, split = splitting.choose(dataset, table, mapping, metric, groupings, notes)
     elif len(graph.edges) < FEWEST_LINKS:
         raise UserError(
@@ -95,7 +108,7 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
     mixed = [column for column, kind in table.frame.dtypes.items() if kind == np.object_]
     rows = table.frame.assign(**{column: table.text(column) for column in mixed})
     positions = torch.from_numpy(items.order)
-    return Draft(dataset, record, rows.reset_index(drop=True), positions, items.skipped())
+    return Draft(dataset, record, rows.reset_index(drop=True), positions, remarks)
 
 
 def _require_label(source: Source, mapping: Mapping) -> None:

@@ -41,7 +41,7 @@ def stage(draft: Draft, folder: Path) -> Path:
         digest.update(data)
     content |= {
         imported.CONTENT: digest.hexdigest().encode(),
-        imported.SKIPPED: json.dumps(draft.skipped).encode(),
+        imported.REMARKS: json.dumps(draft.remarks).encode(),
         imported.RECORD: record.model_dump_json().encode(),
     }
     folder.mkdir()

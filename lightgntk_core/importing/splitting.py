@@ -1,20 +1,21 @@
 """Decide how an imported set is split, so that duplicates and scaffolds stay on one side."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 import torch
 from torch import Tensor
 
+from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.identity import graph_keys
 from lightgntk_core.data.splits import divide
 from lightgntk_core.data.task import Dataset, Split
 from lightgntk_core.errors import UserError
 from lightgntk_core.importing import labels
 from lightgntk_core.importing.mapping import Mapping
-from lightgntk_core.importing.source import Source
 from lightgntk_core.importing.table import Table
-from lightgntk_core.importing.wording import at_rows, counted, listed, quoted
+from lightgntk_core.importing.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     from lightgntk_core.data.molecules import Molecules
@@ -27,27 +28,40 @@ SMALLEST_SHARE = 0.04
 
 
 def groupings(
-    source: Source,
-    mapping: Mapping,
-    dataset: Dataset,
-    table: Table,
-    molecules: "Molecules | None",
-    notes: list[str],
-) -> Groupings:
-    """The groupings to try. Duplicates and their conflicting labels are reported."""
-    if source.items is source.nodes:
-        return {"": None}
+    graph: Graph, table: Table, mapping: Mapping, molecules: "Molecules | None"
+) -> tuple[Tensor, Groupings]:
+    """A number for each graph that its duplicates share, and the groupings to try."""
     if molecules is None:
-        same = graph_keys(dataset.graph)
-        notes += _duplicates(same, dataset, table, "graph", "features and Weisfeiler-Leman hash")
-        return {DUPLICATES: same, "": None}
+        same = graph_keys(graph)
+        return same, {DUPLICATES: same, "": None}
     from lightgntk_core.data.molecules import distinct
 
     same = distinct(table.text(mapping.smiles or "").tolist(), molecules.structures)
-    notes += _duplicates(same, dataset, table, "molecule", "structure")
     if mapping.split:
-        return {DUPLICATES: same}
-    return {", by scaffold": molecules.scaffolds, DUPLICATES: molecules.structures}
+        return same, {DUPLICATES: same}
+    return same, {", by scaffold": molecules.scaffolds, DUPLICATES: molecules.structures}
+
+
+def duplicates(
+    same: Tensor, y: Tensor, table: Table, ids: list[Any], notes: list[str]
+) -> list[dict[str, Any]]:
+    """A remark on each row that has a duplicate."""
+    rows = pd.DataFrame({"row": table.frame.index, "id": ids, "same": same.numpy(), "y": y.numpy()})
+    rows = rows[rows["same"].duplicated(keep=False)].sort_values("row")
+    copies = rows.groupby("same")
+    conflict = copies["y"].transform("nunique") > 1
+    found = {
+        "with duplicate structures": rows,
+        "of duplicates with conflicting labels": rows[conflict],
+    }
+    notes += [
+        f"Kept {len(some):,} rows {words}: {listed(some['row'], quote=False)}."
+        for words, some in found.items()
+        if len(some)
+    ]
+    reason = "kept: the structure of row " + copies["row"].transform("first").astype("str")
+    rows["reason"] = reason.mask(conflict, reason + ", with conflicting labels")
+    return rows[["row", "id", "reason"]].to_dict("records")
 
 
 def choose(
@@ -115,15 +129,3 @@ def _fault(splits: tuple[Split, ...], metric: str, share: float) -> str:
         if len(split.y.unique()) < 2 and (name == "training" or share or metric.endswith("auc")):
             return f"its {name} split would have only one class"
     return ""
-
-
-def _duplicates(same: Tensor, dataset: Dataset, table: Table, noun: str, trait: str) -> list[str]:
-    assert dataset.y is not None
-    _, group, copies = same.unique(return_inverse=True, return_counts=True)
-    labelled = (group * len(dataset.classes) + dataset.y).unique() // len(dataset.classes)
-    found = {
-        f"Kept {{}} with the same {trait} as another: {{}}.": copies[group] > 1,
-        "Kept {} whose duplicates have conflicting labels: {}.": labelled.bincount()[group] > 1,
-    }
-    rows = {note: sorted(table.frame.index[mask.numpy()]) for note, mask in found.items()}
-    return [note.format(counted(len(at), noun), at_rows(at)) for note, at in rows.items() if at]

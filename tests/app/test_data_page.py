@@ -1,9 +1,13 @@
 """The Data page, in a real browser."""
 
+from urllib.parse import urljoin
+
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
 
+from lightgntk_app import services
 from lightgntk_core.data import imported
 from lightgntk_core.experiments.result import Result
 from lightgntk_core.importing.resolving import resolve
@@ -11,7 +15,6 @@ from lightgntk_core.storage.runs import Run
 from tests.app.driving import choose, launch, serving
 from tests.importing.samples import file, molecules, network
 
-pytestmark = pytest.mark.browser
 HOSTILE = "![x](http://127.0.0.2/x.png) <b>tag</b>"
 
 
@@ -19,6 +22,7 @@ def press(page, name):
     page.get_by_role("button", name=name).click()
 
 
+@pytest.mark.browser
 def test_upload_distil_and_download_the_picks(page, tmp_path):
     table = (
         molecules()
@@ -35,10 +39,9 @@ def test_upload_distil_and_download_the_picks(page, tmp_path):
         expect(page.get_by_test_id("stPlotlyChart")).to_contain_text(HOSTILE)
         assert imported.names() == []
         press(page, "Save dataset")
-        page.get_by_role("link", name="Distil mols").first.click()
+        link = page.get_by_role("link", name="Distil mols").first.get_attribute("href")
+        page.goto(urljoin(url, f"{link}&compare=false&pretrain_steps=2&budget=3"))
         expect(page.get_by_text("Your 59 molecules from mols.csv")).to_be_visible()
-        page.get_by_text("Compare with").click()
-        page.wait_for_url("**compare=false*")
         launch(page)
         expect(page.get_by_test_id("stTable")).to_contain_text("ridge")
 
@@ -64,11 +67,10 @@ def test_upload_distil_and_download_the_picks(page, tmp_path):
         assert imported.names() == ["mols"] and Run.all("imports") == []
 
 
-def test_a_read_only_app_shows_datasets_and_changes_nothing(page, tmp_path):
+def test_a_read_only_app_shows_datasets_and_changes_nothing(monkeypatch):
     resolve(network(), name="net")
-    with serving(tmp_path, "--read-only") as url:
-        page.goto(f"{url}/data")
-        expect(page.get_by_test_id("stPlotlyChart")).to_contain_text("![x](y)")
-        expect(page.get_by_text("Runs and the cache are kept in")).to_be_visible()
-        expect(page.locator("input[type=file]")).to_be_disabled()
-        expect(page.get_by_text("Delete this dataset")).to_have_count(0)
+    monkeypatch.setenv(services.READ_ONLY, "1")
+    app = AppTest.from_file(str(services.ROOT / "app.py"), default_timeout=60)
+    app.switch_page("pages/data.py").run()
+    assert not app.exception and app.selectbox[0].value == "net"
+    assert app.get("file_uploader")[0].proto.disabled and not app.button

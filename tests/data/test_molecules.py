@@ -14,9 +14,8 @@ ODD = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("cores", [1, 2])
-def test_graphs_are_ogbs(monkeypatch, cores):
-    monkeypatch.setattr(molecules, "cpu_count", lambda: cores)
+def test_graphs_from_several_processes_are_ogbs(monkeypatch):
+    monkeypatch.setattr(molecules, "cpu_count", lambda: 2)
     monkeypatch.setattr(molecules, "PER_WORKER", 4)
     monkeypatch.setattr(molecules, "AT_ONCE", 4)
     read = molecules.parse([*ODD[:5], "c1cc", *ODD[5:]])

@@ -50,7 +50,10 @@ def test_duplicates_are_reported_and_leave_the_users_test_split():
     table.loc[62] = ["right", "C[C@@H](N)c1ccccc1", 9.0, "active", "test"]
     task = lg.load(table)
     assert labelled(task)["copy"][0] == "train" and labelled(task)["right"][0] == "test"
-    assert "2 molecules whose duplicates have conflicting labels: rows 1, 61." in notes(task)
+    assert "2 rows of duplicates with conflicting labels: 1, 61." in notes(task)
+    assert imported.remarks(imported.root() / task.name)[1] == {
+        "row": 61, "id": "copy", "reason": "kept: the structure of row 1, with conflicting labels",
+    }  # fmt: skip
 
 
 def test_rejected_rows_are_listed_with_their_reasons(tmp_path):
@@ -58,12 +61,12 @@ def test_rejected_rows_are_listed_with_their_reasons(tmp_path):
     table.loc[[1, 2, 3, 4], "smiles"] = ["C(C)(C)(C)(C)C", "", "aspirin", "CCOé"]
     table.loc[5, "label"] = ""
     task = lg.load(file(tmp_path, table))
-    skipped = imported.skipped(imported.root() / task.name)
-    assert [(each["row"], each["id"], each["reason"].split(":")[0]) for each in skipped] == [
+    remarks = imported.remarks(imported.root() / task.name)
+    assert [(each["row"], each["id"], each["reason"].split(": ")[1]) for each in remarks] == [
         (3, "001", "rejected by RDKit"), (4, "002", "no SMILES"), (5, "003", "not a SMILES"),
         (6, "004", "not a SMILES"), (7, "005", "no label"),
     ]  # fmt: skip
-    assert set(task.ids) == set(table["id"]) - {each["id"] for each in skipped}
+    assert set(task.ids) == set(table["id"]) - {each["id"] for each in remarks}
 
 
 def test_a_numeric_label_needs_a_threshold(tmp_path):

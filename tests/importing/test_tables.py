@@ -196,7 +196,7 @@ def test_identical_graphs_stay_in_one_split():
     for seed in range(3):
         sides = labelled(task := lg.load(twice, split_seed=seed))
         assert all(sides[name] == sides[f"{name}b"] for name in tables["graphs"]["graph"])
-    assert "60 graphs with the same features" in notes(task)
+    assert "60 rows with duplicate structures" in notes(task)
 
 
 @pytest.mark.parametrize(
@@ -260,5 +260,5 @@ def test_cora_as_shuffled_tables_scores_as_cora(tmp_path):
     assert labelled(own) == {ids[at]: facts for at, facts in labelled(cora).items()}
     assert torch.equal(own.graph.x[place].to_dense(), cora.graph.x.to_dense())
     assert pair_set(own.graph.edges) == pair_set(place[cora.graph.edges])
-    ours, theirs = (lg.run(lg.Spec(dataset=task.name, seeds=2)).mean for task in (own, cora))
+    ours, theirs = (lg.run(lg.Spec(dataset=task.name)).mean for task in (own, cora))
     assert ours == pytest.approx(theirs, abs=2) and ours > 75

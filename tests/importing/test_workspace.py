@@ -123,7 +123,7 @@ def test_the_command_line_imports_lists_reports_and_deletes(call, tmp_path, capl
         "accuracy",
         "imported",
     ]
-    assert "Row 2, id '000': not a SMILES" in call("datasets --report SAMPLE")[1]
+    assert "Row 2, id '000': dropped: not a SMILES" in call("datasets --report SAMPLE")[1]
     assert call("datasets --delete sample")[0] == 0 and imported.names() == []
     for wrong, cause in {
         f"{line} --column code": "ROLE=COLUMN",
