@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from lightgntk_core.experiments.result import spec_of
-from lightgntk_core.experiments.running import distilled_set
+from lightgntk_core.experiments.stored import distilled_set
 from lightgntk_core.storage.export import FORMATS
 from lightgntk_core.storage.runs import Run
 

@@ -9,8 +9,9 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from lightgntk_app import palette, panels, services
-from lightgntk_app.text import metric_name, plain
+from lightgntk_app.text import plain
 from lightgntk_core.data.imported import Record
+from lightgntk_core.experiments.result import metric_name
 from lightgntk_core.importing import saving
 
 MOST_BARS = 15

@@ -18,7 +18,7 @@ def export(
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file")] = False,
 ) -> None:
     """Write a run's distilled set to a .csv, .npz, .pt, .graphml or .zip file."""
-    from lightgntk_core.experiments.running import distilled_set
+    from lightgntk_core.experiments.stored import distilled_set
     from lightgntk_core.storage.export import FORMATS
 
     if (suffix := out.suffix.lower()) not in FORMATS:

@@ -18,8 +18,8 @@ def nearest(trial: Trial, prototype: str | None) -> Evaluation:
     backbone, task = trial.backbone, trial.task
     if task.level == "edge":
         return _against_neighbours(trial)
-    splits = trial.train, trial.valid, task.test
-    embedded = [backbone.embed(backbone.batches(task.graph, split)) for split in splits]
+    sides = (trial.graph, trial.train), (task.graph, trial.valid), (task.graph, task.test)
+    embedded = [backbone.embed(backbone.batches(*side)) for side in sides]
     head = closed_form_heads(trial, embedded[0])[RIDGES[0]]
     train, valid, test = (with_bias(h) @ head for h in embedded)
     labels = trial.train.y.unique()
@@ -41,9 +41,10 @@ def _against_neighbours(trial: Trial) -> Evaluation:
     The selected pairs fit the similarity, a weighted product of the two ends, and set ε.
     """
     backbone, graph, train = trial.backbone, trial.task.graph, trial.train
-    z = backbone.describe(Batch(graph.x, backbone.operator(graph), graph.ptr))
-    products = backbone.embed(backbone.batches(graph, train))[:, :WIDTH]
-    head = closed_form_heads(trial, products)[RIDGES[0]][:WIDTH, 1] / backbone.scale[:WIDTH]
+    z = backbone.describe(Batch(*backbone.inputs(graph), graph.ptr))
+    own = slice(z.shape[1])
+    products = backbone.embed(backbone.batches(graph, train))[:, own]
+    head = closed_form_heads(trial, products)[RIDGES[0]][own, 1] / backbone.scale[own]
 
     def similarity(pairs: Tensor) -> Tensor:
         return torch.cat([z[some[:, 0]] * z[some[:, 1]] @ head for some in pairs.split(2**16)])
@@ -72,3 +73,9 @@ def untuned(backbone: Backbone, task: Task) -> float:
     return measure(
         task.metric, F.pad(backbone.link(backbone.raw(batch)[:, :WIDTH]), (1, 0)), task.test.y
     )
+
+
+def adamic_adar(task: Task) -> float:
+    """The test score of the Adamic–Adar index on the message graph, which learns nothing."""
+    assert task.test.overlap is not None
+    return measure(task.metric, F.pad(task.test.overlap[:, 1:2], (1, 0)), task.test.y)

@@ -8,10 +8,11 @@ from functools import cached_property
 import torch
 from torch import Tensor, nn
 
+from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.metrics import measure
 from lightgntk_core.data.task import Split, Task
 from lightgntk_core.methods.distilled import Distilled
-from lightgntk_core.models.backbone import Backbone
+from lightgntk_core.models.backbone import Encoder
 from lightgntk_core.progress import Progress, silent
 
 
@@ -19,7 +20,8 @@ from lightgntk_core.progress import Progress, silent
 class Evaluation:
     """A test score from 0 to 100, the validation score that led to it, and the choices made.
 
-    `untuned` is the pretrained link predictor's own test score, at edge level.
+    `untuned` is the pretrained link predictor's own test score, at edge level. `weights` is the
+    trained backbone and head, if the evaluator trains one.
     """
 
     evaluator: str
@@ -28,6 +30,7 @@ class Evaluation:
     validation: float
     details: dict[str, float] = field(default_factory=dict)
     untuned: float | None = None
+    weights: dict[str, Tensor] | None = field(default=None, repr=False, compare=False)
 
     def __float__(self) -> float:
         return self.score
@@ -37,7 +40,7 @@ class Evaluation:
 class Trial:
     task: Task
     distilled: Distilled
-    pretrained: Backbone | None = None
+    pretrained: Encoder | None = None
     progress: Progress = silent
 
     @cached_property
@@ -49,15 +52,23 @@ class Trial:
         return self.task.valid[clean.index_fill_(0, self.distilled.fitted, False)]
 
     @cached_property
-    def backbone(self) -> Backbone:
+    def backbone(self) -> Encoder:
         """A copy that the evaluator may train."""
         assert self.pretrained is not None, "the registry gives this evaluator no backbone"
         return deepcopy(self.pretrained)
 
     @cached_property
     def train(self) -> Split:
-        assert self.distilled.picks is not None
-        return self.task.train[self.distilled.picks.sort().values]
+        """The samples to train on, in `graph`."""
+        picks = self.distilled.picks
+        return self.distilled.split if picks is None else self.task.train[picks.sort().values]
+
+    @property
+    def graph(self) -> Graph:
+        """The real graph for selected samples, and their own for synthetic ones."""
+        graph = self.distilled.graph if self.distilled.picks is None else self.task.graph
+        assert graph is not None
+        return graph
 
     def validate(self, logits: Tensor) -> float:
         return measure(self.task.metric, logits, self.valid.y)

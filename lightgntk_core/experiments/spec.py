@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import shlex
 from difflib import get_close_matches
+from functools import reduce
+from operator import or_
 from types import NoneType
 from typing import Any, Literal, get_args
 
@@ -13,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from lightgntk_core.data import catalogue
 from lightgntk_core.errors import UserError
 from lightgntk_core.methods.registry import EVALUATORS, METHODS, evaluators_for, methods_at
+from lightgntk_core.storage import shelf
 
 DEFAULTS: dict[str, Any] = {
     "method": "ridge", "per_class": 10, "p": 0.1, "seed": 0, "seeds": 1, "device": "auto",
@@ -22,12 +25,18 @@ DEFAULTS: dict[str, Any] = {
 }  # fmt: skip
 OVERRIDES: dict[str, dict[str, Any]] = {
     "node": {"pretrain_steps": 100},
+    "graph": {"ridge": 0.03},
+    "ridge-synth": {"steps": 200, "lr": 0.03, "ridge": 0.003},
+    "kidd": {"steps": 100, "lr": 0.01, "ridge": 1e-6},
     "sntk": {"steps": 200, "lr": 0.01, "ridge": 1.0},
     "sntk-guided": {"steps": 30, "lr": 0.05, "ridge": 1.0},
     "gcond": {"steps": 400, "lr": 0.05},
     "doscond": {"steps": 200, "lr": 0.05},
+    "graph doscond": {"steps": 100, "lr": 0.01, "variant": "xa"},
 }
-"""Defaults that depend on the level or the method."""
+"""Defaults that depend on the level, the method or both."""
+OWN = ("backbone", "embeddings")
+"""The options that replace pretraining. Each names a file in the workspace."""
 _ALWAYS = ("dataset", "level", "method", "evaluator", "seed", "seeds", "split_seed", "device")
 
 
@@ -57,6 +66,8 @@ class Spec(BaseModel):
         "Fix the split; by default it follows the seed", ge=0, lt=2**31
     )
     pretrain_steps: int | None = _option("Pretraining steps for the backbone", ge=0, le=10**5)
+    backbone: str | None = _option("A saved backbone, in place of pretraining one")
+    embeddings: str | None = _option("Precomputed embeddings, in place of a backbone")
     max_neighbours: int | None = _option(
         "Neighbour cap in subgraphs; by default automatic", ge=1, le=10**6
     )
@@ -84,48 +95,30 @@ class Spec(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _complete(cls, given: dict[str, Any]) -> dict[str, Any]:
-        given = {name: value for name, value in given.items() if value is not None}
-        for name in given:
-            _known("option", name, list(cls.model_fields))
-        entry = catalogue.find(str(given.get("dataset", "")))
-        level = entry.level(given.get("level"))
-        method = _known("method", given.get("method", DEFAULTS["method"]), list(METHODS))
-        if method not in methods_at(level):
-            raise UserError(
-                f"{method} works at {' or '.join(METHODS[method].levels)} level, not {level}. "
-                f"Choose from {', '.join(methods_at(level))}."
-            )
-        evaluator = _known(
-            "evaluator", given.get("evaluator", METHODS[method].evaluator), list(EVALUATORS)
-        )
-        if evaluator not in (suitable := evaluators_for(method, level)):
-            raise UserError(
-                f"{evaluator} cannot evaluate {method} at {level} level. "
-                f"Choose from {', '.join(suitable)}."
-            )
-        if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", str(given.get("device", "auto"))):
-            raise UserError(f"Unknown device {given['device']!r}. Use auto, cpu, cuda or cuda:N.")
-        if "per_class" in given and "size" in given:
-            raise UserError("Give per_class or size, not both.")
-
-        given |= {"dataset": entry.name, "level": level, "method": method, "evaluator": evaluator}
-        if spectra := METHODS[method].spectra:
-            implied = "bernoulli" if "p" in given and "bernoulli" in spectra else spectra[0]
-            if given.setdefault("spectrum", implied) not in spectra:
-                raise UserError(
-                    f"{method} has no spectrum {given['spectrum']!r}. "
-                    f"Choose from {', '.join(spectra)}."
-                )
-        if method == "whole":
-            given = {
-                name: value for name, value in given.items() if name not in ("per_class", "size")
-            }
+        given = _settled(given)
         applicable = options_for(given)
+        if given.keys() >= {*OWN}:
+            raise UserError("Give backbone or embeddings, not both.")
+        for kind in given.keys() & OWN:
+            shelf.find(kind, given[kind])
+        if "embeddings" in given and "embeddings" in applicable:
+            refuse_if_it_propagates(given, "precomputed embeddings")
         for name in given:
             if name not in applicable:
                 raise UserError(f"{name} does nothing for {_setting(given, name)}. Leave it out.")
-        defaults = defaults_for(level, method) | ({"per_class": None} if "size" in given else {})
+        defaults = defaults_for(given["level"], given["method"])
+        defaults |= {"per_class": None} if "size" in given else {}
         return {name: defaults.get(name) for name in applicable} | given
+
+    @staticmethod
+    def where_applicable(given: dict[str, Any]) -> Spec:
+        """The spec with those of the options that have an effect on its method and evaluator."""
+        given = dict(given)
+        method = METHODS.get(str(given.get("method", DEFAULTS["method"])).lower())
+        if method and given.get("spectrum") in [s for s in _SPECTRA if s not in method.spectra]:
+            del given["spectrum"]
+        given = _settled(given)
+        return Spec(**{name: given[name] for name in given.keys() & options_for(given)})
 
     def values(self, names: tuple[str, ...]) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}
@@ -134,7 +127,7 @@ class Spec(BaseModel):
     def label(self) -> str:
         """The method, and whatever sets this run apart from the method's defaults."""
         shared = (*self.protocol(), "method", "per_class", "size")
-        chosen = [f"{name} {value}" for name, value in self._chosen().items() if name not in shared]
+        chosen = [f"{name} {value}" for name, value in self.chosen().items() if name not in shared]
         return self.method + (f" ({', '.join(chosen)})" if chosen else "")
 
     @property
@@ -143,10 +136,13 @@ class Spec(BaseModel):
             return f"{self.size} in all"
         return f"{self.per_class} per class" if self.per_class else "all"
 
+    def split_for(self, seed: int) -> int:
+        return seed if self.split_seed is None else self.split_seed
+
     def command(self) -> str:
         """The shell command that reproduces this experiment."""
         words = ["lightgntk", "run"]
-        for name, value in self._chosen().items():
+        for name, value in self.chosen().items():
             flag = name.replace("_", "-")
             words += [f"--no-{flag}"] if value is False else [f"--{flag}", str(value)]
         return shlex.join(words)
@@ -154,22 +150,20 @@ class Spec(BaseModel):
     def protocol(self) -> dict[str, Any]:
         """What runs must share, besides their budget, to stand in one table."""
         names = [name for name in _ALWAYS if name != "method"]
-        names += ["pretrain_steps"] * EVALUATORS[self.evaluator].backbone
+        names += ["pretrain_steps", *OWN] * EVALUATORS[self.evaluator].backbone
         return self.values((*names, *EVALUATORS[self.evaluator].options))
 
     def baselines(self) -> list[Spec]:
         """The runs to compare with this one: the same protocol and budget, other methods."""
-        rivals = (
-            ("random", "herding")
-            if METHODS[self.method].synthetic
-            else ("ridge", "lightgntk", "random")
-        )
+        rivals: tuple[str, ...] = "ridge", "gntk" if self.embeddings else "lightgntk", "random"
+        if METHODS[self.method].synthetic and self.level == "node":
+            rivals = "random", "herding"
         shared = self.protocol() | self.values(("per_class", "size"))
         return [
             Spec(**shared, method=method) for method in (*rivals, "whole") if method != self.method
         ]
 
-    def _chosen(self) -> dict[str, Any]:
+    def chosen(self) -> dict[str, Any]:
         """The options that a command must spell out."""
         defaults = defaults_for(self.level, self.method)
         defaults |= {"spectrum": (*METHODS[self.method].spectra, None)[0]}
@@ -179,7 +173,8 @@ class Spec(BaseModel):
 
 
 def defaults_for(level: str, method: str) -> dict[str, Any]:
-    return DEFAULTS | OVERRIDES.get(level, {}) | OVERRIDES.get(method, {})
+    layers = (OVERRIDES.get(key, {}) for key in (level, method, f"{level} {method}"))
+    return reduce(or_, layers, DEFAULTS)
 
 
 def value_type(name: str, model: type[BaseModel] = Spec) -> tuple[type, tuple[str, ...]]:
@@ -196,8 +191,8 @@ def options_for(choices: dict[str, Any]) -> set[str]:
     names = {*_ALWAYS, *method.options, *evaluator.options}
     if choices["method"] != "whole":
         names |= {"per_class", "size"}
-    if method.spectra or evaluator.backbone:
-        names.add("pretrain_steps")
+    if method.backbone(choices["level"]) or evaluator.backbone:
+        names |= {*OWN} if any(map(choices.get, OWN)) else {*OWN, "pretrain_steps"}
     if method.spectra:
         names.add("spectrum")
         if choices.get("spectrum", method.spectra[0]) != "exact":
@@ -207,11 +202,68 @@ def options_for(choices: dict[str, Any]) -> set[str]:
     if choices["method"] == "sntk" and choices.get("kernel") in ("ntk", "dot"):
         names.discard("variant")
     if choices["level"] == "edge":
-        names.discard("prototype")
+        names -= {"prototype", "variant"}
     return names
 
 
+_SPECTRA = value_type("spectrum")[1]
+
+
+def _settled(given: dict[str, Any]) -> dict[str, Any]:
+    """`given` with the choices checked, or made, on which the other options depend."""
+    given = {name: value for name, value in given.items() if value is not None}
+    for name in given:
+        known("option", name, list(Spec.model_fields))
+    entry = catalogue.find(str(given.get("dataset", "")))
+    level = entry.level(given.get("level"))
+    method = known("method", given.get("method", DEFAULTS["method"]), list(METHODS))
+    if method not in methods_at(level):
+        raise UserError(
+            f"{method} works at {' or '.join(METHODS[method].levels)} level, not {level}. "
+            f"Choose from {', '.join(methods_at(level))}."
+        )
+    usual = METHODS[method].default_evaluator(level)
+    evaluator = known("evaluator", given.get("evaluator", usual), list(EVALUATORS))
+    if evaluator not in (suitable := evaluators_for(method, level)):
+        raise UserError(
+            f"{evaluator} cannot evaluate {method} at {level} level. "
+            f"Choose from {', '.join(suitable)}."
+        )
+    if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", str(given.get("device", "auto"))):
+        raise UserError(f"Unknown device {given['device']!r}. Use auto, cpu, cuda or cuda:N.")
+    if "per_class" in given and "size" in given:
+        raise UserError("Give per_class or size, not both.")
+
+    given |= {"dataset": entry.name, "level": level, "method": method, "evaluator": evaluator}
+    if spectra := METHODS[method].spectra:
+        implied = "bernoulli" if "p" in given and "bernoulli" in spectra else spectra[0]
+        if given.setdefault("spectrum", implied) not in spectra:
+            raise UserError(
+                f"{method} has no spectrum {given['spectrum']!r}. Choose from {', '.join(spectra)}."
+            )
+    if method == "whole":
+        given = {name: value for name, value in given.items() if name not in ("per_class", "size")}
+    return given
+
+
+def refuse_if_it_propagates(choices: dict[str, Any], instead: str) -> None:
+    """Sampled spectra and synthetic samples pass through our backbone's own propagation step."""
+    method, level = METHODS[choices["method"]], choices["level"]
+    if choices.get("spectrum") not in (None, "exact"):
+        what = f"The {choices['spectrum']} spectrum"
+    elif method.synthetic and (method.backbone(level) or EVALUATORS[choices["evaluator"]].backbone):
+        what = choices["method"]
+    else:
+        return
+    raise UserError(
+        f"{what} needs LightGNTK's own backbone, so it cannot use {instead}. "
+        "Use ridge, gntk, herding or k-center, with the exact spectrum."
+    )
+
+
 def _setting(given: dict[str, Any], name: str) -> str:
+    if name == "pretrain_steps" and given.keys() & OWN:
+        return "a model that is already trained"
     if name in ("p", "max_neighbours") and given.get("spectrum") == "exact":
         return f"{given['method']} with the exact spectrum"
     if name == "variant" and given["method"] == "sntk":
@@ -221,7 +273,7 @@ def _setting(given: dict[str, Any], name: str) -> str:
     return f"{given['method']} with the {given['evaluator']} evaluator at {given['level']} level"
 
 
-def _known(kind: str, name: Any, names: list[str]) -> str:
+def known(kind: str, name: Any, names: list[str]) -> str:
     if (key := str(name).lower()) in names:
         return key
     close = get_close_matches(key, names, n=1)

@@ -9,14 +9,11 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.data.graph import Graph
-from lightgntk_core.data.task import Task
+from lightgntk_core.data.task import Split, Task
 from lightgntk_core.kernels.embedding import Embedded
-from lightgntk_core.models.backbone import DEPTH, Backbone
+from lightgntk_core.methods.registry import TRAINING
+from lightgntk_core.models.backbone import DEPTH, Backbone, Encoder
 from lightgntk_core.progress import Progress, silent
-
-TRAINING = "training labels"
-CHOSE_ON_VALIDATION = "training labels; validation labels to choose settings"
-FITTED_VALIDATION = "training and validation labels"
 
 
 @dataclass(frozen=True)
@@ -27,12 +24,17 @@ class Problem:
     quota: list[int]
     embedded: Embedded | None = None
     progress: Progress = silent
-    backbone: Backbone | None = None
+    backbone: Encoder | None = None
 
     @property
     def embeddings(self) -> Embedded:
         assert self.embedded is not None, "the registry gives this method no spectrum"
         return self.embedded
+
+    @property
+    def pretrained(self) -> Backbone:
+        assert isinstance(self.backbone, Backbone), "the spec gives this method no GIN"
+        return self.backbone
 
     def classes(self) -> list[tuple[Tensor, int]]:
         """Each class's positions in the training split, and its quota."""
@@ -45,7 +47,7 @@ class Problem:
 
 @dataclass(frozen=True, eq=False)
 class Distilled:
-    """A distilled set: selected samples or synthetic nodes.
+    """A distilled set: selected samples or synthetic ones.
 
     Attributes:
         y: A class index, or a row of soft labels, for each item.
@@ -57,6 +59,7 @@ class Distilled:
         labels_read: Which labels the method read.
         fitted: Validation positions that the method fitted, which evaluators then leave out.
         origin: The dataset, the spec and the seed that made it.
+        overlap: The learnt neighbourhood-overlap features of synthetic pairs.
     """
 
     y: Tensor
@@ -69,13 +72,20 @@ class Distilled:
     fitted: Tensor | None = None
     notes: tuple[str, ...] = ()
     origin: dict[str, Any] = field(default_factory=dict)
+    overlap: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __repr__(self) -> str:
-        kind = "synthetic nodes" if self.picks is None else "selected samples"
+        kind = "synthetic samples" if self.picks is None else "selected samples"
         return f"Distilled({len(self)} {kind})"
+
+    @property
+    def split(self) -> Split:
+        """The items as samples of the set's own graph."""
+        graphs = torch.arange(len(self), device=self.y.device)
+        return Split(graphs if self.anchors is None else self.anchors, self.y, self.overlap)
 
     def with_samples(self, task: Task) -> Distilled:
         """Attach the picks' own graphs and ids."""
@@ -102,6 +112,8 @@ class Distilled:
         }
         if self.picks is None:
             tensors["edge_weight"] = links.values
+        if self.overlap is not None:
+            tensors["overlap"] = self.overlap
         tensors |= {"ptr": self.graph.ptr} if self.anchors is None else {"anchor": self.anchors}
         return {name: tensor.cpu() for name, tensor in tensors.items()}
 

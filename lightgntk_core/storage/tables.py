@@ -40,6 +40,9 @@ def of(distilled: Distilled) -> dict[str, pd.DataFrame]:
     nodes, items = pd.DataFrame({"id": ids}), {}
     if anchor is not None and anchor.ndim == 2:
         items["pairs"] = pd.DataFrame(ids[anchor], columns=["source", "target"]).join(labels)
+        if "overlap" in arrays:
+            overlap = pd.DataFrame(arrays["overlap"]).add_prefix("overlap")
+            items["pairs"] = items["pairs"].join(overlap)
     elif anchor is not None:
         nodes = nodes.join(labels.set_axis(anchor))
     elif distilled.origin["spec"]["level"] == "graph":

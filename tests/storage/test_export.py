@@ -78,10 +78,10 @@ def made(kind):
     level = "graph" if kind == "synthetic graphs" else "edge"
     origin = lg.distill(task_at(level), "random", per_class=1).origin
     y = torch.rand(3, len(origin["classes"])).softmax(1)
-    anchors = None if level == "graph" else torch.tensor([[0, 1], [2, 3], [4, 5]])
-    return lg.Distilled(
-        y, random_graph([4, 1, 3] if level == "graph" else [6]), anchors, origin=origin
-    )
+    if level == "graph":
+        return lg.Distilled(y, random_graph([4, 1, 3]), origin=origin)
+    anchors, overlap = torch.arange(6).view(3, 2), torch.rand(3, 9)
+    return lg.Distilled(y, random_graph([6]), anchors, origin=origin, overlap=overlap)
 
 
 def from_tables(tables, facts):
@@ -172,6 +172,7 @@ def test_every_format_reads_back_equal_with_its_spec(kind):
     rows = read_table("set.csv", files[".csv"]).frame
     assert rows["lightgntk_spec"].iloc[0] == arrays["spec"]
     if kind == "synthetic pairs":
+        assert np.array_equal(rows.filter(like="overlap").astype(np.float32), distilled.overlap)
         assert np.array_equal(
             rows.filter(like="target_x").astype(np.float32), arrays["x"][anchor[:, 1]]
         )
