@@ -21,21 +21,30 @@ if TYPE_CHECKING:
     from lightgntk_core.data.task import Task
     from lightgntk_core.errors import UserError
     from lightgntk_core.evaluation.trial import Evaluation
+    from lightgntk_core.experiments.continual.api import load_tasks, run_continual
+    from lightgntk_core.experiments.continual.memory import Memory
+    from lightgntk_core.experiments.continual.result import ContinualResult
+    from lightgntk_core.experiments.continual.spec import ContinualSpec
     from lightgntk_core.experiments.result import Result
     from lightgntk_core.experiments.spec import Spec
     from lightgntk_core.methods.distilled import Distilled
 
 __all__ = [
-    "Distilled", "Evaluation", "Result", "Spec", "Task", "UserError",
-    "distill", "evaluate", "load", "run",
+    "ContinualResult", "ContinualSpec", "Distilled", "Evaluation", "Memory", "Result", "Spec",
+    "Task", "UserError", "distill", "evaluate", "load", "load_tasks", "run", "run_continual",
 ]  # fmt: skip
 _MODULES = {
+    "ContinualResult": "experiments.continual.result",
+    "ContinualSpec": "experiments.continual.spec",
     "Distilled": "methods.distilled",
     "Evaluation": "evaluation.trial",
+    "Memory": "experiments.continual.memory",
     "Result": "experiments.result",
     "Spec": "experiments.spec",
     "Task": "data.task",
     "UserError": "errors",
+    "load_tasks": "experiments.continual.api",
+    "run_continual": "experiments.continual.api",
 }
 
 

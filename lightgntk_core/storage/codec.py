@@ -16,10 +16,7 @@ from lightgntk_core.kernels.embedding import Embedded
 from lightgntk_core.kernels.spectrum import Spectra
 from lightgntk_core.methods.distilled import Distilled
 
-_TYPES = {
-    kind.__name__: kind
-    for kind in (Sparse, Graph, Split, Dataset, Task, Spectra, Embedded, Distilled, Evaluation)
-}
+_TYPES = Sparse, Graph, Split, Dataset, Task, Spectra, Embedded, Distilled, Evaluation
 
 
 def encode(value: Any) -> bytes:
@@ -30,15 +27,18 @@ def encode(value: Any) -> bytes:
     return safetensors.torch.save(named)
 
 
-def decode(data: bytes, device: torch.device | str = "cpu") -> Any:
-    tensors = safetensors.torch.load(data)
+def decode(
+    data: bytes, device: torch.device | str = "cpu", types: tuple[type, ...] = _TYPES
+) -> Any:
+    """The value that was encoded. Only dataclasses among `types` are rebuilt."""
+    tensors, known = safetensors.torch.load(data), {kind.__name__: kind for kind in types}
 
     def rebuild(node: Any) -> Any:
         match node:
             case {"tensor": index}:
                 return tensors[str(index)].to(device)
             case {"type": name, "fields": parts}:
-                return _TYPES[name](**{key: rebuild(part) for key, part in parts.items()})
+                return known[name](**{key: rebuild(part) for key, part in parts.items()})
             case {"dict": parts}:
                 return {key: rebuild(part) for key, part in parts.items()}
             case {"tuple": parts}:

@@ -1,0 +1,116 @@
+"""Execute a continual run folder: the method and its references, task by task, for every seed."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import torch
+
+from lightgntk_core.data.task import Task
+from lightgntk_core.experiments import devices
+from lightgntk_core.experiments.continual import courses, stored
+from lightgntk_core.experiments.continual.courses import Step
+from lightgntk_core.experiments.continual.memory import STREAM_OPTIONS, Memory, first_encoder
+from lightgntk_core.experiments.continual.result import (
+    CLOSED_FORM,
+    EQUAL_BYTES,
+    JOINT,
+    NO_MEMORY,
+    ContinualResult,
+    Course,
+    Row,
+)
+from lightgntk_core.experiments.continual.schedule import per_class
+from lightgntk_core.experiments.continual.spec import ContinualSpec
+from lightgntk_core.experiments.continual.stream import Stream
+from lightgntk_core.experiments.pipeline import Pipeline, Watcher
+from lightgntk_core.experiments.running import Listener, _Reporter
+from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.storage.runs import Run
+from lightgntk_core.version import VERSION
+
+BASELINES = ("random", "herding")
+
+
+def execute(run: Run, listener: Listener | None = None) -> ContinualResult:
+    """Compute a queued run. Its folder holds the result so far after every task."""
+    with run.executing():
+        spec = ContinualSpec(**run.record["spec"])
+        result = ContinualResult.model_construct(
+            run=run.id, spec=spec, tasks=[], rows={}, data=[], notes=[],
+            device=str(devices.resolve(spec.device)),
+            versions={"lightgntk": VERSION, "torch": torch.__version__},
+        )  # fmt: skip
+        for index in range(spec.seeds):
+            watcher = _Reporter(run, index, listener)
+            _Seed(run, result, spec.seed + index, watcher).compute()
+    return result
+
+
+class _Seed:
+    """Adds one seed's courses to `result`. They share the tasks, the encoder and the learner."""
+
+    def __init__(self, run: Run, result: ContinualResult, seed: int, watcher: Watcher) -> None:
+        self.run, self.result, self.seed, self.watcher = run, result, seed, watcher
+        watcher("load", 0)
+        self.stream = Stream.load(result.spec, seed)
+        self.budget = per_class(result.spec, len(self.stream.whole.classes))
+        self.tasks = [task.to(result.device) for task in self.stream.tasks]
+        result.tasks[:] = [list(task.classes) for task in self.tasks]
+        result.data.append(self.stream.whole.fingerprint)
+        pipeline = Pipeline(self.tasks[0], result.spec, seed, watcher)
+        self.encoder = first_encoder(pipeline, result.spec)
+        self.pretraining = pipeline.seconds["pretrain"]
+        self.tests = [test for [test] in courses.embedded(self.encoder, self.tasks, "test")]
+
+    def compute(self) -> None:
+        spec = self.result.spec
+        options = spec.model_dump(exclude={*STREAM_OPTIONS, "device"}, exclude_none=True)
+        memory, sets = self.remember(spec.method, **options | {"per_class": self.budget})
+        stored.save(self.run, self.seed, self.stream, memory, sets)
+        if self.seed == spec.seed:
+            self.result.notes.extend(dict.fromkeys(note for each in sets for note in each.notes))
+        for name in BASELINES:
+            if name != spec.method:
+                self.remember(name, method=name, per_class=self.budget or spec.per_class)
+        if memory.statistics is not None:
+            one_each = len(memory.classes) * memory.items[0].h[0].nbytes
+            self.remember(
+                EQUAL_BYTES, method="herding", per_class=math.ceil(memory.bytes / one_each)
+            )
+        bounds: dict[str, Callable[..., Iterator[Step]]] = {
+            CLOSED_FORM: courses.closed_form, NO_MEMORY: courses.no_memory, JOINT: courses.joint,
+        }  # fmt: skip
+        for name, bound in bounds.items():
+            self.follow(name, bound(self.encoder, self.tasks))
+
+    def remember(self, name: str, **options: Any) -> tuple[Memory, list[Distilled]]:
+        """Take a new memory through the tasks. Returns it, and each task's distilled set."""
+        memory = Memory(device=self.result.device, **options | {"seed": self.seed})
+        memory.encoder, sets = self.encoder, []
+
+        def step(task: Task) -> Step:
+            sets.append(memory.learn(task, partial(self.report, name, len(sets))))
+            return Step(memory.head(), len(memory), memory.bytes)
+
+        self.follow(name, map(step, self.tasks))
+        return memory, sets
+
+    def follow(self, name: str, steps: Iterator[Step]) -> None:
+        """Score each step on the test sets so far, and store it. Only learning is timed."""
+        matrix, seconds = [], self.pretraining
+        done = self.result.rows.setdefault(name, Row(courses=[])).courses
+        for index in range(len(self.tasks)):
+            self.report(name, index, "learn", 0)
+            start, step = time.perf_counter(), next(steps)
+            step.head.weights.cpu()  # Waits for a GPU.
+            seconds += time.perf_counter() - start
+            matrix.append(step.accuracies(self.tests[: index + 1]))
+            course = Course(matrix=matrix, items=step.items, bytes=step.bytes, seconds=seconds)
+            done[self.seed - self.result.spec.seed :] = [course]
+            self.run.write("result", self.result.model_dump(exclude={"spec"}))
+
+    def report(self, name: str, task: int, stage: str, done: float, /, **point: float) -> None:
+        self.watcher(name, (task + done * (stage == "distill")) / len(self.tasks))

@@ -1,0 +1,104 @@
+"""Cut a dataset into tasks that share no class and no edge."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from lightgntk_core.data import catalogue, files
+from lightgntk_core.data.splits import pose
+from lightgntk_core.data.task import Split, Task
+from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.continual.schedule import schedule
+from lightgntk_core.experiments.continual.spec import ContinualSpec
+
+HELD_OUT = 0.2
+"""The share of each class for validation, and again for test."""
+
+
+@dataclass(frozen=True)
+class Stream:
+    """`whole` is all the tasks together, with its classes in the order that they arrive.
+
+    `arrival` holds the task of each class.
+    """
+
+    whole: Task
+    arrival: Tensor
+
+    @staticmethod
+    def load(spec: ContinualSpec, seed: int) -> "Stream":
+        entry = catalogue.find(spec.dataset)
+        dataset = files.read(entry)
+        tasks, y = schedule(spec, dataset.classes), dataset.y
+        assert y is not None
+        if spec.split == "official" and not dataset.official:
+            raise UserError(f"{entry.name} has no split of its own. Use split seeded.")
+        complete = sum(map(len, dataset.official)) == (y >= 0).sum()
+        split_seed = seed if spec.split_seed is None else spec.split_seed
+        if spec.split == "seeded" or not (spec.split or complete):
+            dataset = replace(dataset, official=_stratified(y, split_seed))
+        return _ordered(pose(dataset, entry, spec.level, split_seed), tasks)
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        """Each has its own graph and classes. Unlabelled nodes are in every task's graph."""
+        whole, owners, tasks = self.whole, _owners(self.whole, self.arrival), []
+        for index in self.arrival.unique():
+            labels = (self.arrival == index).nonzero()[:, 0].tolist()
+            unlabelled = (owners < 0) & (whole.level == "node")
+            members = ((owners == index) | unlabelled).nonzero()[:, 0]
+            train, valid, test = (
+                Split(torch.searchsorted(members, own.anchors), own.y - labels[0])
+                for own in (split[self.arrival[split.y] == index] for split in _splits(whole))
+            )
+            keep = whole.graph.take if whole.level == "graph" else whole.graph.subgraph
+            task = replace(
+                whole, classes=tuple(whole.classes[label] for label in labels), graph=keep(members),
+                train=train, valid=valid, test=test, ids=tuple(whole.names(members)),
+            )  # fmt: skip
+            if not (len(valid) and len(test)):
+                raise UserError(
+                    f"The task of class {', '.join(task.classes)} has too few samples to validate "
+                    "and test. Change the order or the classes per task, to join it to a larger class."
+                )
+            tasks.append(task)
+        return tasks
+
+
+def _ordered(task: Task, tasks: list[list[str]]) -> Stream:
+    """Number the classes as they arrive, and cut the edges between tasks."""
+    classes = tuple(name for names in tasks for name in names)
+    label = torch.tensor([classes.index(name) for name in task.classes])
+    arrival = torch.repeat_interleave(torch.tensor([len(names) for names in tasks]))
+    train, valid, test = (replace(split, y=label[split.y]) for split in _splits(task))
+    task = replace(task, metric="accuracy", classes=classes, train=train, valid=valid, test=test)
+    if task.level == "node":
+        links, owners = task.graph.adjacency, _owners(task, arrival)
+        u, v = owners[links.rows], owners[links.columns]
+        links = links.filter((u == v) | (u < 0) | (v < 0))
+        task = replace(task, graph=replace(task.graph, adjacency=links))
+    return Stream(task, arrival)
+
+
+def _stratified(y: Tensor, seed: int) -> tuple[Split, ...]:
+    """60/20/20 within each class."""
+    order = torch.randperm(len(y), generator=torch.Generator().manual_seed(seed))
+    side = torch.full_like(y, -1)
+    for label in y[y >= 0].unique():
+        members = order[y[order] == label]
+        held = round(HELD_OUT * len(members))
+        side[members] = torch.repeat_interleave(torch.tensor([len(members) - 2 * held, held, held]))
+    return tuple(Split((side == part).nonzero()[:, 0], y[side == part]) for part in range(3))
+
+
+def _owners(task: Task, arrival: Tensor) -> Tensor:
+    """The task of each graph or node, or -1 for one that is in no split."""
+    samples = task.train + task.valid + task.test
+    count = len(task.graph.sizes) if task.level == "graph" else task.graph.nodes
+    return torch.full((count,), -1).index_put_((samples.anchors,), arrival[samples.y])
+
+
+def _splits(task: Task) -> tuple[Split, Split, Split]:
+    return task.train, task.valid, task.test
