@@ -1,1 +1,68 @@
-"""Learn task after task."""
+"""Learn task after task from a distilled memory, and see what is forgotten."""
+
+import streamlit as st
+
+from lightgntk_app import continual_form, continual_view, services
+from lightgntk_app.text import footer, heading, plain
+from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.continual.result import KIND
+from lightgntk_core.experiments.continual.spec import ContinualSpec
+from lightgntk_core.storage.runs import Run
+
+heading(
+    "Continual",
+    "Classes arrive a few at a time. Each task is distilled into a small memory, its data is "
+    "dropped, and the classifier is retrained on the memory alone.",
+)
+form, view = st.columns([1, 2], gap="large")
+locked, action = services.read_only(), form
+
+with form:
+    try:
+        choices = continual_form.choices()
+        action = st.container()
+        with st.expander("Advanced options"):
+            choices = continual_form.advanced(choices)
+        with action:
+            spec = ContinualSpec(**choices)
+            continual_form.preview(spec)
+            if st.button(
+                "Start", type="primary", width="stretch", disabled=locked,
+                help="Run the method, then no memory, random, herding and joint training",
+            ):  # fmt: skip
+                continual_view.start(spec)
+    except UserError as error:
+        action.error(plain(error))
+        if st.session_state["dataset"] != continual_form.EXAMPLE:
+            action.button(
+                f"Use {continual_form.EXAMPLE}", on_click=continual_form.use_example,
+                help="A built-in dataset with ten classes",
+            )  # fmt: skip
+    if locked:
+        st.caption("This app is read-only: it shows stored results and starts nothing.")
+
+with view:
+    runs, linked = {run.id: run for run in Run.all(KIND)}, st.query_params.get("run")
+    if linked and "run" not in st.session_state:
+        if linked in runs:
+            st.session_state["run"] = linked
+        else:
+            st.warning(f"The link names run {plain(linked)}, which is not stored here.")
+    if runs:
+        name = st.selectbox(
+            "Run", runs, format_func=lambda id: continual_view.summary(runs[id]), key="run",
+            help="Every stored continual run, newest first",
+        )  # fmt: skip
+        st.query_params["run"] = name
+        continual_view.show(runs[name])
+    else:
+        st.query_params.pop("run", None)
+        st.info("There are no continual runs yet. Press **Start**, or try the example.")
+        st.button(
+            "Learn the digits, two at a time", disabled=locked, on_click=continual_view.start,
+            args=(ContinualSpec(dataset=continual_form.EXAMPLE),),
+            help="Five tasks of built-in data. It takes a few seconds.",
+        )  # fmt: skip
+
+footer()
+services.workers()

@@ -26,7 +26,7 @@ def save(run: Run, seed: int, stream: Stream, memory: Memory, sets: list[Distill
 def final_memory(run: Run, seed: int | None = None) -> tuple[Task, Distilled, Tensor]:
     """All the tasks together, the last memory as a set of theirs, and the training embeddings.
 
-    The set's `trace["embeddings"]` holds its own items' embeddings. The seed is by default the first.
+    The set's `trace["embeddings"]` holds those of its own items. The default seed is the first.
     """
     spec = spec_of(run)
     seed = spec.seed if seed is None else seed

@@ -61,7 +61,7 @@ class Stream:
             if not (len(valid) and len(test)):
                 raise UserError(
                     f"The task of class {', '.join(task.classes)} has too few samples to validate "
-                    "and test. Change the order or the classes per task, to join it to a larger class."
+                    "and test. Change the order or the classes per task, to add a larger class."
                 )
             tasks.append(task)
         return tasks
