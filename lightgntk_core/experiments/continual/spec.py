@@ -53,8 +53,12 @@ class ContinualSpec(Spec):
             filled["ridge"] = given.get("ridge", DEFAULTS["ridge"])
         if spec.level == "node":
             own.setdefault("damping", DEFAULTS["damping"])
-            if not spec.p and filled.pop("pretrain_steps", None) and "pretrain_steps" in given:
-                raise UserError(f"{spec.method} pretrains nothing at node level. Leave that out.")
+            if not spec.p:
+                filled["pretrain_steps"] = None
+                if "pretrain_steps" in given:
+                    raise UserError(
+                        f"{spec.method} pretrains nothing at node level. Leave out pretrain_steps."
+                    )
         elif "damping" in own:
             raise UserError("damping does nothing at graph level. Leave it out.")
         if isinstance(own.get("order"), list | tuple | range):

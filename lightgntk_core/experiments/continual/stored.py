@@ -30,6 +30,8 @@ def final_memory(run: Run, seed: int | None = None) -> tuple[Task, Distilled, Te
     """
     spec = spec_of(run)
     seed = spec.seed if seed is None else seed
+    if not run.set_path(seed).exists():
+        raise UserError(f"Run {run.id} has no memory of seed {seed}. Choose one that it finished.")
     memory = Memory.load(memory_path(run, seed), "cpu")
     task = Stream.load(spec, seed).whole
     if task.fingerprint != ContinualResult.of(run).data[seed - spec.seed]:
