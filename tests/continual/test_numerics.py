@@ -28,7 +28,7 @@ def test_hashing_fills_buckets_equally_and_never_changes():
     sketch = encoder.hashed(torch.eye(3 * encoder.WIDTH))
     assert torch.equal(sketch.T @ sketch, 3 * torch.eye(encoder.WIDTH))
     # Saved memories hold hashed features, so later tasks must be hashed in the same way.
-    assert (sketch[:4] @ torch.arange(512.0)).tolist() == PINNED
+    assert (sketch[:4] @ torch.arange(512.0)).tolist() == [346, 357, -17, 353]
 
 
 @pytest.mark.parametrize("balanced", [True, False])

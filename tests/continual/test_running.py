@@ -20,7 +20,7 @@ from lightgntk_core.experiments.continual.memory import FORMAT
 from lightgntk_core.experiments.continual.result import KIND, Course, Row, memory_path
 from lightgntk_core.experiments.continual.spec import OWN
 from lightgntk_core.experiments.continual.stored import final_memory
-from lightgntk_core.storage.export import to_npz
+from lightgntk_core.storage.export import restore, to_npz
 from lightgntk_core.storage.runs import Run
 from tests.helpers import assert_close
 
@@ -114,7 +114,7 @@ def test_stored_runs_and_memories_open(version, home):
     assert result.spec.command().startswith("lightgntk continual --dataset blocks-300")
     tasks = lg.load_tasks("blocks-300")
     assert list(map(memory.score, tasks)) == result.matrix[-1]
-    assert len(final_memory(stored)[1].ids) == len(memory) == 5
+    assert len(restore(stored.set_path(0)).picks) == len(memory) == 5
     memory.learn(replace(tasks[0], classes=("new", "newer")))
     assert len(memory.statistics.means) == 7
 
