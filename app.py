@@ -1,16 +1,10 @@
 """Navigation. Pages have no Material icons, as the browser would fetch those from Google."""
 
-from pathlib import Path
-
 import streamlit as st
 
-pages = Path(__file__).parent / "pages"
-st.navigation(
-    [
-        st.Page(pages / "launch.py", title="Launch", default=True),
-        st.Page(pages / "results.py", title="Results"),
-        st.Page(pages / "continual.py", title="Continual"),
-        st.Page(pages / "data.py", title="Data"),
-    ],
-    position="top",
-).run()
+from lightgntk_app.services import page
+
+NAMES = "launch", "results", "spectrum", "kernel", "coreset", "compare", "runs", "continual", "data"
+st.session_state["navigated"] = True
+pages = [st.Page(page(name), title=name.capitalize(), default=name == NAMES[0]) for name in NAMES]
+st.navigation(pages, position="top").run()

@@ -8,6 +8,7 @@ import streamlit as st
 
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.result import Result, spec_of, spread
+from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.storage.runs import Run
 
 Statuses = dict[Run, dict[str, Any]]
@@ -19,6 +20,7 @@ class Row:
 
     label: str
     scores: list[float]
+    method: str = ""
     size: int | None = None
     seconds: dict[str, float] = field(default_factory=dict)
 
@@ -49,6 +51,24 @@ def statuses(runs: list[Run]) -> Statuses:
         except UserError as error:
             found[run] = {"state": "failed", "error": str(error)}
     return found
+
+
+def state(run: Run) -> str:
+    try:
+        return run.status()["state"]
+    except UserError:
+        return "failed"
+
+
+def done(run: Run) -> bool:
+    return state(run) == "done"
+
+
+def shares(run: Run, spec: Spec, seed: int, data: str) -> bool:
+    """Whether a finished run has this seed, on the very same task."""
+    if any(run.record["spec"][name] != getattr(spec, name) for name in ("dataset", "level")):
+        return False
+    return any((s.seed, s.data) == (seed, data) for r in finished(statuses([run])) for s in r.seeds)
 
 
 def finished(runs: Statuses) -> list[Result]:
@@ -85,10 +105,12 @@ def rows(shown: list[Result]) -> list[Row]:
     """Each result, with a variant of its own right below it and shared references at the end."""
     own, shared = [], {}
     for result in shown:
-        own.append(Row(result.spec.label, result.scores, result.size, result.seconds))
+        own.append(
+            Row(result.spec.label, result.scores, result.spec.method, result.size, result.seconds)
+        )
         for label, scores in result.references.items():
             if label.startswith(result.spec.label):
-                own.append(Row(label, scores))
+                own.append(Row(label, scores, result.spec.method))
             else:
                 shared[label] = Row(label, scores)
     return [*own, *shared.values()]

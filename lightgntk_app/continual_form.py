@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from lightgntk_app import controls, services
+from lightgntk_app import launch_form, services
 from lightgntk_app.text import plain
 from lightgntk_core.data import catalogue, files
 from lightgntk_core.experiments.continual import spec as continual
@@ -75,7 +75,7 @@ def advanced(chosen: dict[str, Any]) -> dict[str, Any]:
         if index % 2 == 0:
             columns = st.columns(2)
         with columns[index % 2]:
-            given[name] = controls._control(name, getattr(spec, name), False)
+            given[name] = launch_form.control(name, getattr(spec, name), False)
     return chosen | given | ({} if spec.damping is None else {"damping": damping})
 
 

@@ -1,13 +1,16 @@
 """Parts of a page: a dataset's facts, a run's progress, and a comparison."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from lightgntk_app import comparison, figures, services
+from lightgntk_app import comparison, services
+from lightgntk_app.figures import runs as figures
 from lightgntk_app.text import plain
 from lightgntk_core.data import files
 from lightgntk_core.data.catalogue import Entry
@@ -57,13 +60,27 @@ def follow(shown: comparison.Statuses) -> None:
             st.rerun()
         for run, status in now.items():
             _progress(run, status)
-        if len(runs) > 1 and st.button("Cancel all", disabled=services.read_only()):
-            for run in runs:
-                run.cancel()
+        if len(runs) > 1 and st.button(
+            "Cancel all", disabled=services.read_only(), help="Stops these runs."
+        ):
+            services.cancel(runs)
 
     with st.container():
         if runs:
             live()
+
+
+def redraw_on_change(runs: Sequence[Run]) -> None:
+    """Draw the page again when one of these runs changes its state."""
+    before = [*map(comparison.state, runs)]
+
+    @st.fragment(run_every=2 * POLL_SECONDS)
+    def watch() -> None:
+        if [*map(comparison.state, runs)] != before:
+            st.rerun()
+
+    if any(state in ACTIVE for state in before):
+        watch()
 
 
 def _progress(run: Run, status: dict[str, Any]) -> None:
@@ -76,9 +93,13 @@ def _progress(run: Run, status: dict[str, Any]) -> None:
         float(status.get("done", 0)), f"**{plain(spec.label)}** on {plain(spec.dataset)} · {doing}"
     )
     if button.button(
-        "Cancel", key=f"cancel-{run.id}", disabled=services.read_only(), width="stretch"
+        "Cancel",
+        key=f"cancel-{run.id}",
+        disabled=services.read_only(),
+        width="stretch",
+        help="Stops this run. Its finished stages stay in the cache.",
     ):
-        run.cancel()
+        services.cancel([run])
     if status.get("curve"):
         chart(figures.curves(pd.DataFrame(status["curve"]).to_dict("list")), f"live-{run.id}")
 
@@ -93,7 +114,7 @@ def outcomes(runs: comparison.Statuses) -> None:
         if state == "failed":
             st.error(f"{names} failed. {plain(error)}")
         elif state == "interrupted":
-            st.warning(f"{names}: the worker stopped. Launch again; finished stages are cached.")
+            st.warning(f"{names}: the worker stopped. Resume it on the Runs page.")
         elif state == "cancelled":
             st.caption(f"{names}: cancelled.")
 
@@ -103,6 +124,7 @@ def title(spec: Spec) -> str:
     return f"{spec.dataset} · {spec.level} level · {spec.budget} · {seeds}"
 
 
+@lru_cache(maxsize=4096)
 def summary(run: Run) -> str:
     spec = spec_of(run)
     return f"{spec.label} · {title(spec)} · {spec.evaluator} · {run.id}"
@@ -129,8 +151,63 @@ def compare(results: list[Result]) -> None:
             st.caption(f"**{plain(result.spec.label)}**: {plain(' '.join(notes))}")
 
 
-def chart(figure: go.Figure, key: str) -> None:
-    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
+def links(result: Result, *pages: str) -> None:
+    """To these pages, and to those that explore the run's set."""
+    labels = {
+        "results": "Details, command and export",
+        "coreset": "See the set",
+        "kernel": "See the kernel",
+    }
+    with st.container(horizontal=True):
+        for page in (*pages, *("coreset", "kernel") * (result.spec.method != "whole")):
+            st.page_link(
+                services.page(page), label=labels[page], icon=":material/arrow_forward:",
+                query_params={"run": result.run}, help=f"Opens this run on the {page.capitalize()} page.",
+            )  # fmt: skip
+
+
+def chart(figure: go.Figure, key: str, clicks: Sequence[str] = ()) -> None:
+    """Its toolbar saves an SVG. A click puts the point's custom data in the `clicks` controls."""
+
+    def clicked() -> None:
+        for point in st.session_state[key]["selection"]["points"][-1:]:
+            values = point.get("customdata", {})
+            st.session_state.update(
+                zip(clicks, values.values() if isinstance(values, dict) else values, strict=False)
+            )
+
+    config = {
+        "displaylogo": False,
+        "modeBarButtons": [["toImage", "resetScale2d"]],
+        "toImageButtonOptions": {"format": "svg", "filename": key},
+    }
+    selection: Any = {"on_select": clicked, "selection_mode": "points"} if clicks else {}
+    st.plotly_chart(figure, key=key, config=config, **selection)
+
+
+def explained(figure: go.Figure, key: str, text: str, formula: str = "") -> None:
+    left, right = st.columns([3, 1], gap="medium", vertical_alignment="center")
+    with left:
+        chart(figure, key)
+    right.markdown(text)
+    if formula:
+        right.latex(formula)
+
+
+def tabs(names: list[str]) -> str:
+    """The open tab's name. Only its content is computed."""
+    shown = st.tabs(names, key="tab", bind="query-params", on_change="rerun")
+    return next((name for name, tab in zip(names, shown, strict=True) if tab.open), names[0])
+
+
+@contextmanager
+def kindly() -> Iterator[None]:
+    """Bad input ends the page with its message."""
+    try:
+        yield
+    except UserError as error:
+        st.error(plain(error))
+        st.stop()
 
 
 def _seconds(row: comparison.Row, *stages: str) -> str:

@@ -1,10 +1,12 @@
 """Words on a page."""
 
 import re
+import runpy
 from pathlib import Path
 
 import streamlit as st
 
+from lightgntk_app.services import ROOT
 from lightgntk_core.home import home
 
 
@@ -14,12 +16,16 @@ def plain(text: object) -> str:
 
 
 def heading(title: str, about: str) -> None:
-    """Each page sets itself up, as Streamlit may run one without app.py."""
+    """Streamlit may serve a first request straight from pages/, so that is sent through app.py."""
+    if "navigated" not in st.session_state:
+        runpy.run_path(str(ROOT / "app.py"))
+        st.stop()
     st.set_page_config(page_title=f"{title} · LightGNTK", page_icon="🕸️", layout="wide")
     st.logo(str(Path(__file__).with_name("logo.svg")), size="large")
     st.html("<style>.stMainBlockContainer { padding-top: 3.5rem }</style>")
-    st.header(title, anchor=False)
-    st.caption(about)
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        st.header(title, anchor=False, width="content")
+        st.caption(about)
 
 
 def footer() -> None:

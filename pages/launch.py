@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from lightgntk_app import comparison, controls, figures, panels, services
+from lightgntk_app import comparison, controls, launch_form, panels, services
+from lightgntk_app.figures import runs as figures
 from lightgntk_app.text import footer, heading, plain
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.result import spec_of
@@ -18,19 +19,31 @@ facts, entry = view.container(), None
 
 with form:
     try:
-        entry = controls.dataset()
-        choices = controls.experiment(entry)
+        entry = launch_form.dataset()
+        choices = launch_form.experiment(entry)
         action = st.container()
         with st.expander("Advanced options"):
-            choices = controls.advanced(choices)
+            choices = launch_form.advanced(choices)
+            launch_form.own_model(entry.name)
         with action:
             spec = Spec(**choices)
             rivals = spec.baselines() if spec.method != "whole" else []
             label = f"Compare with {', '.join(rival.method for rival in rivals) or 'baselines'}"
             compared = st.checkbox(
-                label, True, disabled=not rivals, key="compare", bind="query-params"
+                label,
+                True,
+                disabled=not rivals,
+                **controls.bound(
+                    "compare", "Also runs these, with the same data, budget and evaluator."
+                ),
             )
-            if st.button("Launch", type="primary", width="stretch", disabled=services.read_only()):
+            if st.button(
+                "Launch",
+                type="primary",
+                width="stretch",
+                disabled=services.read_only(),
+                help="Queues the run. It carries on if you leave this page.",
+            ):
                 services.launch([spec, *rivals] if compared else [spec])
     except UserError as error:
         (action if entry else form).error(plain(error))
@@ -38,7 +51,8 @@ with form:
         st.caption("This app is read-only: it shows stored results and starts nothing.")
 
 with view:
-    runs = [run for run in reversed(Run.all()) if run.record["launch"]]
+    launched = (run for run in reversed(Run.all()) if run.record["launch"])
+    runs = [run for run in launched if not run.record["launch"].startswith(services.GRID)]
     latest = [run for run in runs if run.record["launch"] == runs[-1].record["launch"]]
     earlier = [run for run in runs if run not in latest and run.status()["state"] in ACTIVE]
     shown = comparison.statuses(latest)
@@ -54,13 +68,7 @@ with view:
         panels.compare(finished)
         if curve := finished[0].seeds[0].curve:
             panels.chart(figures.curves(curve), "curve")
-        results = services.ROOT / "pages" / "results.py"
-        st.page_link(
-            results,
-            label="Details, command and export",
-            icon=":material/arrow_forward:",
-            query_params={"run": finished[0].run},
-        )
+        panels.links(finished[0], "results")
 
 footer()
 services.workers()

@@ -1,11 +1,11 @@
 """One run against its baselines, with the command that reproduces it."""
 
-from functools import partial
-
 import pandas as pd
 import streamlit as st
 
-from lightgntk_app import comparison, figures, panels, services
+from lightgntk_app import comparison, panels, pickers, services
+from lightgntk_app.downloads import download_buttons
+from lightgntk_app.figures import runs as figures
 from lightgntk_app.text import footer, heading, plain
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.result import spec_of
@@ -14,15 +14,8 @@ from lightgntk_core.storage.runs import ACTIVE, Run
 heading("Results", "A run beside the others that share its data, budget, seeds and evaluator.")
 runs = Run.all()
 if not runs:
-    st.info("There are no runs yet. Start one on the Launch page, or with `lightgntk run`.")
-    st.stop()
-
-by_id = {run.id: run for run in comparison.by_launch(runs)}
-if st.query_params.get("run") in by_id and "run" not in st.session_state:
-    st.session_state["run"] = st.query_params["run"]
-name = st.selectbox("Run", by_id, format_func=lambda id: panels.summary(by_id[id]), key="run")
-st.query_params["run"] = name
-run = by_id[name]
+    pickers.offer_example("There are no runs yet.")
+run = pickers.run(comparison.by_launch(runs))
 spec, rivals = spec_of(run), comparison.statuses(comparison.comparable(run, runs))
 state = rivals[run]["state"]
 main, side = st.columns([3, 2], gap="large")
@@ -45,7 +38,11 @@ with main:
         except UserError:  # The dataset is no longer on this machine.
             missing = []
         label = f"Run the missing baselines: {', '.join(each.method for each in missing)}"
-        if missing and st.button(label, disabled=services.read_only()):
+        if missing and st.button(
+            label,
+            disabled=services.read_only(),
+            help="Queues them with this run's data, budget and evaluator.",
+        ):
             services.launch(missing, run.record["launch"])
             st.rerun()
 
@@ -64,23 +61,12 @@ with side:
             f"The method read {result.seeds[0].labels_read}. Ran on {plain(result.device)} with "
             f"{plain(versions)}; peak memory {result.peak_memory / 2**30:.2f} GB."
         )
-        seed = st.selectbox("Distilled set of seed", [each.seed for each in result.seeds])
+        seed = pickers.seed(run)
         if selected := result.seeds[seed - spec.seed].selected:
             with st.expander(f"{len(selected):,} selected ids, in the order picked"):
                 st.code(", ".join(map(str, selected)), None, wrap_lines=True)
-        file = f"{spec.dataset}-{spec.method}-seed{seed}.npz"
-        st.download_button(
-            "Download as .npz",
-            partial(services.exported, run, seed),
-            file,
-            icon=":material/download:",
-            on_click="ignore",
-        )
-    if state not in ACTIVE and not services.read_only():
-        with st.popover("Delete this run", icon=":material/delete:"):
-            st.button(
-                "Delete it for good", type="primary", on_click=run.delete, key=f"delete-{run.id}"
-            )
+        download_buttons(run, seed)
+        panels.links(result)
 
 footer()
 services.workers()

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from lightgntk_core.data.graph import Graph
-from lightgntk_core.data.metrics import measure
+from lightgntk_core.data.metrics import companions, measure
 from lightgntk_core.data.task import Split, Task
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.models.backbone import Encoder
@@ -78,7 +78,11 @@ class Trial:
     ) -> Evaluation:
         """Score the test logits. This is the only place where test labels are read."""
         score = measure(self.task.metric, logits, self.task.test.y)
-        return Evaluation(name, self.task.metric, score, validation, details)
+        others = {
+            other: measure(other, logits, self.task.test.y)
+            for other in companions(self.task.metric)
+        }
+        return Evaluation(name, self.task.metric, score, validation, others | details)
 
 
 def train_to_best(

@@ -7,12 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 
+import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.storage.runs import Run
 
-WARM_SECONDS = 900
+WARM_SECONDS, NICENESS = 900, 19
 KINDS = {
     "runs": "experiments.running:execute",
     "continual": "experiments.continual.running:execute",
@@ -82,12 +83,14 @@ class Workers:
 
 
 def _warm_executor() -> ProcessPoolExecutor:
-    executor = ProcessPoolExecutor(max_workers=1, timeout=WARM_SECONDS)
-    executor.submit(_warm)
+    executor = ProcessPoolExecutor(max_workers=1, timeout=WARM_SECONDS, initializer=_warm)
+    executor.submit(int)
     return executor
 
 
 def _warm() -> None:
+    """A worker gives way to the pages, and has its imports ready."""
+    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", NICENESS))
     import lightgntk_core.experiments.running  # noqa: F401
 
 

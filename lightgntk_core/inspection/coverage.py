@@ -60,6 +60,26 @@ class Coverage:
         r = (targets - h @ W) / (1 - (h * u).sum(1, keepdim=True))
         return (u @ G * u).sum(1) * r.square().sum(1) - 2 * (u @ (G @ W - B) * r).sum(1)
 
+    @property
+    def score_name(self) -> str:
+        return "Score" if "scores" in self.distilled.trace else "Worth"
+
+    @property
+    def scores(self) -> Tensor:
+        """The published rule's scores if it chose the items, and else their worth."""
+        own = self.distilled.trace.get("scores")
+        return self.worth if own is None else own[self.distilled.picks]
+
+    @cached_property
+    def rows(self) -> list[int]:
+        """Each item's training sample: itself or, if it is synthetic, the nearest one."""
+        if self.distilled.picks is not None:
+            return self.distilled.picks.tolist()
+        return [self.neighbours(item, 1)[0] for item in range(len(self.y))]
+
+    def shared(self, other: "Coverage") -> list[int]:
+        return sorted({*self.rows} & {*other.rows})
+
     @cached_property
     def sizes(self) -> Tensor:
         task, distilled = self.subject.task, self.distilled

@@ -8,6 +8,7 @@ from torch import Tensor
 from lightgntk_core.data.graph import scaled
 from lightgntk_core.data.sparse import Sparse
 from lightgntk_core.data.tree import fingerprint
+from lightgntk_core.errors import UserError
 from lightgntk_core.inspection.lesson import STRATEGIES
 from lightgntk_core.inspection.subject import Subject, by_class
 from lightgntk_core.kernels import gradient
@@ -26,8 +27,10 @@ class Fidelity:
     Each kernel's embeddings are standardised by their own statistics, as in a run.
     """
 
-    def __init__(self, subject: Subject, backbone: Backbone) -> None:
-        task, origin = subject.task, subject.distilled.origin
+    def __init__(self, subject: Subject) -> None:
+        task, origin, backbone = subject.task, subject.distilled.origin, subject.encoder
+        if not isinstance(backbone, Backbone):
+            raise UserError("This run read precomputed embeddings, which have no spectrum.")
         self.rows, self.columns = by_class(task.train.y, ROWS), by_class(task.valid.y, COLUMNS)
         split, seed = task.train[self.rows] + task.valid[self.columns], origin["seed"]
         cap = origin["spec"]["max_neighbours"]

@@ -62,6 +62,8 @@ class Subject:
         """The items of any set that was made for this task."""
         if distilled.picks is not None:
             return self.h[distilled.picks]
+        if (stored := distilled.trace.get("embeddings")) is not None:
+            return stored
         assert self.encoder is not None and distilled.graph is not None
         return self.encoder.embed(self.encoder.batches(distilled.graph, distilled.split))
 

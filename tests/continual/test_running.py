@@ -121,7 +121,20 @@ def test_stored_runs_and_memories_open(version, home):
 
 def test_json_output(capsys):
     with pytest.raises(SystemExit) as stopped:
-        main("continual --dataset BLOCKS-300 --per-class 2 --seed 1 --seeds 2 --json".split())
+        main(
+            [
+                "continual",
+                "--dataset",
+                "BLOCKS-300",
+                "--per-class",
+                "2",
+                "--seed",
+                "1",
+                "--seeds",
+                "2",
+                "--json",
+            ]
+        )
     printed = json.loads(capsys.readouterr().out)
     matrix = np.array(printed["matrix"])
     assert stopped.value.code == 0 and matrix.shape == (2, 2) and matrix[0, 1] == 0

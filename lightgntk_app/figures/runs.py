@@ -1,4 +1,4 @@
-"""Data in, Plotly figure out."""
+"""The figures of the Launch and Results pages."""
 
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -7,12 +7,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from lightgntk_app.comparison import Row
-
-ACCENT, MUTED = "#0d9488", "#8a94a6"
-STAGE_COLOURS = {
-    "load": "#cbd5e1", "pretrain": "#8a94a6", "kernel": "#f59e0b",
-    "distill": ACCENT, "evaluate": "#6366f1",
-}  # fmt: skip
+from lightgntk_app.palette import ACCENT, MUTED, STAGES, method_colour
 
 
 def score_and_time(rows: list[Row], score_title: str) -> go.Figure:
@@ -23,12 +18,12 @@ def score_and_time(rows: list[Row], score_title: str) -> go.Figure:
         x=[row.mean for row in rows], y=labels, mode="markers+text", showlegend=False,
         text=[f"{row.mean:.1f}" for row in rows], textposition="top center", cliponaxis=False,
         error_x={"array": [row.std for row in rows], "color": MUTED, "width": 0},
-        marker={"size": 11, "color": [ACCENT] + [MUTED] * (len(rows) - 1)},
+        marker={"size": 11, "color": [method_colour(row.method) for row in rows]},
         hovertemplate="%{y}: %{x:.2f}<extra></extra>",
     )  # fmt: skip
     for whole in (row for row in rows if row.label == "whole"):
         figure.add_vline(whole.mean, line={"dash": "dot", "color": MUTED, "width": 1}, col=1)
-    for stage, colour in STAGE_COLOURS.items():
+    for stage, colour in STAGES.items():
         figure.add_bar(
             x=[row.seconds.get(stage) for row in rows], y=labels, name=stage, orientation="h",
             marker_color=colour, width=0.5, hovertemplate="%{x:.2f} s", row=1, col=2,

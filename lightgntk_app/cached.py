@@ -1,0 +1,139 @@
+"""The explorer's computations, done once and shared by every session."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import streamlit as st
+from torch import Tensor
+
+from lightgntk_app import drawings
+from lightgntk_core.data import catalogue, files
+from lightgntk_core.data.smiles import smiles_of
+from lightgntk_core.experiments.continual.stored import final_memory
+from lightgntk_core.experiments.pipeline import load_task
+from lightgntk_core.experiments.stored import distilled_set
+from lightgntk_core.inspection import coverage as coverages
+from lightgntk_core.inspection import similarity as similarities
+from lightgntk_core.inspection import sketch
+from lightgntk_core.inspection.condensed import SetKernels
+from lightgntk_core.inspection.fidelity import Fidelity
+from lightgntk_core.inspection.lesson import Lesson
+from lightgntk_core.inspection.spectra import Population
+from lightgntk_core.inspection.subject import Subject
+from lightgntk_core.storage.runs import Run
+
+
+@dataclass(frozen=True)
+class View:
+    """One seed of a finished run, or of a continual run's memory."""
+
+    run: Run
+    seed: int
+
+
+def _cache(entries: int, doing: str | bool = False) -> Any:
+    return st.cache_resource(
+        max_entries=entries,
+        show_spinner=doing,
+        hash_funcs={View: lambda view: (str(view.run.folder), view.seed)},
+    )
+
+
+@dataclass(frozen=True)
+class Source:
+    """A dataset's name and level, and a hash of its files."""
+
+    name: str
+    level: str
+    checksum: str
+
+    @staticmethod
+    def of(entry: catalogue.Entry, level: str) -> "Source":
+        return Source(entry.name, level, files.checksum(entry))
+
+
+@_cache(4, "Reading the dataset")
+def population(source: Source) -> Population:
+    return Population(load_task(source.name, source.level, 0)[0])
+
+
+@_cache(64, "Decomposing the graph")
+def lesson(source: Source | str, number: int) -> tuple[Lesson, np.ndarray]:
+    """Of a dataset's sample or of a textbook graph of that many nodes; and its nodes' places."""
+    if isinstance(source, str):
+        found = Lesson.textbook(source, number)
+    else:
+        found = Lesson(population(source)[number])
+    return found, drawings.layout(sketch.Sketch.whole(found.sample.graph).graph)
+
+
+@_cache(4, "Embedding the dataset")
+def subject(view: View) -> Subject:
+    if view.run.kind == "continual":
+        return Subject(*final_memory(view.run, view.seed))
+    return Subject.of(view.run, view.seed)
+
+
+@_cache(4, "Computing the kernel")
+def similarity(view: View, kind: str) -> similarities.Similarity:
+    return similarities.Similarity(subject(view), kind)
+
+
+@_cache(16, "Sampling spectra, with each strategy at each p")
+def fidelity(view: View) -> Fidelity:
+    return Fidelity(subject(view))
+
+
+@_cache(16, "Comparing gradients")
+def alignment(view: View) -> tuple[similarities.Alignment, tuple[Tensor, Tensor, dict[str, float]]]:
+    found = subject(view)
+    return similarities.Alignment.of(found), similarities.validation_and_test(found)
+
+
+@_cache(16, "Computing the kernels")
+def set_kernels(view: View) -> SetKernels:
+    return SetKernels.of(subject(view))
+
+
+@_cache(6, "Matching samples to the set")
+def coverage(view: View, other: View | None = None) -> coverages.Coverage:
+    """Of the view's set or, through the same embeddings, of another's."""
+    found = subject(view)
+    return coverages.Coverage(
+        found, distilled_set(other.run, other.seed) if other else found.distilled
+    )
+
+
+@_cache(32, "Drawing the map")
+def chart(view: View, projection: str, other: View | None = None) -> tuple[Tensor, list[Tensor]]:
+    sets = [coverage(view, None), *([coverage(view, other)] if other else [])]
+    return coverages.chart(subject(view), projection, *(each.h for each in sets))
+
+
+@_cache(1024)
+def real_picture(view: View, row: int) -> tuple[str, str]:
+    """The SVG of a training or validation sample, and a caption if it shows only a part."""
+    found = subject(view)
+    anchor = found.samples.anchors[row]
+    if (smiles := _smiles(view)) and (picture := drawings.molecule(smiles[int(anchor)])):
+        return picture, ""
+    return _picture(sketch.real(found.task, anchor), found.task.level)
+
+
+@_cache(1024)
+def item_picture(view: View, item: int | None) -> tuple[str, str]:
+    found = subject(view)
+    if (picks := found.distilled.picks) is not None:
+        return real_picture(view, int(picks[item]))
+    return _picture(sketch.synthetic(found.distilled, item), found.task.level)
+
+
+@_cache(4)
+def _smiles(view: View) -> list[str] | None:
+    return smiles_of(subject(view).task.name)
+
+
+def _picture(drawn: sketch.Sketch, level: str) -> tuple[str, str]:
+    part = f"{len(drawn.graph)} of {drawn.total:,} nodes" * (len(drawn.graph) < drawn.total)
+    return drawings.network(drawn, level == "node"), part

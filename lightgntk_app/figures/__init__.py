@@ -1,0 +1,1 @@
+"""Data in, Plotly figure out. A module for each page."""

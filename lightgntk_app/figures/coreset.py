@@ -1,0 +1,91 @@
+"""The Coreset page's figures."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+
+import numpy as np
+import plotly.graph_objects as go
+from torch import Tensor
+
+from lightgntk_app import palette
+from lightgntk_app.figures import common
+from lightgntk_app.figures.common import CLICKABLE, HIDDEN, class_marker, figure, line, scatter
+from lightgntk_core.inspection.coverage import Coverage
+
+MOST_ITEMS = 500
+"""Only the first so many items of a set are on the map."""
+
+
+def dataset_map(
+    coverage: Coverage,
+    rows: Tensor,
+    places: Tensor,
+    items: Tensor,
+    chosen: int | None,
+    height: int = 470,
+) -> go.Figure:
+    """The real samples, with the set on top. An item's custom data is its number."""
+    subject, classes = coverage.subject, coverage.subject.task.classes
+    y, ours, traces = subject.samples.y[rows], coverage.y[:MOST_ITEMS], []
+    for label in y.unique().tolist():
+        marker = class_marker(label, size=5, opacity=0.45)
+        traces.append(
+            scatter(*places[y == label].T, marker=marker, hoverinfo="skip", showlegend=False)
+        )
+    if chosen is not None:
+        training = rows < len(subject.train)
+        followers = places[training][coverage.nearest[1][rows[training]] == chosen - 1].numpy()
+        spokes = np.full((len(followers), 3, 2), np.nan)
+        spokes[:, 0], spokes[:, 1] = items[chosen - 1], followers
+        stroke = {"color": palette.class_colour(int(coverage.y[chosen - 1])), "width": 1}
+        ring = {"symbol": "circle-open", "size": 30, "color": "#ff3b30", "line": {"width": 3}}
+        quiet = {"hoverinfo": "skip", "showlegend": False}
+        traces.append(
+            scatter(*spokes.reshape(-1, 2).T, "lines", line=stroke, opacity=0.45, **quiet)
+        )
+        traces.append(scatter(*items[chosen - 1 : chosen].T, marker=ring, **quiet))
+    ids = coverage.distilled.ids
+    for label in ours.unique().tolist():
+        held = (ours == label).nonzero()[:, 0].tolist()
+        traces.append(scatter(
+            *items[held].T, name=common.class_name(classes, label), customdata=[[at + 1] for at in held],
+            text=[escape(f"id {ids[at]}") if ids else "synthetic" for at in held], **CLICKABLE,
+            marker=class_marker(label, size=15 if len(ours) <= 100 else 10, line={"color": "white", "width": 1.5}),
+            hovertemplate="No. %{customdata[0]}, %{text}<extra></extra>",
+        ))  # fmt: skip
+    return figure(traces, height, HIDDEN, HIDDEN, showlegend=len(classes) <= common.LEGEND_ENTRIES)
+
+
+def class_shares(classes: Sequence[str], sets: Mapping[str, tuple[str, Tensor]]) -> go.Figure:
+    """`sets` gives each name its method and its labels."""
+    names, traces = [common.class_name(classes, label) for label in range(len(classes))], []
+    for name, (method, y) in sets.items():
+        counts = y.bincount(minlength=len(classes)).numpy()
+        traces.append({
+            "type": "bar", "x": names, "y": counts / len(y), "name": escape(name), "text": counts,
+            "marker": {"color": palette.method_colour(method)}, "textposition": "outside",
+            "cliponaxis": False, "texttemplate": "%{text:,}", "hovertemplate": "%{text:,} (%{y:.1%})",
+        })  # fmt: skip
+    return figure(
+        traces, 290, {"type": "category"}, {"title": {"text": "Share"}, "tickformat": ".0%"}
+    )
+
+
+def cumulative(title: str, sets: Mapping[str, tuple[str, Tensor]], log: bool = False) -> go.Figure:
+    """The share of each set that is at most x, which needs no bins."""
+    traces = []
+    for index, (name, (method, values)) in enumerate(sets.items()):
+        shares = np.linspace(0, 1, min(len(values), 200) + 1)
+        x = np.quantile(values, shares, method="inverted_cdf")
+        stroke = {"shape": "hv", "dash": ("solid", "solid", "dash")[index]}
+        traces.append(
+            line(x, shares, name, palette.method_colour(method), mode="lines", line=stroke)
+        )
+    x_axis = {"title": {"text": title}, "type": "log" if log else "linear"}
+    return figure(
+        traces,
+        290,
+        x_axis,
+        {"title": {"text": "Share at most this"}, "tickformat": ".0%"},
+        showlegend=True,
+    )

@@ -1,0 +1,6 @@
+def seconds(x):
+    return 0
+
+
+def duration(x):
+    return ""

@@ -1,0 +1,89 @@
+"""Launch a grid of experiments, and read it as a paper's tables and figures."""
+
+from statistics import fmean
+
+import streamlit as st
+
+from lightgntk_app import grids, services
+from lightgntk_app.figures import compare as figures
+from lightgntk_app.panels import chart, kindly, tabs
+from lightgntk_app.text import heading
+from lightgntk_core.experiments.result import PHASES, Result
+from lightgntk_core.experiments.sweeps.grid import Sweep
+from lightgntk_core.experiments.sweeps.table import tabulate
+from lightgntk_core.methods.registry import METHODS, evaluators_for
+
+RIDGES = [1e-6, 1e-4, 1e-2, 1.0, 1e2, 1e4, 1e6]
+DEPTHS = [1, 2, 3, 4, 5]
+
+
+def seconds(result: Result) -> float:
+    return fmean(result.measured("distilling")) + fmean(result.measured("training"))
+
+
+heading("Compare", "Methods side by side, on the same splits, backbone and evaluator.")
+with kindly():
+    grid = grids.form()
+tab = tabs(["Tables", "Budget and time", "Evaluators", "K × L", "Ridge"])
+if tab != "Tables":
+    grid = grids.narrowed(grid, one_budget=tab != "Budget and time")
+
+if tab == "Tables":
+    sweep = Sweep("Test scores", grid.cells())
+    found = grids.launcher(sweep)
+    grids.table(tabulate(sweep, found), "scores")
+    grids.table(tabulate(Sweep("Seconds", sweep.cells, show=(*PHASES,)), found), "seconds")
+    st.caption("A stage from the cache counts the time that it first took.")
+elif tab == "Budget and time":
+    sweep = Sweep("Test scores", grid.cells())
+    series = grids.series(sweep, grids.launcher(sweep))
+    left, right = st.columns(2, gap="large")
+    with left:
+        chart(
+            figures.curves(
+                series, lambda r: r.spec.per_class or r.spec.size, f"Items {grid.counted}"
+            ),
+            "budget",
+        )
+    with right:
+        chart(figures.curves(series, seconds, "Seconds to distil and train"), "time")
+    st.caption(
+        "Bands are one standard deviation over the seeds; where they overlap, neither method has "
+        "won. † fitted validation labels, and ‡ chose its stopping step on them. Below, the time "
+        "at the largest budget."
+    )
+    chart(figures.phases({name: results[-1] for name, results in series.items()}), "phases")
+elif tab == "Evaluators":
+    cells = [
+        spec
+        for method in grid.methods
+        for evaluator in evaluators_for(method, grid.level)
+        for spec in grid.cells([method], evaluator=evaluator, **grids.own_spectrum(method))
+    ]
+    sweep = Sweep("One set, every evaluator", (*cells,), ("dataset", "method"))
+    table = tabulate(sweep, grids.launcher(sweep))
+    chart(figures.matrix(table, "Evaluator", "Method"), "evaluators")
+    grids.table(table, "evaluators")
+elif tab == "K × L":
+    if grid.level != "node":
+        st.info("K and L are the rounds and the layers of GC-SNTK's kernel, which is for nodes.")
+        st.button(
+            "Use the built-in digits graph",
+            on_click=grids.use,
+            args=("digits",),
+            help="A node dataset.",
+        )
+        st.stop()
+    cells = [*grid.cells(["sntk"], evaluator="krr", rounds=DEPTHS, depth=DEPTHS)]
+    sweep = Sweep("sntk, by rounds K and layers L", (*cells,), ("dataset", "budget", "rounds"))
+    table = tabulate(sweep, grids.launcher(sweep))
+    chart(figures.matrix(table, "Layers L", "Rounds K"), "depths")
+    grids.table(table, "depths")
+else:
+    tunable = [method for method in grid.methods if "ridge" in METHODS[method].options] or ["ridge"]
+    cells = [*grid.cells(tunable, ridge=RIDGES), *grid.cells(grids.ALWAYS)]
+    sweep = Sweep("The ridge strength", (*cells,), ("dataset", "budget", "ridge"))
+    found = grids.launcher(sweep)
+    chart(figures.curves(grids.series(sweep, found), lambda r: r.spec.ridge, "Ridge λ"), "ridge")
+    grids.table(tabulate(sweep, found), "ridge")
+services.workers()

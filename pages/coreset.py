@@ -1,0 +1,128 @@
+"""A distilled set among the samples that it stands for."""
+
+import pandas as pd
+import streamlit as st
+
+from lightgntk_app import cached, comparison, controls, gallery, pickers
+from lightgntk_app.downloads import download_buttons
+from lightgntk_app.figures import coreset as figures
+from lightgntk_app.panels import chart, explained, kindly, tabs
+from lightgntk_app.text import heading, plain
+from lightgntk_core.experiments.result import score_text, spec_of
+from lightgntk_core.inspection.coverage import PROJECTIONS, sizes
+from lightgntk_core.storage.runs import Run
+
+SIZES = {"graph": "Nodes", "node": "Degree", "edge": "Common neighbours"}
+
+heading("Coreset", "The distilled set on a map of the dataset, one item at a time.")
+memories = [run for run in Run.all("continual") if comparison.done(run)]
+in_memory = st.query_params.get("memory") in [run.id for run in memories]
+runs = memories if in_memory else pickers.distilled_runs()
+toolbar = st.columns([8, 2, 4], vertical_alignment="bottom")
+with toolbar[0]:
+    if in_memory:
+        run = pickers.run(
+            runs, "memory", "Memory", "What a continual run kept after its last task."
+        )
+    else:
+        run = pickers.run(runs)
+with toolbar[1]:
+    view, spec = cached.View(run, pickers.seed(run)), spec_of(run)
+projection = toolbar[2].segmented_control(
+    "Map", PROJECTIONS, default=PROJECTIONS[0], required=True, width="stretch",
+    **controls.bound(
+        "map", "The embeddings along the directions that part the classes, along their principal "
+        "components, or by t-SNE, which takes a few seconds.",
+    ),
+)  # fmt: skip
+with kindly():
+    ours = cached.coverage(view, None)
+subject, distilled, task = ours.subject, ours.distilled, ours.subject.task
+tab = tabs(["Map and gallery", "List", "Coverage", *["Side by side"] * (not in_memory)])
+
+if tab == "Map and gallery":
+    left, right = st.columns([11, 9], gap="medium")
+    with right:
+        about = "Its place in the order of picking. A click on the map or in the gallery sets it."
+        number = st.number_input("Item", 1, len(distilled), 1, **controls.bound("item", about))
+        gallery.detail(view, ours, number - 1)
+    with left:
+        rows, (places, items) = cached.chart(view, projection)
+        chart(figures.dataset_map(ours, rows, places, items, number), "map", clicks=["item"])
+        st.caption(
+            f"Small dots are {len(rows):,} of the {len(subject.h):,} labelled samples outside the test "
+            f"set. **Click a large one**: {min(len(items), figures.MOST_ITEMS):,} of the set's "
+            f"{len(items):,} items. Lines lead to the training samples that it is nearest to."
+        )
+    if distilled.picks is not None or task.level == "graph":
+        gallery.strip(view, ours, number - 1)
+elif tab == "List":
+    table = {
+        "Order": range(1, len(distilled) + 1),
+        "Id": "synthetic"
+        if distilled.picks is None
+        else [*map(subject.name, distilled.picks.tolist())],
+        "Label": [task.classes[label] for label in ours.y.tolist()],
+        ours.score_name: ours.scores.tolist(),
+        "Stands for": ours.stands_for.tolist(),
+        SIZES[task.level]: ours.sizes.tolist(),
+    }
+    st.dataframe(pd.DataFrame(table), hide_index=True, height=420)
+    st.caption(
+        "An item stands for the training samples of its class that are nearer to it than to any "
+        "other item. Its score is the published rule's if that chose it; otherwise its worth, "
+        "which is how much ridge selection's error J rises without it."
+    )
+elif tab == "Coverage":
+    whole, name = "all training samples", f"this set ({spec.method})"
+    explained(
+        figures.class_shares(task.classes, {whole: ("whole", task.train.y), name: (spec.method, ours.y)}),
+        "classes",
+        f"The set holds **{len(ours.y.unique())} of {len(task.classes)}** classes. A budget per "
+        "class gives a rare class as many items as a common one.",
+    )  # fmt: skip
+    real = sizes(task.level, task.graph, task.train)
+    explained(
+        figures.cumulative(SIZES[task.level], {whole: ("whole", real), name: (spec.method, ours.sizes)}),
+        "sizes",
+        f"The median is **{int(ours.sizes.median())}** in the set, and **{int(real.median())}** in "
+        "all the training samples. A curve that lies further right favours larger samples.",
+    )  # fmt: skip
+else:
+    data = comparison.result_of(run).seeds[view.seed - spec.seed].data
+    others = [r for r in runs if r != run and comparison.shares(r, spec, view.seed, data)]
+    if not others:
+        with kindly():
+            rival = next(each for each in spec.baselines()[::-1] if each.method != "whole")
+        message = "No other distilled set shares this one's data, split and seed."
+        pickers.offer(message, f"Run {rival.method} beside it", [rival], Run.all())
+    rival_run = pickers.run(others, "beside", "Beside", "Another set from the same data and seed.")
+    other = cached.View(rival_run, view.seed)
+    both = {run: ours, rival_run: cached.coverage(view, other)}
+    rows, (places, *sets) = cached.chart(view, projection, other)
+    for column, (each, coverage), items in zip(
+        st.columns(2, gap="large"), both.items(), sets, strict=True
+    ):
+        result = comparison.result_of(each)
+        with column:
+            st.markdown(
+                f"**{plain(result.spec.label)}** · {result.spec.budget} · test "
+                f"{score_text([result.seeds[view.seed - result.spec.seed].score])} ({result.spec.evaluator})"
+            )
+            chart(
+                figures.dataset_map(coverage, rows, places, items, None, 340), f"map-{each == run}"
+            )
+    shared = ours.shared(both[rival_run])
+    distances = {
+        f"{spec_of(each).label} ({side})": (spec_of(each).method, coverage.nearest[0])
+        for side, (each, coverage) in zip(("left", "right"), both.items(), strict=True)
+    }
+    ids = ", ".join(plain(subject.name(row)) for row in shared[:20]) + " …" * (len(shared) > 20)
+    explained(
+        figures.cumulative("Distance from a training sample to its nearest item", distances), "distances",
+        f"**Overlap: {len(shared):,}** of {len(distilled):,} and {len(sets[1]):,} items"
+        f"{f' (ids {ids})' if shared else ''}. A synthetic item counts as the real sample nearest to "
+        "it. The further left a curve lies, the more closely that set covers the data.",
+    )  # fmt: skip
+if not in_memory:
+    download_buttons(run, view.seed)

@@ -1,0 +1,113 @@
+"""Every stored run, and what can be done with it."""
+
+import streamlit as st
+
+from lightgntk_app import comparison, controls, launch_form, panels, pickers, services
+from lightgntk_app.text import footer, heading, plain
+from lightgntk_core.experiments.result import metric_name, score_text, spec_of
+from lightgntk_core.storage.runs import ACTIVE, Run
+
+PER_PAGE = 8
+STOPPED = ("interrupted", "cancelled", "failed")
+COLOURS = {"done": "green", "running": "blue", "queued": "gray", "failed": "red"}
+
+
+@st.dialog("Delete for good?")
+def confirm(doomed: list[Run]) -> None:
+    more = f"\n- and {len(doomed) - PER_PAGE:,} more" * (len(doomed) > PER_PAGE)
+    st.markdown("".join(f"\n- {plain(panels.summary(run))}" for run in doomed[:PER_PAGE]) + more)
+    st.caption("Their results, distilled sets and weights go. This cannot be undone.")
+    with st.container(horizontal=True):
+        label = f"Delete {len(doomed):,} run{'s' * (len(doomed) > 1)}"
+        if st.button(label, type="primary", help="Removes their folders from the workspace."):
+            services.delete(doomed)
+            st.rerun()
+        if st.button("Keep", help="Closes this, and deletes nothing."):
+            st.rerun()
+
+
+def actions(chosen: list[Run], key: str, suffix: str = "") -> None:
+    """The buttons that apply to any of these runs."""
+    active, stopped, ended = (
+        [run for run in chosen if states[run] in wanted]
+        for wanted in (ACTIVE, STOPPED, ("done", *STOPPED))
+    )
+    buttons = (
+        ("Cancel", active, services.cancel, "Stops it. Finished stages stay in the cache."),
+        ("Resume", stopped, services.resume, "Queues it again, and reuses its finished stages."),
+        ("Delete", ended, confirm, "Asks first."),
+    )
+    for label, runs, act, about in buttons:
+        text = label + suffix.format(len(runs))
+        if runs and st.button(
+            text, key=f"{label}-{key}", help=about, disabled=services.read_only()
+        ):
+            act(runs)
+            if act is not confirm:
+                st.rerun()
+
+
+heading("Runs", "Everything that was launched here or from the command line, newest first.")
+everything = Run.all()
+if not everything:
+    pickers.offer_example("There are no runs yet.")
+states = {run: comparison.state(run) for run in everything}
+facts = {run: run.record["spec"] | {"status": state} for run, state in states.items()}
+runs = everything
+for column, name in zip(st.columns(4), ("dataset", "method", "evaluator", "status"), strict=True):
+    options = (
+        ("done", *ACTIVE, *STOPPED)
+        if name == "status"
+        else sorted({f[name] for f in facts.values()})
+    )
+    about = f"Show only the runs with any of these. Empty shows every {name}."
+    if wanted := column.multiselect(
+        name.capitalize(), options, placeholder="Any", **controls.bound(f"{name}_is", about)
+    ):
+        runs = [run for run in runs if facts[run][name] in wanted]
+
+if not runs:
+    st.info("No run passes these filters.")
+    keys = [f"{name}_is" for name in ("dataset", "method", "evaluator", "status")]
+    st.button(
+        "Clear the filters",
+        on_click=lambda: [controls.put(key, []) for key in keys],
+        help="Shows every run.",
+    )
+    st.stop()
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.markdown(f"**{len(runs):,}** of {len(everything):,} runs", width="stretch")
+    page = st.pagination(
+        -(-len(runs) // PER_PAGE), key="page", bind="query-params", max_visible_pages=5
+    )
+    if len(runs) > 1:
+        actions(runs, "all", " these {:,}")
+
+shown = runs[(page - 1) * PER_PAGE :][:PER_PAGE]
+for run, status in comparison.statuses(shown).items():
+    spec, state = spec_of(run), status["state"]
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        outcome = plain(status.get("error") or status.get("stage", ""))
+        if state == "done":
+            result = comparison.result_of(run)
+            outcome = f"**{score_text(result.scores)}** {metric_name(result.metric)}"
+        st.markdown(
+            f":{COLOURS.get(state, 'orange')}-badge[{state}] **{plain(spec.label)}** · {outcome}  \n"
+            f":small[:gray[{plain(panels.title(spec))} · {spec.evaluator} · {run.id}]]",
+            width="stretch",
+        )
+        st.page_link(
+            services.page("results"),
+            label="Open",
+            query_params={"run": run.id},
+            help="Its results.",
+        )
+        st.page_link(
+            services.page("launch"), label="Rerun with changes", query_params=launch_form.form_of(spec),
+            help="Opens the Launch page with this run's options.",
+        )  # fmt: skip
+        actions([run], run.id)
+
+panels.redraw_on_change([run for run in everything if states[run] in ACTIVE or run in shown])
+footer()
+services.workers()
