@@ -11,13 +11,15 @@ from torch import Tensor
 from lightgntk_core.data.graph import adjacency_of
 from lightgntk_core.data.sparse import Sparse, offsets
 from lightgntk_core.importing import limits
-from lightgntk_core.importing.labels import natural_order
+from lightgntk_core.importing.labels import SMALLEST_CLASS, natural_order
 from lightgntk_core.importing.mapping import NAMES, Mapping
 from lightgntk_core.importing.proposal import graph_column, own_columns
 from lightgntk_core.importing.source import Source
 from lightgntk_core.importing.table import Table
 from lightgntk_core.importing.wording import counted, listed
 
+FEWEST = 2 * SMALLEST_CLASS
+"""Fewer graphs cannot be split, so they are the parts of one graph."""
 NOT_LINKS = {"0", "non-link", "false"}
 
 
@@ -55,7 +57,7 @@ def complete(source: Source, mapping: Mapping, many: bool | None = None) -> tupl
     if graph and graphs is None and many is not False:
         facts = nodes.frame[[column for column in (graph, mapping.label, mapping.split) if column]]
         facts = facts.drop_duplicates()
-        if many or (mapping.label and facts[graph].is_unique and 1 < len(facts) < len(nodes)):
+        if many or (mapping.label and facts[graph].is_unique and FEWEST <= len(facts) < len(nodes)):
             graphs = replace(nodes, frame=facts.drop_duplicates(graph))
     return replace(source, nodes=nodes, graphs=graphs), mapping.but(graph=graph)
 
@@ -189,7 +191,7 @@ def _tidied(edges: Tensor, adjacency: Sparse) -> list[str]:
     counts = {
         ("Dropped {}.", "self-loop"): len(edges) - len(proper),
         ("Dropped {}.", "repeated edge"): len(proper) - directed,
-        ("Made {} two-way.", "one-way edge"): 2 * undirected - directed,
+        ("Read as undirected: {} listed one way only.", "edge"): 2 * undirected - directed,
         ("Kept {}.", "isolated node"): int((adjacency.counts == 1).sum()),
     }
     return [note.format(counted(count, noun)) for (note, noun), count in counts.items() if count]

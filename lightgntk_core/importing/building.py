@@ -92,11 +92,8 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
             same, groupings = splitting.groupings(graph, table, mapping, molecules)
             remarks += splitting.duplicates(same, y, table, ids, notes)
         dataset, split = splitting.choose(dataset, table, mapping, metric, groupings, notes)
-    elif len(graph.edges) < FEWEST_LINKS:
-        raise UserError(
-            f"{source.name} has no labels and {counted(len(graph.edges), 'edge')}; a link task "
-            f"needs {FEWEST_LINKS}. Map a label column, or import a larger graph."
-        )
+    else:
+        _require_links(source.name, graph)
 
     levels = GRAPH if source.items is not source.nodes else NODE if mapping.label else EDGE
     record = Record(
@@ -126,6 +123,15 @@ def _require_label(source: Source, mapping: Mapping) -> None:
     for option in ("threshold", "metric"):
         if getattr(mapping, option) is not None:
             raise UserError(f"{option} needs a label column. Map one, or leave {option} out.")
+
+
+def _require_links(name: str, graph: Graph) -> None:
+    links, pairs = len(graph.edges), graph.nodes * (graph.nodes - 1) // 2
+    if not FEWEST_LINKS <= links <= 0.8 * pairs:
+        raise UserError(
+            f"{name} has no labels and {counted(links, 'edge')}. A link task needs {FEWEST_LINKS}, "
+            "and a fifth of all pairs unlinked. Map a label column, or import another graph."
+        )
 
 
 def _about(source: Source, graph: Graph, levels: tuple[str, ...]) -> str:

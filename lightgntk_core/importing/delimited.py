@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 import numpy as np
 import pandas as pd
@@ -56,14 +56,14 @@ def _text(name: str, data: bytes) -> Table:
             f"{name}, row {row}: the text is not UTF-8. Save it as CSV UTF-8."
         ) from None
     lines = io.StringIO(text, newline=None)
-    preamble = next((at for at, line in enumerate(lines) if not _is_preamble(line)), None)
-    if preamble is None:
-        raise UserError(f"{name} is empty. Export it again.")
+    preamble = sum(1 for _ in takewhile(_is_preamble, lines))
     lines.seek(0)
     separator = _separator(list(islice(filter(str.strip, islice(lines, preamble, None)), 30)))
     lines.seek(0)
     rows = _rows(name, islice(lines, preamble, None), separator, preamble)
     first, header = next(rows, (1, []))
+    if not header:
+        raise UserError(f"{name} is empty. Export it again.")
     limits.check(name, len(header), "columns")
     top = list(islice(rows, TITLE_ROWS))
     _refuse_titles(name, header, top)
@@ -105,8 +105,8 @@ def _separator(lines: list[str]) -> str:
             return 0
         return count if width > 1 else int(separator != " " and widths[0] > 1)
 
-    best = max(SEPARATORS, key=agreement)
-    return best if agreement(best) else ","
+    best = max(SEPARATORS, key=agreement) if lines else None
+    return best if best and agreement(best) else ","
 
 
 def _rows(name: str, lines: Iterator[str], separator: str, skipped: int) -> Iterator[Row]:
@@ -126,14 +126,14 @@ def _rows(name: str, lines: Iterator[str], separator: str, skipped: int) -> Iter
     except csv.Error:
         number += 1
     raise UserError(
-        f"{name}, row {number}: a quote is never closed. Close it, or export the file again."
+        f"{name}, row {number}: a quote is never closed, or a cell is too long. Correct it."
     )
 
 
 def _frame(name: str, rows: Iterator[Row], first: int, width: int) -> pd.DataFrame:
     """Rows become Arrow strings a batch at a time, which bounds the memory that they take."""
     numbers, batches = [], []
-    while batch := list(islice(rows, max(CELLS_AT_ONCE // max(width, 1), 1))):
+    while batch := list(islice(rows, max(CELLS_AT_ONCE // width, 1))):
         for number, row in batch:
             if len(row) != width:
                 cause = (

@@ -65,17 +65,17 @@ def publish(staged: Path, name: str | None = None) -> str:
             return live[0]
         stem = _safe(name) if name else name_for(imported.Record.read(staged))
         taken = {path.name.lower(): path.name for path in root.iterdir()}
-        for number in count(1):
-            free = stem if number == 1 else f"{stem}-{number}"
-            if catalogue.reserved(free):
-                continue
-            if (held := taken.get(free.lower())) in live:
-                return held
-            if held in same:  # Deleted, and now imported again.
-                shutil.rmtree(root / held)
-            if held is None or held in same:
-                return staged.rename(root / (held or free)).name
-    raise AssertionError
+        free = stem
+        for number in count(2):
+            held = taken.get(free.lower())
+            if held in same or not (held or catalogue.reserved(free)):
+                break
+            free = f"{stem}-{number}"
+        if held in live:
+            return held
+        if held:  # Deleted, and now imported again.
+            shutil.rmtree(root / held)
+        return staged.rename(root / (held or free)).name
 
 
 def name_for(record: imported.Record) -> str:
@@ -85,7 +85,7 @@ def name_for(record: imported.Record) -> str:
 
 def _safe(wanted: str) -> str:
     """A name that is safe in a path, a URL and a shell, and is no benchmark's."""
-    name = re.sub(r"[\W_]*[^\w][\W_]*", "-", wanted)[:LONGEST_NAME].strip("-_") or "dataset"
+    name = re.sub(r"\W+", "-", wanted)[:LONGEST_NAME].strip("-_") or "dataset"
     return f"my-{name}" if catalogue.reserved(name) else name
 
 

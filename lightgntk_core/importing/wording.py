@@ -18,7 +18,7 @@ def quoted(value: Any) -> str:
 def listed(values: Iterable[Any], quote: bool = True) -> str:
     """The first few values, and how many more there are."""
     every = list(values)
-    shown = ", ".join(map(quoted if quote else str, every[:SHOWN]))
+    shown = ", ".join(map(quoted if quote else str, every[:SHOWN])) or "none"
     return shown if len(every) <= SHOWN else f"{shown} and {len(every) - SHOWN:,} more"
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from lightgntk_core.data import catalogue, features, files, imported, packing
 from lightgntk_core.data.imported import OURS, Record
 from lightgntk_core.data.smiles import smiles_of
+from lightgntk_core.errors import UserError
 from lightgntk_core.methods.distilled import Distilled
 
 _FORMULA = r"^(?![+-]?\d*[.,]?\d+(?:[eE][+-]?\d+)?$)(?=[=+\-@\t\r'])"
@@ -69,6 +70,8 @@ def picked_rows(distilled: Distilled, original: Callable[[], Distilled]) -> pd.D
     rows.insert(0, "id", ids)
     if record:
         at = pd.Index(packing.identity(imported.root() / name)[0]).get_indexer(ids)
+        if (at < 0).any():
+            raise UserError(f"{name} has been replaced since this set was made. Distil it again.")
         own = imported.rows(name).iloc[at].reset_index(drop=True)
         own = own[[column for column in own if not column.startswith(OURS)]]
         if record.mapping["threshold"] is not None:

@@ -145,5 +145,6 @@ def test_other_things_are_refused(tmp_path):
     refused(file(tmp_path, "x", "book.xlsx"), "Cannot read book.xlsx. Give CSV")
     refused(file(tmp_path, molecules().to_parquet()[:-9], "cut.parquet"), "is cut short")
     refused(file(tmp_path, "smiles,label\n"), "has no rows of data")
+    refused(nx.complete_graph(12), "a fifth of all pairs unlinked")
     refused(7, "Cannot load this int")
     refused("chembl", "label applies when a file is imported", label="Act")

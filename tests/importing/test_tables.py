@@ -71,6 +71,7 @@ def test_untidy_text_reads_like_tidy_text(text):
         ('id,size\na,"1,234"\n', "row 2, column 'size': '1,234' could have a decimal mark or"),
         ("id;size;b\na;1.234;0,5\n", "row 2, column 'size': '1.234' could have a decimal mark or"),
         ("\n \n", "is empty"),
+        ('""\n', "is empty"),
         ("id,size\na,1\nb,\udce9\n", "row 3: the text is not UTF-8"),
     ],
 )
@@ -95,7 +96,7 @@ def test_gaps_and_untidy_edges_are_handled_and_reported(tmp_path):
     assert features(task)[7].tolist() == [nodes["score"].median(), 0, 0]
     assert labelled(task)["042"] == ("train", "rare") and task.metric == "balanced-accuracy"
     for fact in (
-        "1 self-loop", "1 repeated edge", "59 one-way edges", "1 isolated node", "'rare'",
+        "1 self-loop", "1 repeated edge", "59 edges listed one way", "1 isolated node", "'rare'",
         "6 unlabelled nodes", "1 missing number", "(empty): 'blank'", "categories): 'title'",
     ):  # fmt: skip
         assert fact in notes(task)
