@@ -15,7 +15,7 @@ from lightgntk_core.experiments.continual.result import (
     Row,
 )
 
-HEIGHT = 340
+HEIGHT = 370
 NUMBERED = 10
 """With more tasks than this, cells are too small to hold their numbers."""
 _DASHES = {EQUAL_BYTES: "dot", CLOSED_FORM: "dot", NO_MEMORY: "dash", JOINT: "solid"}
@@ -27,8 +27,9 @@ def accuracy_matrix(matrix: list[list[float]], tasks: list[list[str]]) -> go.Fig
     numbers = list(range(1, count + 1))
     cells = [[*row, *[None] * (count - len(row))] for row in matrix]
     names = [escape(shorten(", ".join(classes), 60, placeholder=" …")) for classes in tasks]
+    lowest = min(min(map(min, matrix)) // 10 * 10, 90)
     heatmap = go.Heatmap(
-        z=cells, x=numbers, y=numbers[: len(cells)], zmin=0, zmax=100, xgap=2, ygap=2,
+        z=cells, x=numbers, y=numbers[: len(cells)], zmin=lowest, zmax=100, xgap=2, ygap=2,
         colorscale=palette.SEQUENTIAL, colorbar={"thickness": 10, "outlinewidth": 0},
         text=[["" if cell is None else f"{cell:.1f}" for cell in row] for row in cells],
         texttemplate="%{text}" if count <= NUMBERED else None, textfont={"size": 11},
@@ -52,8 +53,9 @@ def average_so_far(rows: dict[str, Row], tasks: int) -> go.Figure:
     for index, (name, row) in enumerate(rows.items()):
         method, means = name.partition(",")[0], [fmean(cells) for cells in row.matrix]
         shown += means * (name != NO_MEMORY)
+        label = f"{name} (ends at {means[-1]:.0f})" if name == NO_MEMORY else name
         figure.add_scatter(
-            x=list(range(1, len(means) + 1)), y=means, name=escape(name),
+            x=list(range(1, len(means) + 1)), y=means, name=escape(label),
             mode="lines" if name in _DASHES else "lines+markers", zorder=int(not index),
             line={"color": palette.method_colour(method), "dash": _DASHES.get(name)},
             line_width=1.5 if index else 3, marker_symbol=palette.method_symbol(method),
@@ -61,8 +63,11 @@ def average_so_far(rows: dict[str, Row], tasks: int) -> go.Figure:
         )  # fmt: skip
     margin = max(0.1 * (max(shown) - min(shown)), 0.5)
     figure.update_xaxes(title="After task", range=[0.8, tasks + 0.2], **_ticks(tasks))
-    figure.update_yaxes(title="Mean accuracy", range=[min(shown) - margin, max(shown) + margin])
-    legend = {"orientation": "h", "y": -0.2, "yanchor": "top", "font": {"size": 11}}
+    figure.update_yaxes(
+        title="Mean accuracy",
+        range=[min(shown) - margin, min(max(shown), 100 - margin / 2) + margin],
+    )
+    legend = {"orientation": "h", "y": -0.27, "yanchor": "top", "font": {"size": 11}}
     return _sized(figure.update_layout(hovermode="x unified", legend=legend))
 
 

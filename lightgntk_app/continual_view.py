@@ -40,6 +40,7 @@ _ENDINGS = {
 def start(spec: ContinualSpec) -> None:
     """Queue a run, and make it the one that is shown."""
     st.session_state["run"] = services.submit(spec.model_dump(), KIND).id
+    st.session_state["matrix"] = spec.method
 
 
 def summary(run: Run) -> str:

@@ -1,29 +1,48 @@
-"""The Continual page, in a real browser."""
+"""The Continual page."""
 
 import pytest
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
 
 import lightgntk_core as lg
+from lightgntk_app import services
 from lightgntk_core.experiments import running
 from lightgntk_core.experiments.continual.result import KIND
 from lightgntk_core.storage.runs import Run
 from tests.app.driving import choose, serving
 
-pytestmark = pytest.mark.browser
+
+def opened(**query):
+    app = AppTest.from_file(services.ROOT / "pages/continual.py", default_timeout=60)
+    app.query_params.update(query)
+    assert not app.run().exception
+    return app
 
 
-def test_a_cold_link_starts_a_run_whose_memory_can_be_taken_away(page, tmp_path):
+@pytest.mark.browser
+def test_a_cold_link_starts_a_run_and_the_matrix_fills_in_live(page, tmp_path, monkeypatch):
+    monkeypatch.setattr(running, "REPORT_SECONDS", 0)
+    cells, waiting = page.locator(".heatmap-label", has_text="."), {0.2: 1, 0.6: 6}
+    link = page.get_by_role("link", name="Open the memory in Coreset")
+
+    def wait_for_the_page(status):
+        """The run goes on only once the page has shown it as it stands."""
+        if status["stage"] == "ridge" and status["done"] in waiting:
+            if len(waiting) == 2:
+                page.goto(f"{url}/continual?budget=2&classes_per_task=5&order=7&order=3")
+            expect(cells).to_have_count(waiting.pop(status["done"]))
+
     with serving(tmp_path) as url:
-        page.goto(f"{url}/continual?dataset=motifs-150&budget=9&counted=in+all")
-        expect(page.get_by_text("needs at least 4 classes")).to_be_visible()
-        page.get_by_role("button", name="Use digits").click()
-        expect(page.get_by_text("would leave out 1 of digits's 10 classes")).to_be_visible()
-        page.goto(f"{url}/continual?budget=2&classes_per_task=5&order=7&order=3")
+        lg.run_continual(lg.ContinualSpec(dataset="digits", per_class=1), wait_for_the_page)
+        expect(link).to_be_visible()
+        assert not waiting
+        choose(page, "Matrix of", "no memory")
+        expect(cells.get_by_text("0.0", exact=True)).to_have_count(10)
+
         expect(page.get_by_text("(7, 3, 0, 1, 2) → (4, 5, 6, 8, 9)")).to_be_visible()
         page.get_by_role("button", name="Start", exact=True).click()
-        link = page.get_by_role("link", name="Open the memory in Coreset")
-        expect(link).to_be_visible()
-        [run] = Run.all(KIND)
+        expect(cells).to_have_count(3)
+        run = Run.all(KIND)[0]
         expect(link).to_have_attribute("href", f"coreset?memory={run.id}")
         assert f"run={run.id}" in page.url
         rows = page.get_by_test_id("stTable").locator("tbody tr")
@@ -34,26 +53,22 @@ def test_a_cold_link_starts_a_run_whose_memory_can_be_taken_away(page, tmp_path)
         assert lg.Memory.load(download.value.path()).classes == tuple("7301245689")
 
 
-def test_the_matrix_fills_in_live_and_a_read_only_app_starts_nothing(page, tmp_path, monkeypatch):
-    monkeypatch.setattr(running, "REPORT_SECONDS", 0)
-    cells, waiting = page.locator(".heatmap-label", has_text="."), {0.2: 1, 0.6: 6}
+def test_a_read_only_app_explains_bad_choices_and_starts_nothing(monkeypatch):
+    monkeypatch.setenv(services.READ_ONLY, "1")
+    monkeypatch.setattr(services, "workers", lambda: None)
+    app = opened(run="gone")
+    assert "run gone" in app.warning[0].value
+    assert [button.disabled for button in app.button] == [True, True]
 
-    def wait_for_the_page(status):
-        """The run goes on only once the page has shown it as it stands."""
-        if status["stage"] == "ridge" and status["done"] in waiting:
-            if len(waiting) == 2:
-                page.reload()
-            expect(cells).to_have_count(waiting.pop(status["done"]))
-
-    with serving(tmp_path, "--read-only") as url:
-        page.goto(f"{url}/continual?run=gone")
-        expect(page.get_by_text("run gone, which is not stored here")).to_be_visible()
-        for name in ("Start", "Learn the digits, two at a time"):
-            expect(page.get_by_role("button", name=name, exact=True)).to_be_disabled()
-        lg.run_continual(lg.ContinualSpec(dataset="digits", per_class=1), wait_for_the_page)
-        expect(page.get_by_role("link", name="Open the memory in Coreset")).to_be_visible()
-        expect(cells).to_have_count(15)
-        assert not waiting
-        choose(page, "Matrix of", "no memory")
-        expect(cells.get_by_text("0.0", exact=True)).to_have_count(10)
-        expect(page.get_by_text("Delete this run")).to_have_count(0)
+    Run.create(lg.ContinualSpec(dataset="digits").model_dump(), kind=KIND).report(
+        "failed", error="**bold**"
+    )
+    app = opened(dataset="motifs", budget="9", counted="in all")
+    assert "at least 4 classes" in app.error[0].value and r"\*\*bold" in app.error[1].value
+    assert [(button.label, button.disabled) for button in app.button] == [
+        ("Use digits", False),
+        ("Run it again", True),
+    ]
+    assert "would leave out 1 of" in app.button[0].click().run().error[0].value
+    controls = [*app.selectbox, *app.number_input, *app.multiselect, *app.button]
+    assert all(control.help for control in controls)

@@ -12,7 +12,7 @@ import lightgntk_core as lg
 from lightgntk_core.data.tree import fingerprint
 from lightgntk_core.errors import Cancelled
 from lightgntk_core.experiments.continual import memory as module
-from lightgntk_core.methods.registry import METHODS
+from lightgntk_core.methods.registry import METHODS, methods_at
 from lightgntk_core.storage.codec import encode
 
 
@@ -40,7 +40,7 @@ def test_the_learner_reads_only_the_items():
     assert memory.score(tasks[0]) > 90 and set(expected) >= {"0", "1"}
 
     bare = lg.Memory()  # It has met no task, and has no statistics.
-    bare.encoder, bare.items = module.Encoder("node", 64, 0.9), memory.items
+    bare.embedder, bare.items = module.Embedder("node", 64, 0.9), memory.items
     assert bare.predict(tasks[0]) == expected
     swapped = replace(memory.items[0], y=1 - memory.items[0].y)
     memory.items = swapped, *memory.items[1:]
@@ -69,10 +69,10 @@ def test_a_task_is_gone_and_every_byte_that_stays_is_counted(method, options, ho
 def test_at_graph_level_only_the_first_tasks_backbone_stays_beside_the_counted_bytes(shapes):
     first, second = lg.load_tasks(shapes)
     memory = learnt([first], pretrain_steps=3)
-    weights = fingerprint(memory.encoder)
+    weights = fingerprint(memory.embedder)
     memory.learn(second)
-    assert fingerprint(memory.encoder) == weights and memory.score(first) > 90
-    model = {each.data_ptr() for each in memory.encoder.weights.values()}
+    assert fingerprint(memory.embedder) == weights and memory.score(first) > 90
+    model = {each.data_ptr() for each in memory.embedder.weights.values()}
     rest = [t for t in reachable(memory) if isinstance(t, Tensor) and t.data_ptr() not in model]
     assert 0 <= memory.bytes - sum(each.untyped_storage().nbytes() for each in rest) < 1500
 
@@ -85,7 +85,7 @@ def test_test_labels_never_reach_the_memory():
 
 @pytest.mark.parametrize(
     ("level", "method"),
-    [(level, name) for name, m in METHODS.items() for level in m.levels if level != "edge"],
+    [(at, name) for at in ("node", "graph") for name in methods_at(at) if name != "whole"],
 )
 def test_every_method_fills_the_memory(level, method, shapes):
     tasks = lg.load_tasks(shapes if level == "graph" else "blocks-300")
@@ -93,7 +93,7 @@ def test_every_method_fills_the_memory(level, method, shapes):
     if level == "graph" or method == "lightgntk":
         options["pretrain_steps"] = 2
     memory = learnt(tasks, method, **options)
-    assert len(memory) == (sum(len(task.train) for task in tasks) if method == "whole" else 15)
+    assert len(memory) == 15
     assert all((items.ids is None) == METHODS[method].synthetic for items in memory.items)
     # Two steps take sntk nowhere from its noise. Chance is 20.
     assert method == "sntk" or min(map(memory.score, tasks)) > 40

@@ -1,4 +1,4 @@
-"""The encoder, the learner and the selector, against naive float64 versions."""
+"""The embedder, the learner and the selector, against naive float64 versions."""
 
 import pytest
 import torch
@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 import lightgntk_core as lg
 from lightgntk_core.data.task import Split
-from lightgntk_core.experiments.continual import encoder, learner, selector
+from lightgntk_core.experiments.continual import embedder, learner, selector
 from lightgntk_core.experiments.continual.selector import Statistics
 from lightgntk_core.kernels.ridge import BIAS
 from tests.helpers import assert_close, dense_laplacian, random_graph
@@ -21,12 +21,12 @@ def test_node_embeddings_are_unit_rows_of_pagerank():
     graph, anchors = random_graph([30]), torch.tensor([7, 0, 29])
     powers = [dense_laplacian(graph).matrix_power(k) * 0.7**k for k in range(11)]
     expected = F.normalize((0.3 * sum(powers[:10]) + powers[10]) @ graph.x.double())[anchors]
-    assert_close(encoder.Encoder("node", 5, 0.7)(graph, Split(anchors, anchors)), expected)
+    assert_close(embedder.Embedder("node", 5, 0.7)(graph, Split(anchors, anchors)), expected)
 
 
 def test_hashing_fills_buckets_equally_and_never_changes():
-    sketch = encoder.hashed(torch.eye(3 * encoder.WIDTH))
-    assert torch.equal(sketch.T @ sketch, 3 * torch.eye(encoder.WIDTH))
+    sketch = embedder.hashed(torch.eye(3 * embedder.WIDTH))
+    assert torch.equal(sketch.T @ sketch, 3 * torch.eye(embedder.WIDTH))
     # Saved memories hold hashed features, so later tasks must be hashed in the same way.
     assert (sketch[:4] @ torch.arange(512.0)).tolist() == [346, 357, -17, 353]
 
@@ -68,7 +68,7 @@ def test_each_pick_best_fits_all_the_classes_so_far(monkeypatch):
     memory.learn(first)
     picked = memory.learn(second)
 
-    h = torch.cat([memory.encoder(task.graph, task.train) for task in (first, second)]).double()
+    h = torch.cat([memory.embedder(task.graph, task.train) for task in (first, second)]).double()
     y = torch.cat([first.train.y, second.train.y + 2])  # The classes are equally large.
     h = h - h.mean(0)
     h, targets = F.pad(h / h.square().sum(1).mean().sqrt(), (0, 1), value=BIAS), F.one_hot(y) - 0.2

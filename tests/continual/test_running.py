@@ -18,7 +18,7 @@ from lightgntk_core.errors import Cancelled
 from lightgntk_core.experiments import running
 from lightgntk_core.experiments.continual.memory import FORMAT
 from lightgntk_core.experiments.continual.result import KIND, Course, Row, memory_path
-from lightgntk_core.experiments.continual.spec import OWN
+from lightgntk_core.experiments.continual.spec import ADDED
 from lightgntk_core.experiments.continual.stored import final_memory
 from lightgntk_core.storage.export import restore, to_npz
 from lightgntk_core.storage.runs import Run
@@ -73,7 +73,7 @@ def test_a_cancelled_run_keeps_what_it_measured(monkeypatch):
     [stored] = Run.all(KIND)
     result = lg.ContinualResult.of(stored)
     assert stored.status()["state"] == "cancelled" and list(result.finished) == ["ridge"]
-    assert [len(row.matrix) for row in result.rows.values()] == [5, 2]
+    assert [len(row.matrix) for row in result.rows.values()] == [5, 3]
 
 
 @pytest.mark.parametrize("level", ["node", "graph"])
@@ -91,7 +91,7 @@ def test_the_final_memory_is_a_set_of_the_whole_task(level, method, shapes):
         assert_close(h[distilled.picks], distilled.trace["embeddings"])
     else:
         assert_close(
-            memory.encoder(distilled.graph, distilled.split), distilled.trace["embeddings"]
+            memory.embedder(distilled.graph, distilled.split), distilled.trace["embeddings"]
         )
     assert len(h) == len(task.train) and to_npz(distilled)
 
@@ -121,7 +121,7 @@ def test_stored_runs_and_memories_open(version, home):
 
 def test_json_output(capsys):
     with pytest.raises(SystemExit) as stopped:
-        main("continual --dataset BLOCKS-300 --per-class 2 --seed 1 --seeds 2 --json".split())
+        main(shlex.split("continual --dataset BLOCKS-300 --per-class 2 --seed 1 --seeds 2 --json"))
     printed = json.loads(capsys.readouterr().out)
     matrix = np.array(printed["matrix"])
     assert stopped.value.code == 0 and matrix.shape == (2, 2) and matrix[0, 1] == 0
@@ -159,8 +159,9 @@ def test_a_specs_command_runs_that_spec(options, capsys):
         ("digits --order 3,3", "twice"),
         ("digits --split official", "no split of its own"),
         ("digits --p 0.5", "Leave out spectrum and p"),
-        ("digits --pretrain-steps 0", "pretrains nothing"),
-        ("motifs --damping 0.5", "does nothing at graph level"),
+        ("digits --pretrain-steps 0", "pretrain_steps does nothing for ridge at node level"),
+        ("digits --method whole", "joint training"),
+        ("motifs --damping 0.5", "damping does nothing"),
     ],
 )
 def test_bad_input_gets_one_message(arguments, message, capsys):
@@ -178,7 +179,7 @@ def test_the_command_and_the_page_load_without_torch():
 def test_the_manual_names_every_option_and_its_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     manual = (ROOT / "docs/continual.md").read_text(encoding="utf-8")
-    assert all(f"--{name.replace('_', '-')}" in manual for name in OWN)
+    assert all(f"--{name.replace('_', '-')}" in manual for name in ADDED)
     [example] = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     exec(example, scope := {})
     assert len(scope["memory"].classes) == 10

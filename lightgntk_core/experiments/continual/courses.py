@@ -12,7 +12,7 @@ from lightgntk_core.data.metrics import measure
 from lightgntk_core.data.task import Split, Task
 from lightgntk_core.evaluation.finetuning import RIDGES
 from lightgntk_core.experiments.continual import learner
-from lightgntk_core.experiments.continual.encoder import Encoder
+from lightgntk_core.experiments.continual.embedder import Embedder
 from lightgntk_core.experiments.continual.learner import Head
 from lightgntk_core.experiments.continual.selector import Statistics
 from lightgntk_core.storage.codec import encode
@@ -36,28 +36,28 @@ class Step:
         return [measure("accuracy", self.head(h), y - self.first) for h, y in tasks]
 
 
-def embedded(encoder: Encoder, tasks: list[Task], *splits: str) -> Iterator[list[Samples]]:
+def embedded(embedder: Embedder, tasks: list[Task], *splits: str) -> Iterator[list[Samples]]:
     """The named splits of each task."""
     first = 0
     for task in tasks:
         parts: list[Split] = [getattr(task, name) for name in splits]
-        h = encoder(task.graph, sum(parts[1:], parts[0])).split([len(part) for part in parts])
+        h = embedder(task.graph, sum(parts[1:], parts[0])).split([len(part) for part in parts])
         yield [(rows, part.y + first) for rows, part in zip(h, parts, strict=True)]
         first += len(task.classes)
 
 
-def no_memory(encoder: Encoder, tasks: list[Task]) -> Iterator[Step]:
+def no_memory(embedder: Embedder, tasks: list[Task]) -> Iterator[Step]:
     """The lower bound: the learner is given all of the latest task, and nothing else."""
-    for [(h, y)] in embedded(encoder, tasks, "train"):
+    for [(h, y)] in embedded(embedder, tasks, "train"):
         first = int(y.min())
         yield Step(learner.fit(h, F.one_hot(y - first).float())[0], first=first)
 
 
-def joint(encoder: Encoder, tasks: list[Task]) -> Iterator[Step]:
+def joint(embedder: Embedder, tasks: list[Task]) -> Iterator[Step]:
     """The upper bound: the learner is given every task so far, and validation to choose by."""
     train: list[Samples] = []
     valid: list[Samples] = []
-    for new, held_out in embedded(encoder, tasks, "train", "valid"):
+    for new, held_out in embedded(embedder, tasks, "train", "valid"):
         train.append(new)
         valid.append(held_out)
         h, y = map(torch.cat, zip(*train, strict=True))
@@ -67,10 +67,10 @@ def joint(encoder: Encoder, tasks: list[Task]) -> Iterator[Step]:
         yield max(steps, key=lambda step: fmean(step.accuracies(valid)))
 
 
-def closed_form(encoder: Encoder, tasks: list[Task]) -> Iterator[Step]:
+def closed_form(embedder: Embedder, tasks: list[Task]) -> Iterator[Step]:
     """No items: the ridge selector's G and B, solved directly."""
     kept = None
-    for [(h, y)] in embedded(encoder, tasks, "train"):
+    for [(h, y)] in embedded(embedder, tasks, "train"):
         known = (kept or Statistics.empty(h)).extended(h, y - y.min())
         kept, (centre, G, B) = known.compressed(), known.moments()
         head = learner.head(centre, h.new_zeros(()), G, B, CLOSED_FORM_RIDGE)

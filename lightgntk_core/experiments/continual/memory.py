@@ -18,7 +18,7 @@ from lightgntk_core.data.task import Split, Task
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments import devices
 from lightgntk_core.experiments.continual import learner, selector
-from lightgntk_core.experiments.continual.encoder import Encoder
+from lightgntk_core.experiments.continual.embedder import Embedder
 from lightgntk_core.experiments.continual.selector import Statistics
 from lightgntk_core.experiments.continual.spec import ContinualSpec
 from lightgntk_core.experiments.pipeline import Pipeline, Watcher, unwatched
@@ -59,7 +59,7 @@ class Memory:
     Options are those of `ContinualSpec` that concern the method, such as `per_class` and `seed`.
 
     Attributes:
-        encoder: Frozen at the first task.
+        embedder: Frozen at the first task.
         items: What each task left. The learner reads these and nothing else.
         statistics: What the `ridge` selector keeps. Other methods keep nothing.
     """
@@ -72,7 +72,7 @@ class Memory:
             )
         self.options = {"method": method, **options}
         self.device = devices.resolve(device)
-        self.encoder: Encoder | None = None
+        self.embedder: Embedder | None = None
         self.items: tuple[Items, ...] = ()
         self.statistics: Statistics | None = None
 
@@ -99,12 +99,12 @@ class Memory:
         """
         spec = self._spec(task)
         pipeline = Pipeline(replace(task, metric="accuracy"), spec, spec.seed, watcher)
-        task, encoder = pipeline.task, self.encoder or first_encoder(pipeline, spec)
+        task, embedder = pipeline.task, self.embedder or first_embedder(pipeline, spec.damping)
         visible, statistics = task.visible, None
         counts, notes = quota(task, spec.per_class, None, METHODS[spec.method])
-        h = encoder(visible.graph, visible.train + visible.valid)
+        h = embedder(visible.graph, visible.train + visible.valid)
         embedded = Embedded(h[: len(task.train)], h[len(task.train) :])
-        problem = Problem(visible, counts, embedded, partial(watcher, "distill"), encoder.backbone)
+        problem = Problem(visible, counts, embedded, partial(watcher, "distill"), embedder.backbone)
         with devices.seeded(spec.seed << 20 | len(self.items), self.device):
             if spec.method == "ridge":
                 known = self.statistics or Statistics.empty(h)
@@ -115,10 +115,10 @@ class Memory:
                 distilled = _distil_alone(problem, pipeline)
         if distilled.picks is None:
             assert distilled.graph is not None
-            kept, ids = encoder(distilled.graph, distilled.split), None
+            kept, ids = embedder(distilled.graph, distilled.split), None
         else:
             kept, ids = h[distilled.picks], task.names(task.train.anchors[distilled.picks])
-        self.encoder, self.statistics = encoder, statistics
+        self.options, self.embedder, self.statistics = options_of(spec), embedder, statistics
         self.items += (Items(task.classes, kept, distilled.y, ids),)
         return replace(distilled, ids=ids, notes=(*notes, *distilled.notes))
 
@@ -142,16 +142,16 @@ class Memory:
 
     def save(self, path: str | Path) -> None:
         """Write one safetensors file, atomically."""
-        state = self.options, self.encoder, self.items, self.statistics
+        state = self.options, self.embedder, self.items, self.statistics
         write_atomically(Path(path), encode({"memory": FORMAT, "state": state}))
 
     @staticmethod
     def load(path: str | Path, device: str = "auto") -> Memory:
         memory = Memory(device=device)
         try:
-            stored = decode(Path(path).read_bytes(), memory.device, (Encoder, Items, Statistics))
+            stored = decode(Path(path).read_bytes(), memory.device, (Embedder, Items, Statistics))
             if not (newer := stored["memory"] > FORMAT):
-                memory.options, memory.encoder, memory.items, memory.statistics = stored["state"]
+                memory.options, memory.embedder, memory.items, memory.statistics = stored["state"]
         except OSError as error:
             raise UserError(f"Could not read {path}: {error.strerror}. Check the path.") from error
         except (SafetensorError, LookupError, TypeError, ValueError) as error:
@@ -184,7 +184,7 @@ class Memory:
         return spec
 
     def _check_features(self, task: Task) -> None:
-        held, columns = self.encoder, task.graph.x.shape[1]
+        held, columns = self.embedder, task.graph.x.shape[1]
         if held and (held.level, held.columns) != (task.level, columns):
             raise UserError(
                 f"The memory holds {held.level}s with {held.columns:,} feature columns, and this "
@@ -194,19 +194,24 @@ class Memory:
     def _scores(self, task: Task, split: Split | None = None) -> Tensor:
         head = self.head()
         self._check_features(task)
-        assert self.encoder is not None
+        assert self.embedder is not None
         task = replace(task, test=task.test if split is None else split).to(self.device)
-        return head(self.encoder(task.graph, task.test))
+        return head(self.embedder(task.graph, task.test))
 
     def _by_class(self) -> list[Tensor]:
         return [each.h[each.y == c] for each in self.items for c in range(len(each.classes))]
 
 
-def first_encoder(pipeline: Pipeline, spec: ContinualSpec) -> Encoder:
-    """The encoder for a stream that starts with the pipeline's task."""
+def options_of(spec: ContinualSpec) -> dict[str, Any]:
+    """What a memory needs of a spec once it has its embedder, with every default filled in."""
+    return spec.model_dump(exclude={*STREAM_OPTIONS, "device", "backbone"}, exclude_none=True)
+
+
+def first_embedder(pipeline: Pipeline, damping: float | None) -> Embedder:
+    """The embedder for a stream that starts with the pipeline's task."""
     task = pipeline.task
     weights = dict(pipeline.backbone.state_dict()) if task.level == "graph" else None
-    return Encoder(task.level, task.graph.x.shape[1], spec.damping, weights)
+    return Embedder(task.level, task.graph.x.shape[1], damping, weights)
 
 
 def _distil_alone(problem: Problem, pipeline: Pipeline) -> Distilled:

@@ -8,11 +8,12 @@ from typing import Any
 
 import torch
 
+from lightgntk_core.data import catalogue
 from lightgntk_core.data.task import Task
 from lightgntk_core.experiments import devices
 from lightgntk_core.experiments.continual import courses, stored
 from lightgntk_core.experiments.continual.courses import Step
-from lightgntk_core.experiments.continual.memory import STREAM_OPTIONS, Memory, first_encoder
+from lightgntk_core.experiments.continual.memory import Memory, first_embedder, options_of
 from lightgntk_core.experiments.continual.result import (
     CLOSED_FORM,
     EQUAL_BYTES,
@@ -26,10 +27,10 @@ from lightgntk_core.experiments.continual.schedule import per_class
 from lightgntk_core.experiments.continual.spec import ContinualSpec
 from lightgntk_core.experiments.continual.stream import Stream
 from lightgntk_core.experiments.pipeline import Pipeline, Watcher
+from lightgntk_core.experiments.result import basis
 from lightgntk_core.experiments.running import Listener, _Reporter
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.storage.runs import Run
-from lightgntk_core.version import VERSION
 
 BASELINES = ("random", "herding")
 
@@ -41,7 +42,7 @@ def execute(run: Run, listener: Listener | None = None) -> ContinualResult:
         result = ContinualResult.model_construct(
             run=run.id, spec=spec, tasks=[], rows={}, data=[], notes=[],
             device=str(devices.resolve(spec.device)),
-            versions={"lightgntk": VERSION, "torch": torch.__version__},
+            versions={**basis(catalogue.find(spec.dataset)), "torch": torch.__version__},
         )  # fmt: skip
         for index in range(spec.seeds):
             watcher = _Reporter(run, index, listener)
@@ -50,7 +51,7 @@ def execute(run: Run, listener: Listener | None = None) -> ContinualResult:
 
 
 class _Seed:
-    """Adds one seed's courses to `result`. They share the tasks, the encoder and the learner."""
+    """Adds one seed's courses to `result`. They share the tasks, the embedder and the learner."""
 
     def __init__(self, run: Run, result: ContinualResult, seed: int, watcher: Watcher) -> None:
         self.run, self.result, self.seed, self.watcher = run, result, seed, watcher
@@ -61,20 +62,19 @@ class _Seed:
         result.tasks[:] = [list(task.classes) for task in self.tasks]
         result.data.append(self.stream.whole.fingerprint)
         pipeline = Pipeline(self.tasks[0], result.spec, seed, watcher)
-        self.encoder = first_encoder(pipeline, result.spec)
+        self.embedder = first_embedder(pipeline, result.spec.damping)
         self.pretraining = pipeline.seconds["pretrain"]
-        self.tests = [test for [test] in courses.embedded(self.encoder, self.tasks, "test")]
+        self.tests = [test for [test] in courses.embedded(self.embedder, self.tasks, "test")]
 
     def compute(self) -> None:
         spec = self.result.spec
-        options = spec.model_dump(exclude={*STREAM_OPTIONS, "device"}, exclude_none=True)
-        memory, sets = self.remember(spec.method, **options | {"per_class": self.budget})
+        memory, sets = self.remember(spec.method, **options_of(spec) | {"per_class": self.budget})
         stored.save(self.run, self.seed, self.stream, memory, sets)
         if self.seed == spec.seed:
             self.result.notes.extend(dict.fromkeys(note for each in sets for note in each.notes))
         for name in BASELINES:
             if name != spec.method:
-                self.remember(name, method=name, per_class=self.budget or spec.per_class)
+                self.remember(name, method=name, per_class=self.budget)
         if memory.statistics is not None:
             one_each = len(memory.classes) * memory.items[0].h[0].nbytes
             self.remember(
@@ -84,12 +84,14 @@ class _Seed:
             CLOSED_FORM: courses.closed_form, NO_MEMORY: courses.no_memory, JOINT: courses.joint,
         }  # fmt: skip
         for name, bound in bounds.items():
-            self.follow(name, bound(self.encoder, self.tasks))
+            self.follow(name, bound(self.embedder, self.tasks))
 
     def remember(self, name: str, **options: Any) -> tuple[Memory, list[Distilled]]:
         """Take a new memory through the tasks. Returns it, and each task's distilled set."""
-        memory = Memory(device=self.result.device, **options | {"seed": self.seed})
-        memory.encoder, sets = self.encoder, []
+        options |= {"seed": self.seed, "device": self.result.device}
+        memory = Memory(**options)
+        memory.embedder = self.embedder
+        sets: list[Distilled] = []
 
         def step(task: Task) -> Step:
             sets.append(memory.learn(task, partial(self.report, name, len(sets))))

@@ -36,11 +36,11 @@ def schedule(spec: ContinualSpec, classes: Sequence[str]) -> list[list[str]]:
     return tasks
 
 
-def per_class(spec: ContinualSpec, classes: int) -> int | None:
+def per_class(spec: ContinualSpec, classes: int) -> int:
     """The items that each class keeps. A total `size` is shared equally, and never exceeded."""
     if spec.size and spec.size < classes:
         raise UserError(
             f"A memory of {spec.size} in all would leave out {classes - spec.size} of "
             f"{spec.dataset}'s {classes} classes. Raise the size to at least {classes}."
         )
-    return spec.size // classes if spec.size else spec.per_class
+    return spec.per_class or (spec.size or 0) // classes

@@ -13,6 +13,7 @@ from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.continual.memory import Memory
 from lightgntk_core.experiments.continual.result import ContinualResult, memory_path, spec_of
 from lightgntk_core.experiments.continual.stream import Stream
+from lightgntk_core.experiments.pipeline import Pipeline
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.storage import export
 from lightgntk_core.storage.runs import Run
@@ -36,14 +37,11 @@ def final_memory(run: Run, seed: int | None = None) -> tuple[Task, Distilled, Te
     task = Stream.load(spec, seed).whole
     if task.fingerprint != ContinualResult.of(run).data[seed - spec.seed]:
         raise UserError(f"{spec.dataset} has changed since run {run.id}. Run it again.")
-    origin = {
-        "spec": spec.model_dump(), "seed": seed, "classes": task.classes,
-        "encoding": task.encoding, "data": task.visible.fingerprint,
-    }  # fmt: skip
+    origin = Pipeline(task, spec.model_copy(update={"device": "cpu"}), seed).origin
     trace = {"embeddings": torch.cat([items.h for items in memory.items])}
     distilled = export.restore(run.set_path(seed)).with_samples(task)
-    assert memory.encoder is not None
-    h = memory.encoder(task.graph, task.train)
+    assert memory.embedder is not None
+    h = memory.embedder(task.graph, task.train)
     return task, replace(distilled, origin=origin, trace=trace), h
 
 

@@ -36,7 +36,7 @@ class Stream:
         if spec.split == "official" and not dataset.official:
             raise UserError(f"{entry.name} has no split of its own. Use split seeded.")
         complete = sum(map(len, dataset.official)) == (y >= 0).sum()
-        split_seed = seed if spec.split_seed is None else spec.split_seed
+        split_seed = spec.split_for(seed)
         if spec.split == "seeded" or not (spec.split or complete):
             dataset = replace(dataset, official=_stratified(y, split_seed))
         return _ordered(pose(dataset, entry, spec.level, split_seed), tasks)

@@ -19,7 +19,7 @@ WIDTH = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Encoder:
+class Embedder:
     """Graphs go through the backbone `weights`, pretrained on the first task.
 
     Nodes need no weights: their features are hashed to `WIDTH` columns, smoothed by personalised
