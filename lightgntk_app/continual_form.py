@@ -20,7 +20,7 @@ PREVIEWED = 8
 
 def choices() -> dict[str, Any]:
     """The main controls."""
-    names = [entry.name for entry in catalogue.ENTRIES if entry.levels[0] != "edge"]
+    names = [entry.name for entry in catalogue.entries() if entry.levels[0] != "edge"]
     name = st.selectbox(
         "Dataset", names, names.index(EXAMPLE), accept_new_options=True, on_change=_forget_order,
         **_bound("dataset", "Any dataset with at least four classes. Or type a TU name."),
@@ -47,7 +47,7 @@ def choices() -> dict[str, Any]:
     )  # fmt: skip
     chosen["per_class" if unit == "per class" else "size"] = budget
 
-    classes = _classes(entry.name) if files.available(entry) else ()
+    classes = _classes(entry) if files.available(entry) else ()
     chosen["order"] = st.multiselect(
         "Class order", classes, placeholder="The dataset's own", disabled=not classes,
         **_bound("order", "Pick the classes to learn first. The others follow in their own order."),
@@ -81,10 +81,10 @@ def advanced(chosen: dict[str, Any]) -> dict[str, Any]:
 
 def preview(spec: ContinualSpec) -> None:
     """Show the tasks that the spec makes. One that cannot be run raises its `UserError` here."""
-    if not files.available(catalogue.find(spec.dataset)):
+    if not files.available(entry := catalogue.find(spec.dataset)):
         st.caption("Not on this machine yet. It is downloaded when you start.")
         return
-    classes = _classes(spec.dataset)
+    classes = _classes(entry)
     tasks = [f"({', '.join(names)})" for names in schedule(spec, classes)]
     shown = " → ".join(tasks[:PREVIEWED] + ["…"] * (len(tasks) > PREVIEWED))
     each = per_class(spec, len(classes))
@@ -97,8 +97,8 @@ def use_example() -> None:
 
 
 @st.cache_data(show_spinner="Reading the dataset", max_entries=64, ttl=3600)
-def _classes(dataset: str) -> tuple[str, ...]:
-    return files.read(catalogue.find(dataset)).classes
+def _classes(entry: catalogue.Entry) -> tuple[str, ...]:
+    return files.read(entry).classes
 
 
 def _bound(key: str, about: str | None = None) -> dict[str, Any]:

@@ -5,13 +5,15 @@ from typing import Any
 
 from lightgntk_core import terminal
 from lightgntk_core.cli.options import Json, with_options
+from lightgntk_core.cli.own_data import importing
 from lightgntk_core.experiments.continual.result import HEADER, ContinualResult
 from lightgntk_core.experiments.continual.spec import UNUSED, ContinualSpec
 
 
 @with_options(ContinualSpec, [name for name in ContinualSpec.model_fields if name not in UNUSED])
+@importing
 def continual(as_json: Json = False, **options: Any) -> None:
-    """Learn task after task from a distilled memory."""
+    """Learn task after task from a distilled memory. The dataset is a name or a path."""
     spec = ContinualSpec(**options)
     from lightgntk_core.experiments.continual.api import run_continual
 

@@ -40,7 +40,7 @@ def test_the_learner_reads_only_the_items():
     assert memory.score(tasks[0]) > 90 and set(expected) >= {"0", "1"}
 
     bare = lg.Memory()  # It has met no task, and has no statistics.
-    bare.embedder, bare.items = module.Embedder("node", 64, 0.9), memory.items
+    bare.embedder, bare.items = module.Embedder("node", memory.embedder.features, 0.9), memory.items
     assert bare.predict(tasks[0]) == expected
     swapped = replace(memory.items[0], y=1 - memory.items[0].y)
     memory.items = swapped, *memory.items[1:]
@@ -133,7 +133,8 @@ def test_a_refused_or_cancelled_task_changes_nothing():
     lacking = replace(second, train=second.train[second.train.y != 1])
     refusals = {
         "already holds class block 0, block 1": first,
-        "32 feature columns, and this task has nodes with 64": lg.load_tasks("digits")[0],
+        "32 feature columns .* has nodes with 64": lg.load_tasks("digits")[0],
+        "scaled alike": replace(second, encoding="divided by 2"),
         "block 3 has no training sample": lacking,
         "only link and non-link": lg.load("blocks-300", "edge"),
     }

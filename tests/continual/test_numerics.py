@@ -21,7 +21,7 @@ def test_node_embeddings_are_unit_rows_of_pagerank():
     graph, anchors = random_graph([30]), torch.tensor([7, 0, 29])
     powers = [dense_laplacian(graph).matrix_power(k) * 0.7**k for k in range(11)]
     expected = F.normalize((0.3 * sum(powers[:10]) + powers[10]) @ graph.x.double())[anchors]
-    assert_close(embedder.Embedder("node", 5, 0.7)(graph, Split(anchors, anchors)), expected)
+    assert_close(embedder.Embedder("node", "", 0.7)(graph, Split(anchors, anchors)), expected)
 
 
 def test_hashing_fills_buckets_equally_and_never_changes():

@@ -8,12 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 import lightgntk_core as lg
 from lightgntk_core.cli import main
-from lightgntk_core.data import files
+from lightgntk_core.data import catalogue, files
 from lightgntk_core.errors import Cancelled
 from lightgntk_core.experiments import running
 from lightgntk_core.experiments.continual.memory import FORMAT
@@ -117,6 +118,25 @@ def test_stored_runs_and_memories_open(version, home):
     assert len(restore(stored.set_path(0)).picks) == len(memory) == 5
     memory.learn(replace(tasks[0], classes=("new", "newer")))
     assert len(memory.statistics.means) == 7
+
+
+def test_a_users_own_graph_runs_by_path_with_its_names_and_its_split(tmp_path, capsys):
+    blocks, folder = files.read(catalogue.find("blocks-300")), tmp_path / "mine"
+    nodes = pd.DataFrame(blocks.graph.x.numpy()).add_prefix("x")
+    nodes["id"] = [f"n{index}" for index in range(300)]
+    nodes["kind"] = np.array(["ant", "bee", "cat, wild", "dog", ""])[blocks.y]
+    nodes["split"] = np.where(blocks.y < 4, ["train", "valid", "test"] * 100, "")
+    edges = pd.DataFrame(nodes["id"].to_numpy()[blocks.graph.edges], columns=["source", "target"])
+    folder.mkdir()
+    nodes.to_csv(folder / "nodes.csv", index=False)
+    edges.to_csv(folder / "edges.csv", index=False)
+    with pytest.raises(SystemExit):
+        main(["continual", f"--dataset={folder}", "--label=kind", '--order="cat, wild"', "--json"])
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["tasks"] == [["cat, wild", "ant"], ["bee", "dog"]] and printed["ap"] > 80
+    kept = final_memory(Run.find(printed["run"], KIND))[1].ids
+    assert len(kept) == 40 and set(kept) <= set(nodes["id"][nodes["split"] == "train"])
+    assert [len(task.test) for task in lg.load_tasks(folder, label="kind")] == [40, 40]
 
 
 def test_json_output(capsys):

@@ -82,6 +82,13 @@ def test_a_complete_official_split_is_kept(monkeypatch, covered, split, tested):
     assert len(lg.load_tasks("blocks-300", split=split)[0].test) == tested
 
 
+def test_groups_never_straddle_a_seeded_split(monkeypatch):
+    monkeypatch.setattr(files, "read", lambda _: replace(BLOCKS, groups=torch.arange(300) // 3))
+    for task in lg.load_tasks("blocks-300"):
+        trained, tested = (originals(task, split) // 3 for split in (task.train, task.test))
+        assert not torch.isin(tested, trained).any()
+
+
 def test_a_task_too_small_to_test_says_so(monkeypatch):
     y = BLOCKS.y.clamp(min=2).index_put((torch.tensor([0, 1]),), torch.tensor([0, 1]))
     monkeypatch.setattr(files, "read", lambda _: replace(BLOCKS, y=y))

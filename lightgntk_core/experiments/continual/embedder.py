@@ -24,11 +24,11 @@ class Embedder:
 
     Nodes need no weights: their features are hashed to `WIDTH` columns, smoothed by personalised
     PageRank and scaled to unit length. A backbone that has met two classes drops the features
-    that tell later ones apart.
+    that tell later ones apart. `features` describes the input, which no later task may change.
     """
 
     level: str
-    columns: int
+    features: str
     damping: float | None = None
     weights: dict[str, Tensor] | None = None
 

@@ -184,11 +184,10 @@ class Memory:
         return spec
 
     def _check_features(self, task: Task) -> None:
-        held, columns = self.embedder, task.graph.x.shape[1]
-        if held and (held.level, held.columns) != (task.level, columns):
+        if self.embedder and self.embedder.features != _features(task):
             raise UserError(
-                f"The memory holds {held.level}s with {held.columns:,} feature columns, and this "
-                f"task has {task.level}s with {columns:,}. Give it a task with the same features."
+                f"The memory was made from {self.embedder.features}, and this task has "
+                f"{_features(task)}. Give it the same features, encoded and scaled alike."
             )
 
     def _scores(self, task: Task, split: Split | None = None) -> Tensor:
@@ -211,7 +210,11 @@ def first_embedder(pipeline: Pipeline, damping: float | None) -> Embedder:
     """The embedder for a stream that starts with the pipeline's task."""
     task = pipeline.task
     weights = dict(pipeline.backbone.state_dict()) if task.level == "graph" else None
-    return Embedder(task.level, task.graph.x.shape[1], damping, weights)
+    return Embedder(task.level, _features(task), damping, weights)
+
+
+def _features(task: Task) -> str:
+    return f"{task.level}s with {task.graph.x.shape[1]:,} feature columns ({task.encoding})"
 
 
 def _distil_alone(problem: Problem, pipeline: Pipeline) -> Distilled:

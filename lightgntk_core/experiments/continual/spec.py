@@ -25,7 +25,8 @@ class ContinualSpec(Spec):
         None, description="Class names to learn first, with commas between; the rest follow"
     )
     split: Literal["seeded", "official"] | None = Field(
-        None, description="60/20/20, or the dataset's own; by default its own if that is complete"
+        None,
+        description="60/20/20, or the dataset's own; by default its own, if complete or imported",
     )
     damping: float | None = Field(
         None, description="How much of a node's embedding its neighbours give", ge=0, lt=1

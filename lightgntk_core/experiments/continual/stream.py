@@ -37,8 +37,11 @@ class Stream:
             raise UserError(f"{entry.name} has no split of its own. Use split seeded.")
         complete = sum(map(len, dataset.official)) == (y >= 0).sum()
         split_seed = spec.split_for(seed)
-        if spec.split == "seeded" or not (spec.split or complete):
-            dataset = replace(dataset, official=_stratified(y, split_seed))
+        keep = spec.split == "official" if spec.split else complete or entry.imported
+        if not (keep and dataset.official):
+            # Groups must stay together, which the ordinary seeded split sees to.
+            seeded = _stratified(y, split_seed) if dataset.groups is None else ()
+            dataset = replace(dataset, official=seeded)
         return _ordered(pose(dataset, entry, spec.level, split_seed), tasks)
 
     @cached_property
