@@ -53,7 +53,7 @@ def average_so_far(rows: dict[str, Row], tasks: int) -> go.Figure:
     for index, (name, row) in enumerate(rows.items()):
         method, means = name.partition(",")[0], [fmean(cells) for cells in row.matrix]
         shown += means * (name != NO_MEMORY)
-        label = f"{name} (ends at {means[-1]:.0f})" if name == NO_MEMORY else name
+        label = f"{name} (to {means[-1]:.0f})" if name == NO_MEMORY else name
         figure.add_scatter(
             x=list(range(1, len(means) + 1)), y=means, name=escape(label),
             mode="lines" if name in _DASHES else "lines+markers", zorder=int(not index),
