@@ -19,16 +19,16 @@ WIDTH = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Encoder:
+class Embedder:
     """Graphs go through the backbone `weights`, pretrained on the first task.
 
     Nodes need no weights: their features are hashed to `WIDTH` columns, smoothed by personalised
     PageRank and scaled to unit length. A backbone that has met two classes drops the features
-    that tell later ones apart.
+    that tell later ones apart. `features` describes the input, which no later task may change.
     """
 
     level: str
-    columns: int
+    features: str
     damping: float | None = None
     weights: dict[str, Tensor] | None = None
 
