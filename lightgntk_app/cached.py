@@ -65,7 +65,7 @@ def lesson(source: Source | str, number: int) -> tuple[Lesson, np.ndarray]:
         found = Lesson.textbook(source, number)
     else:
         found = Lesson(population(source)[number])
-    return found, drawings.layout(sketch.Sketch.whole(found.sample.graph).graph)
+    return found, drawings.layout(sketch.network(found.sample.graph))
 
 
 @_cache(4, "Embedding the dataset")
@@ -97,7 +97,7 @@ def set_kernels(view: View) -> SetKernels:
 
 
 @_cache(6, "Matching samples to the set")
-def coverage(view: View, other: View | None = None) -> coverages.Coverage:
+def coverage(view: View, other: View | None) -> coverages.Coverage:
     """Of the view's set or, through the same embeddings, of another's."""
     found = subject(view)
     return coverages.Coverage(
@@ -106,14 +106,14 @@ def coverage(view: View, other: View | None = None) -> coverages.Coverage:
 
 
 @_cache(32, "Drawing the map")
-def chart(view: View, projection: str, other: View | None = None) -> tuple[Tensor, list[Tensor]]:
+def chart(view: View, projection: str, other: View | None) -> tuple[Tensor, list[Tensor]]:
     sets = [coverage(view, None), *([coverage(view, other)] if other else [])]
     return coverages.chart(subject(view), projection, *(each.h for each in sets))
 
 
 @_cache(1024)
 def real_picture(view: View, row: int) -> tuple[str, str]:
-    """The SVG of a training or validation sample, and a caption if it shows only a part."""
+    """The SVG of a training or validation sample, and any caption."""
     found = subject(view)
     anchor = found.samples.anchors[row]
     if (smiles := _smiles(view)) and (picture := drawings.molecule(smiles[int(anchor)])):
@@ -122,11 +122,11 @@ def real_picture(view: View, row: int) -> tuple[str, str]:
 
 
 @_cache(1024)
-def item_picture(view: View, item: int | None) -> tuple[str, str]:
+def item_picture(view: View, item: int) -> tuple[str, str]:
     found = subject(view)
     if (picks := found.distilled.picks) is not None:
         return real_picture(view, int(picks[item]))
-    return _picture(sketch.synthetic(found.distilled, item), found.task.level)
+    return _picture(sketch.synthetic(found.task, found.distilled, item), found.task.level)
 
 
 @_cache(4)
@@ -135,5 +135,4 @@ def _smiles(view: View) -> list[str] | None:
 
 
 def _picture(drawn: sketch.Sketch, level: str) -> tuple[str, str]:
-    part = f"{len(drawn.graph)} of {drawn.total:,} nodes" * (len(drawn.graph) < drawn.total)
-    return drawings.network(drawn, level == "node"), part
+    return drawings.network(drawn, level == "node"), drawn.caption

@@ -23,6 +23,7 @@ class Row:
     method: str = ""
     size: int | None = None
     seconds: dict[str, float] = field(default_factory=dict)
+    also: dict[str, list[float]] = field(default_factory=dict)
 
     @property
     def mean(self) -> float:
@@ -106,7 +107,14 @@ def rows(shown: list[Result]) -> list[Row]:
     own, shared = [], {}
     for result in shown:
         own.append(
-            Row(result.spec.label, result.scores, result.spec.method, result.size, result.seconds)
+            Row(
+                result.spec.label,
+                result.scores,
+                result.spec.method,
+                result.size,
+                result.seconds,
+                result.also,
+            )
         )
         for label, scores in result.references.items():
             if label.startswith(result.spec.label):

@@ -39,14 +39,8 @@ _ENDINGS = {
 
 def start(spec: ContinualSpec) -> None:
     """Queue a run, and make it the one that is shown."""
-    st.session_state["run"] = services.submit(spec.model_dump(), KIND).id
+    st.query_params["run"] = services.submit(spec.model_dump(), KIND).id
     st.session_state["matrix"] = spec.method
-
-
-def summary(run: Run) -> str:
-    spec = spec_of(run)
-    seeds = f"{spec.seeds} seed{'s' * (spec.seeds > 1)}"
-    return f"{spec.dataset} · {spec.label} · {spec.budget} · {seeds} · {run.id}"
 
 
 def show(run: Run) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from lightgntk_core.experiments.result import spec_of
-from lightgntk_core.experiments.stored import distilled_set
+from lightgntk_core.experiments.stored import distilled_set, weights_of
 from lightgntk_core.storage.export import FORMATS
 from lightgntk_core.storage.runs import Run
 
@@ -23,6 +23,15 @@ def download_buttons(run: Run, seed: int) -> None:
                 help=f"Download. {form.about}.",
                 on_click="ignore",
                 key=f"download-{run.id}{suffix}",
+            )
+        if run.weights_path(seed, "tuned").exists():
+            st.download_button(
+                "weights",
+                lambda: weights_of(run, seed).to_bytes(),
+                f"{spec.dataset}-{spec.method}-seed{seed}.safetensors",
+                help="Download. The fine-tuned backbone and head, as safetensors.",
+                on_click="ignore",
+                key=f"download-{run.id}-weights",
             )
 
 

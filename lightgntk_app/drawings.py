@@ -30,7 +30,7 @@ def layout(graph: nx.Graph) -> np.ndarray:
 
 
 def network(sketch: Sketch, by_class: bool) -> str:
-    """Anchors are large and ringed. Nodes are coloured by class, or else numbered by kind."""
+    """Anchors are large and ringed. Nodes are coloured by class, or else by kind."""
     points = layout(sketch.graph)
     points -= (points.max(0) + points.min(0)) / 2
     room = np.array([WIDTH, HEIGHT]) / 2
@@ -46,9 +46,8 @@ def network(sketch: Sketch, by_class: bool) -> str:
             palette.MUTED if group < 0 else palette.class_colour(group if by_class else 10 - group)
         )
         if node in sketch.anchors:
-            parts.append(
-                f'<circle {place} r="{radius + 5:.1f}" fill="none" stroke="#ff3b30" stroke-width="2.5"/>'
-            )
+            stroke = f'fill="none" stroke="{palette.MARK}" stroke-width="2.5"'
+            parts.append(f'<circle {place} r="{radius + 5:.1f}" {stroke}/>')
         parts.append(f'<circle {place} r="{radius:.1f}" fill="{colour}"/>')
     box = f'width="{WIDTH}" height="{HEIGHT}" viewBox="0 0 {WIDTH} {HEIGHT}"'
     return f'<svg xmlns="http://www.w3.org/2000/svg" {box}>{"".join(parts)}</svg>'

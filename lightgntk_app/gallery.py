@@ -4,9 +4,10 @@ import streamlit as st
 
 from lightgntk_app import cached, controls, palette
 from lightgntk_app.cached import View
-from lightgntk_app.text import plain
+from lightgntk_app.text import class_name, plain
 from lightgntk_core.inspection.coverage import Coverage
 from lightgntk_core.inspection.similarity import Similarity
+from lightgntk_core.wording import counted
 
 PER_PAGE, NEIGHBOURS = 6, 3
 
@@ -14,7 +15,7 @@ PER_PAGE, NEIGHBOURS = 6, 3
 def label(view: View, index: int) -> str:
     """A class's name in Markdown, after a square of its colour."""
     name = cached.subject(view).task.classes[index]
-    return f':color[■]{{foreground="{palette.class_colour(index)}"}} {plain(name)}'
+    return f':color[■]{{foreground="{palette.class_colour(index)}"}} {plain(class_name(name))}'
 
 
 def real(view: View, row: int) -> None:
@@ -55,10 +56,10 @@ def detail(view: View, coverage: Coverage, item: int) -> None:
         "Label": label(view, int(coverage.y[item])),
         "Order": f"{item + 1} of {len(distilled):,}",
         coverage.score_name: f"{float(coverage.scores[item]):.3g}",
-        "Stands for": f"{int(coverage.stands_for[item]):,} samples",
-        "Drawn": part,
+        "Stands for": counted(int(coverage.stands_for[item]), "sample"),
     }
-    right.markdown("  \n".join(f":gray[{name}] **{fact}**" for name, fact in facts.items() if fact))
+    right.markdown("  \n".join(f":gray[{name}] **{fact}**" for name, fact in facts.items()))
+    right.caption(part)
     near = coverage.neighbours(item, NEIGHBOURS)
     if distilled.picks is None:
         st.markdown("**The nearest real samples**")
@@ -77,13 +78,22 @@ def strip(view: View, coverage: Coverage, chosen: int) -> None:
     )
     for column, text, item in ((back, "‹", first - PER_PAGE), (forward, "›", first + PER_PAGE)):
         column.button(
-            text, on_click=controls.put, args=("item", item + 1), disabled=not 0 <= item < count,
-            help="Earlier items" if item < first else "Later items", type="tertiary", width="stretch",
-        )  # fmt: skip
+            text,
+            on_click=controls.put,
+            args=("item", item + 1),
+            disabled=not 0 <= item < count,
+            help="Earlier items" if item < first else "Later items",
+            type="tertiary",
+            width="stretch",
+        )
     for column, item in zip(cards, range(first, count), strict=False):
         column.image(cached.item_picture(view, item)[0], width="stretch")
         column.button(
-            f"No. {item + 1} · {label(view, int(coverage.y[item]))}", key=f"card-{item - first}",
-            on_click=controls.put, args=("item", item + 1), width="stretch",
-            type="secondary" if item == chosen else "tertiary", help="Show it on the map.",
-        )  # fmt: skip
+            f"No. {item + 1} · {label(view, int(coverage.y[item]))}",
+            key=f"card-{item - first}",
+            on_click=controls.put,
+            args=("item", item + 1),
+            width="stretch",
+            type="secondary" if item == chosen else "tertiary",
+            help="Show it on the map.",
+        )

@@ -20,6 +20,7 @@ from lightgntk_core.experiments.sweeps.ledger import Standing, standings
 from lightgntk_core.experiments.sweeps.table import Table
 from lightgntk_core.methods.registry import EVALUATORS, METHODS, evaluators_for, methods_at
 from lightgntk_core.storage.runs import ACTIVE
+from lightgntk_core.wording import counted
 
 ALWAYS = ("random", "whole")
 _STYLE = """<style>
@@ -80,20 +81,42 @@ def form() -> Grid:
     )
     offered = [name for name in methods_at(level) if name not in ALWAYS]
     chosen = first[2].multiselect(
-        "Methods", offered, ["ridge", "lightgntk", "herding"], placeholder="Only random and whole", select_all=False,
-        **controls.bound("methods", f"`random` and `whole` always join them.\n\n{controls.describe(METHODS, offered)}"),
-    )  # fmt: skip
+        "Methods",
+        offered,
+        ["ridge", "lightgntk", "herding"],
+        placeholder="Only random and whole",
+        select_all=False,
+        **controls.bound(
+            "methods",
+            f"`random` and `whole` always join them.\n\n{controls.describe(METHODS, offered)}",
+        ),
+    )
     methods = [*chosen, *ALWAYS]
     shared = [name for name in EVALUATORS if all(name in evaluators_for(m, level) for m in methods)]
     options: dict[str, Any] = {
-        "evaluator": first[3].selectbox("Evaluator", shared, **controls.bound("scored_by", controls.describe(EVALUATORS, shared))),
-        "seeds": first[4].number_input("Seeds", 1, 100, 3, **controls.bound("repeats", "Runs of each cell. A lead needs several to count.")),
-    }  # fmt: skip
+        "evaluator": first[3].selectbox(
+            "Evaluator",
+            shared,
+            **controls.bound("scored_by", controls.describe(EVALUATORS, shared)),
+        ),
+        "seeds": first[4].number_input(
+            "Seeds",
+            1,
+            100,
+            3,
+            **controls.bound("repeats", "Runs of each cell. A lead needs several to count."),
+        ),
+    }
     budgets = second[0].multiselect(
-        "Budgets", ["1", "2", "5", "10", "20", "50", "100"], ["1", "10", "50"], accept_new_options=True,
-        placeholder="10", select_all=False, **controls.bound("budgets", "Items in a set. Type any other number."),
-    )  # fmt: skip
-    counted = second[1].selectbox(
+        "Budgets",
+        ["1", "2", "5", "10", "20", "50", "100"],
+        ["1", "10", "50"],
+        accept_new_options=True,
+        placeholder="10",
+        select_all=False,
+        **controls.bound("budgets", "Items in a set. Type any other number."),
+    )
+    unit = second[1].selectbox(
         "Counted", ["per class", "in all"], **controls.bound("unit", controls.COUNTED)
     )
     options["spectrum"] = second[2].multiselect(
@@ -101,17 +124,21 @@ def form() -> Grid:
         **controls.bound("strategies", "Spectra to try, for every method that reads the kernel."),
     )  # fmt: skip
     options["p"] = second[3].multiselect(
-        "p", ["0.05", "0.1", "0.2", "0.5"], accept_new_options=True, placeholder="0.1", select_all=False,
-        **controls.bound("rates", "Shares of the eigenpairs to keep, wherever a spectrum is sampled."),
-    )  # fmt: skip
+        "p",
+        ["0.05", "0.1", "0.2", "0.5"],
+        accept_new_options=True,
+        placeholder="0.1",
+        select_all=False,
+        **controls.bound(
+            "rates", "Shares of the eigenpairs to keep, wherever a spectrum is sampled."
+        ),
+    )
     options["device"] = second[4].selectbox(
         "Device", services.devices(), **controls.bound("on", controls.about("device"))
     )
     options = {name: value for name, value in options.items() if value != []}
     # With no spectrum named, a p would also turn ridge's exact one into a sampled one.
-    grid = Grid(
-        datasets, level, methods, budgets or ["10"], counted, {"spectrum": "exact"} | options
-    )
+    grid = Grid(datasets, level, methods, budgets or ["10"], unit, {"spectrum": "exact"} | options)
     order = {spec.per_class or spec.size or 0 for spec in grid.cells()} - {0}
     return replace(grid, budgets=sorted(order))
 
@@ -142,9 +169,13 @@ def launcher(sweep: Sweep) -> dict[Spec, Standing]:
     with st.container(horizontal=True, vertical_alignment="center"):
         if wanted:
             st.button(
-                f"Run {len(wanted):,} cell{'s' * (len(wanted) > 1)}", type="primary", on_click=services.complete, args=(wanted,),
-                disabled=services.read_only(), help="Queues the cells that no stored run covers.",
-            )  # fmt: skip
+                f"Run {counted(len(wanted), 'cell')}",
+                type="primary",
+                on_click=services.complete,
+                args=(wanted,),
+                disabled=services.read_only(),
+                help="Queues the cells that no stored run covers.",
+            )
             absent = {s.dataset for s in wanted if not files.available(catalogue.find(s.dataset))}
             download = f" This downloads {plain(', '.join(sorted(absent)))}." * bool(absent)
             state = (
@@ -186,13 +217,17 @@ def table(shown: Table, key: str) -> None:
         st.markdown(f"**{plain(shown.title)}**", width="stretch")
         for label, suffix in (("CSV", ".csv"), ("LaTeX", ".tex")):
             st.download_button(
-                label, formats.FORMATS[suffix]([shown]), key + suffix, key=key + label, on_click="ignore",
-                icon=":material/download:", help="This table, with its protocol as the caption.",
-            )  # fmt: skip
+                label,
+                formats.FORMATS[suffix]([shown]),
+                key + suffix,
+                key=key + label,
+                on_click="ignore",
+                icon=":material/download:",
+                help="This table, with its protocol as the caption.",
+            )
     header, *body = formats.rows(shown, escape, "<b>{}</b>", "<i>{}</i>")
     head = "".join(f"<th>{text}</th>" for text in header)
     rows = "".join(f"<tr>{''.join(f'<td>{text}</td>' for text in row)}</tr>" for row in body)
-    st.html(
-        f'{_STYLE}<div class="paper"><table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table></div>'
-    )
+    html = f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>"
+    st.html(f'{_STYLE}<div class="paper">{html}</div>')
     st.caption(plain(shown.caption))

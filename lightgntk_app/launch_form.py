@@ -154,8 +154,12 @@ def own_model(dataset: str) -> None:
                 put(each, name if each == kind else None)
 
     st.file_uploader(
-        "Upload a backbone or embeddings", key="model_file", on_change=keep, disabled=services.read_only(),
-        help="A .safetensors backbone that a run exported; or a matrix with a row for each graph or node, as .npy, .npz, CSV or Parquet.",
-    )  # fmt: skip
+        "Upload a backbone or embeddings",
+        key="model_file",
+        on_change=keep,
+        disabled=services.read_only(),
+        help="A .safetensors backbone that a run exported; or a matrix with a row for each "
+        "graph or node, as .npy, .npz, CSV or Parquet.",
+    )
     if error := st.session_state.pop("model_error", None):
         st.error(plain(error))

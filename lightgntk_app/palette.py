@@ -6,7 +6,7 @@ or on black. Marker shapes tell apart what the colours alone cannot.
 
 from lightgntk_core.methods.registry import METHODS
 
-ACCENT, MUTED = "#009e73", "#8a94a6"
+ACCENT, MUTED, MARK = "#009e73", "#8a94a6", "#ff3b30"
 COLOURS = (
     "#0077bb", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00",
     "#999933", "#aa4499", "#44aa99", "#cc6677", "#7766cc", "#a6761d",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import pandas as pd
@@ -15,9 +15,11 @@ from lightgntk_app.text import plain
 from lightgntk_core.data import files
 from lightgntk_core.data.catalogue import Entry
 from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.continual import result as continual
 from lightgntk_core.experiments.result import Result, metric_name, score_text, spec_of
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.storage.runs import ACTIVE, Run
+from lightgntk_core.wording import counted
 
 POLL_SECONDS = 0.5
 
@@ -120,14 +122,14 @@ def outcomes(runs: comparison.Statuses) -> None:
 
 
 def title(spec: Spec) -> str:
-    seeds = f"{spec.seeds} seed{'s' * (spec.seeds > 1)}"
+    seeds = counted(spec.seeds, "seed")
     return f"{spec.dataset} · {spec.level} level · {spec.budget} · {seeds}"
 
 
 @lru_cache(maxsize=4096)
 def summary(run: Run) -> str:
-    spec = spec_of(run)
-    return f"{spec.label} · {title(spec)} · {spec.evaluator} · {run.id}"
+    spec = continual.spec_of(run) if run.kind == continual.KIND else spec_of(run)
+    return " · ".join(filter(None, (spec.label, title(spec), spec.evaluator, run.id)))
 
 
 def compare(results: list[Result]) -> None:
@@ -137,6 +139,7 @@ def compare(results: list[Result]) -> None:
     columns: dict[str, Callable[[comparison.Row], str]] = {
         "Method": lambda row: row.label,
         score: lambda row: score_text(row.scores),
+        **{metric_name(other): partial(_also, other) for other in lead.also},
         "Items": lambda row: f"{row.size:,}" if row.size else "",
         "Distil (s)": lambda row: _seconds(row, "kernel", "distill"),
         "Evaluate (s)": lambda row: _seconds(row, "evaluate"),
@@ -161,16 +164,19 @@ def links(result: Result, *pages: str) -> None:
     with st.container(horizontal=True):
         for page in (*pages, *("coreset", "kernel") * (result.spec.method != "whole")):
             st.page_link(
-                services.page(page), label=labels[page], icon=":material/arrow_forward:",
-                query_params={"run": result.run}, help=f"Opens this run on the {page.capitalize()} page.",
-            )  # fmt: skip
+                services.page(page),
+                label=labels[page],
+                icon=":material/arrow_forward:",
+                query_params={"run": result.run},
+                help=f"Opens this run on the {page.capitalize()} page.",
+            )
 
 
 def chart(figure: go.Figure, key: str, clicks: Sequence[str] = ()) -> None:
     """Its toolbar saves an SVG. A click puts the point's custom data in the `clicks` controls."""
 
     def clicked() -> None:
-        for point in st.session_state[key]["selection"]["points"][-1:]:
+        for point in st.session_state[f"chart-{key}"]["selection"]["points"][-1:]:
             values = point.get("customdata", {})
             st.session_state.update(
                 zip(clicks, values.values() if isinstance(values, dict) else values, strict=False)
@@ -182,7 +188,7 @@ def chart(figure: go.Figure, key: str, clicks: Sequence[str] = ()) -> None:
         "toImageButtonOptions": {"format": "svg", "filename": key},
     }
     selection: Any = {"on_select": clicked, "selection_mode": "points"} if clicks else {}
-    st.plotly_chart(figure, key=key, config=config, **selection)
+    st.plotly_chart(figure, key=f"chart-{key}", config=config, **selection)
 
 
 def explained(figure: go.Figure, key: str, text: str, formula: str = "") -> None:
@@ -208,6 +214,10 @@ def kindly() -> Iterator[None]:
     except UserError as error:
         st.error(plain(error))
         st.stop()
+
+
+def _also(metric: str, row: comparison.Row) -> str:
+    return score_text(row.also[metric]) if metric in row.also else ""
 
 
 def _seconds(row: comparison.Row, *stages: str) -> str:

@@ -18,9 +18,10 @@ def run(
     by_id, linked = {each.id: each for each in runs}, st.query_params.get(key)
     if linked and linked not in by_id and key == "run":
         st.toast("The run in this link is gone, or has nothing for this page. This is another.")
-    wanted = (linked, st.session_state.get(f"seen-{key}"), runs[0].id)
+    seen = f"seen-{key}-{runs[0].kind}"
+    wanted = (linked, st.session_state.get(seen), runs[0].id)
     name = next(name for name in wanted if name in by_id)
-    st.query_params[key] = st.session_state[f"seen-{key}"] = st.session_state[f"pick-{key}"] = name
+    st.query_params[key] = st.session_state[seen] = st.session_state[f"pick-{key}"] = name
 
     def link() -> None:
         st.query_params[key] = st.session_state[f"pick-{key}"]
@@ -65,9 +66,13 @@ def offer(message: str, label: str, specs: list[Spec], runs: Sequence[Run]) -> N
     shown = comparison.statuses([run for run in runs if comparison.state(run) in ACTIVE])
     panels.follow(shown)
     st.button(
-        label, type="primary", on_click=services.launch, args=(specs,), disabled=bool(shown) or services.read_only(),
-        help=f"Queues {', '.join(spec.method for spec in specs)}. The page fills in when a run ends.",
-    )  # fmt: skip
+        label,
+        type="primary",
+        on_click=services.launch,
+        args=(specs,),
+        disabled=bool(shown) or services.read_only(),
+        help=f"Queues {', '.join(spec.method for spec in specs)}. The page then fills in.",
+    )
     if services.read_only():
         st.caption("This app is read-only, but the Spectrum page needs no run.")
         st.page_link(services.page("spectrum"), label="Open Spectrum", help="The teaching page.")

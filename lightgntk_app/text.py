@@ -15,6 +15,15 @@ def plain(text: object) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text))
 
 
+def class_name(name: str) -> str:
+    """A bare number reads better with a word before it."""
+    return f"class {name}" if name.lstrip("-").isdecimal() else name
+
+
+def share(shown: int, total: int) -> str:
+    return f"all {total:,}" if shown == total else f"{shown:,} of the {total:,}"
+
+
 def heading(title: str, about: str) -> None:
     """Streamlit may serve a first request straight from pages/, so that is sent through app.py."""
     if "navigated" not in st.session_state:

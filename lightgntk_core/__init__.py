@@ -17,7 +17,7 @@ from lightgntk_core.version import VERSION
 __version__ = VERSION
 
 if TYPE_CHECKING:
-    from lightgntk_core.api import distill, evaluate, load, run
+    from lightgntk_core.api import distill, evaluate, load, pretrain, run
     from lightgntk_core.data.task import Task
     from lightgntk_core.errors import UserError
     from lightgntk_core.evaluation.trial import Evaluation
@@ -25,13 +25,15 @@ if TYPE_CHECKING:
     from lightgntk_core.experiments.continual.memory import Memory
     from lightgntk_core.experiments.continual.result import ContinualResult
     from lightgntk_core.experiments.continual.spec import ContinualSpec
+    from lightgntk_core.experiments.prediction import predict
     from lightgntk_core.experiments.result import Result
     from lightgntk_core.experiments.spec import Spec
     from lightgntk_core.methods.distilled import Distilled
 
 __all__ = [
     "ContinualResult", "ContinualSpec", "Distilled", "Evaluation", "Memory", "Result", "Spec",
-    "Task", "UserError", "distill", "evaluate", "load", "load_tasks", "run", "run_continual",
+    "Task", "UserError", "distill", "evaluate", "load", "load_tasks", "predict", "pretrain",
+    "run", "run_continual",
 ]  # fmt: skip
 _MODULES = {
     "ContinualResult": "experiments.continual.result",
@@ -44,6 +46,7 @@ _MODULES = {
     "Task": "data.task",
     "UserError": "errors",
     "load_tasks": "experiments.continual.api",
+    "predict": "experiments.prediction",
     "run_continual": "experiments.continual.api",
 }
 

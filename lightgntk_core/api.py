@@ -2,19 +2,23 @@
 
 from typing import Any
 
+from torch import nn
+
 from lightgntk_core.data.task import Task
 from lightgntk_core.data.tree import moved
 from lightgntk_core.errors import UserError
 from lightgntk_core.evaluation.trial import Evaluation
 from lightgntk_core.experiments import devices
+from lightgntk_core.experiments.bringing import named
 from lightgntk_core.experiments.pipeline import Pipeline, load_task
 from lightgntk_core.experiments.result import Result
 from lightgntk_core.experiments.running import Listener, execute
-from lightgntk_core.experiments.spec import Spec, options_for
+from lightgntk_core.experiments.spec import OWN, Spec, options_for
 from lightgntk_core.importing.resolving import resolve
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.methods.registry import EVALUATORS
 from lightgntk_core.storage.runs import Run
+from lightgntk_core.storage.weights import Weights
 
 
 def load(dataset: Any, level: str | None = None, split_seed: int = 0, **mapping: Any) -> Task:
@@ -31,18 +35,28 @@ def load(dataset: Any, level: str | None = None, split_seed: int = 0, **mapping:
     return load_task(spec.dataset, spec.level, split_seed)[0]
 
 
+def pretrain(task: Task, **options: Any) -> Weights:
+    """A backbone fitted to the task without labels, to `save` or to pass as `backbone=`."""
+    pipeline = _pipeline(task, {}, options)
+    return Weights.of(pipeline.backbone, pipeline.origin)
+
+
 def distill(task: Task, method: str | None = None, **options: Any) -> Distilled:
-    """Distil the task's training split, with one seed."""
-    _refuse_run_options(options)
-    spec = Spec(dataset=task.name, level=task.level, method=method, **options)
-    return Pipeline(task, spec, spec.seed).distill()
+    """Distil the task's training split, with one seed.
+
+    `backbone` may be your own `torch.nn.Module`, the result of `pretrain`, or a saved one's path.
+    `embeddings` may be a matrix or a file, with a row for each graph or node.
+    """
+    return _pipeline(task, {"method": method}, options).distill()
 
 
 def evaluate(
     task: Task, distilled: Distilled, evaluator: str | None = None, **options: Any
 ) -> Evaluation:
-    """Train on `distilled` and score on the task's test split; by default as its method says."""
-    _refuse_run_options(options)
+    """Train on `distilled` and score on the task's test split; by default as its method says.
+
+    A set that your own module chose needs it again, as `backbone`. A copy is fine-tuned.
+    """
     if distilled.origin["data"] != task.visible.fingerprint:
         raise UserError(
             "This set was distilled from another dataset, level or split; load that task."
@@ -50,10 +64,13 @@ def evaluate(
     made = distilled.origin["spec"]
     chosen = {"evaluator": (evaluator or made["evaluator"]).lower()}
     if chosen["evaluator"] in EVALUATORS:
+        if any(options.get(name) is not None for name in OWN):
+            made = made | dict.fromkeys(("pretrain_steps", *OWN))
+        elif distilled.origin.get("module") and EVALUATORS[chosen["evaluator"]].backbone:
+            raise UserError("Your own module chose this set. Pass it here too, as backbone=.")
         inherited = options_for(made | chosen)
         made = {name: value for name, value in made.items() if name in inherited}
-    spec = Spec(**(made | chosen | {"seed": distilled.origin["seed"]} | options))
-    pipeline = Pipeline(task, spec, spec.seed)
+    pipeline = _pipeline(task, made | chosen | {"seed": distilled.origin["seed"]}, options)
     return pipeline.evaluate(moved(distilled, pipeline.device))
 
 
@@ -66,8 +83,13 @@ def run(spec: Spec, listener: Listener | None = None) -> Result:
     return execute(Run.create(spec.model_dump()), listener)
 
 
-def _refuse_run_options(options: dict[str, Any]) -> None:
+def _pipeline(task: Task, known: dict[str, Any], options: dict[str, Any]) -> Pipeline:
     if fixed := options.keys() & {"dataset", "level", "split_seed", "seeds"}:
         raise UserError(
             f"This step has one task and one seed, so no {min(fixed)}. Use load or run."
         )
+    module = options.pop("backbone") if isinstance(options.get("backbone"), nn.Module) else None
+    if module is not None and (idle := options.keys() & {"embeddings", "pretrain_steps"}):
+        raise UserError(f"{min(idle)} does nothing with your own module. Leave it out.")
+    spec = Spec(**named(known | options | {"dataset": task.name, "level": task.level}))
+    return Pipeline(task, spec, spec.seed, module=module)

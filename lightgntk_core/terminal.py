@@ -9,6 +9,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 
 from lightgntk_core.experiments.result import Result, score_text
+from lightgntk_core.wording import counted
 
 # Wide enough for one line a row on any terminal, so that ids can be copied and rows searched.
 out = Console(markup=False, highlight=False, emoji=False, width=1000)
@@ -55,11 +56,13 @@ def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
 
 def print_result(result: Result) -> None:
     spec = result.spec
-    seeds = f"{spec.seeds} seed{'s' * (spec.seeds > 1)}"
+    seeds = counted(spec.seeds, "seed")
     out.print(f"{spec.dataset}, {spec.level} level, {result.size} items, {seeds}", style="bold")
     rows = {spec.label: result.scores, **result.references}
     header = ["method", f"test {result.metric} ({spec.evaluator})"]
     print_table(header, ([name, score_text(scores)] for name, scores in rows.items()))
+    for metric, scores in result.also.items():
+        out.print(f"Test {metric}: {score_text(scores)}")
     stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in result.seconds.items())
     lines = [f"Seconds a seed: {stages}", f"The method read {result.seeds[0].labels_read}."]
     for line in (*lines, *result.notes, f"Run {result.run}"):

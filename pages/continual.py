@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from lightgntk_app import continual_form, continual_view, services
+from lightgntk_app import continual_form, continual_view, pickers, services
 from lightgntk_app.text import footer, heading, plain
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.continual.result import KIND
@@ -42,19 +42,8 @@ with form:
         st.caption("This app is read-only: it shows stored results and starts nothing.")
 
 with view:
-    runs, linked = {run.id: run for run in Run.all(KIND)}, st.query_params.get("run")
-    if linked and "run" not in st.session_state:
-        if linked in runs:
-            st.session_state["run"] = linked
-        else:
-            st.warning(f"The link names run {plain(linked)}, which is not stored here.")
-    if runs:
-        name = st.selectbox(
-            "Run", runs, format_func=lambda id: continual_view.summary(runs[id]), key="run",
-            help="Every stored continual run, newest first",
-        )  # fmt: skip
-        st.query_params["run"] = name
-        continual_view.show(runs[name])
+    if runs := Run.all(KIND):
+        continual_view.show(pickers.run(runs, help="Every stored continual run, newest first."))
     else:
         st.query_params.pop("run", None)
         st.info("There are no continual runs yet. Press **Start**, or try the example.")

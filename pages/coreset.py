@@ -7,8 +7,8 @@ from lightgntk_app import cached, comparison, controls, gallery, pickers
 from lightgntk_app.downloads import download_buttons
 from lightgntk_app.figures import coreset as figures
 from lightgntk_app.panels import chart, explained, kindly, tabs
-from lightgntk_app.text import heading, plain
-from lightgntk_core.experiments.result import score_text, spec_of
+from lightgntk_app.text import heading, plain, share
+from lightgntk_core.experiments.result import spec_of
 from lightgntk_core.inspection.coverage import PROJECTIONS, sizes
 from lightgntk_core.storage.runs import Run
 
@@ -47,12 +47,14 @@ if tab == "Map and gallery":
         number = st.number_input("Item", 1, len(distilled), 1, **controls.bound("item", about))
         gallery.detail(view, ours, number - 1)
     with left:
-        rows, (places, items) = cached.chart(view, projection)
-        chart(figures.dataset_map(ours, rows, places, items, number), "map", clicks=["item"])
+        rows, (places, *sets) = cached.chart(view, projection, None)
+        chart(figures.dataset_map(ours, rows, places, sets, 0, number), "map", clicks=["item"])
+        first = f" The first {figures.MOST_ITEMS} are drawn." * (
+            len(distilled) > figures.MOST_ITEMS
+        )
         st.caption(
-            f"Small dots are {len(rows):,} of the {len(subject.h):,} labelled samples outside the test "
-            f"set. **Click a large one**: {min(len(items), figures.MOST_ITEMS):,} of the set's "
-            f"{len(items):,} items. Lines lead to the training samples that it is nearest to."
+            f"Small dots are {share(len(rows), len(subject.h))} samples outside the test set. "
+            f"Large ones are the set: **click one** to see what it stands for.{first}"
         )
     if distilled.picks is not None or task.level == "graph":
         gallery.strip(view, ours, number - 1)
@@ -75,19 +77,21 @@ elif tab == "List":
     )
 elif tab == "Coverage":
     whole, name = "all training samples", f"this set ({spec.method})"
+    labels = {whole: ("whole", task.train.y), name: (spec.method, ours.y)}
     explained(
-        figures.class_shares(task.classes, {whole: ("whole", task.train.y), name: (spec.method, ours.y)}),
+        figures.class_shares(task.classes, labels),
         "classes",
         f"The set holds **{len(ours.y.unique())} of {len(task.classes)}** classes. A budget per "
         "class gives a rare class as many items as a common one.",
-    )  # fmt: skip
+    )
     real = sizes(task.level, task.graph, task.train)
+    both_sizes = {whole: ("whole", real), name: (spec.method, ours.sizes)}
     explained(
-        figures.cumulative(SIZES[task.level], {whole: ("whole", real), name: (spec.method, ours.sizes)}),
+        figures.cumulative(SIZES[task.level], both_sizes),
         "sizes",
         f"The median is **{int(ours.sizes.median())}** in the set, and **{int(real.median())}** in "
         "all the training samples. A curve that lies further right favours larger samples.",
-    )  # fmt: skip
+    )
 else:
     data = comparison.result_of(run).seeds[view.seed - spec.seed].data
     others = [r for r in runs if r != run and comparison.shares(r, spec, view.seed, data)]
@@ -100,18 +104,15 @@ else:
     other = cached.View(rival_run, view.seed)
     both = {run: ours, rival_run: cached.coverage(view, other)}
     rows, (places, *sets) = cached.chart(view, projection, other)
-    for column, (each, coverage), items in zip(
-        st.columns(2, gap="large"), both.items(), sets, strict=True
-    ):
+    columns = st.columns(2, gap="large")
+    for side, (each, coverage) in enumerate(both.items()):
         result = comparison.result_of(each)
-        with column:
+        made, score = result.spec, result.seeds[view.seed - result.spec.seed].score
+        with columns[side]:
             st.markdown(
-                f"**{plain(result.spec.label)}** · {result.spec.budget} · test "
-                f"{score_text([result.seeds[view.seed - result.spec.seed].score])} ({result.spec.evaluator})"
+                f"**{plain(made.label)}** · {made.budget} · test {score:.1f} ({made.evaluator})"
             )
-            chart(
-                figures.dataset_map(coverage, rows, places, items, None, 340), f"map-{each == run}"
-            )
+            chart(figures.dataset_map(coverage, rows, places, sets, side, None, 320), f"map-{side}")
     shared = ours.shared(both[rival_run])
     distances = {
         f"{spec_of(each).label} ({side})": (spec_of(each).method, coverage.nearest[0])
@@ -119,10 +120,11 @@ else:
     }
     ids = ", ".join(plain(subject.name(row)) for row in shared[:20]) + " …" * (len(shared) > 20)
     explained(
-        figures.cumulative("Distance from a training sample to its nearest item", distances), "distances",
+        figures.cumulative("Distance from a training sample to its nearest item", distances),
+        "distances",
         f"**Overlap: {len(shared):,}** of {len(distilled):,} and {len(sets[1]):,} items"
-        f"{f' (ids {ids})' if shared else ''}. A synthetic item counts as the real sample nearest to "
-        "it. The further left a curve lies, the more closely that set covers the data.",
-    )  # fmt: skip
+        f"{f' (ids {ids})' if shared else ''}. A synthetic item counts as the real sample nearest "
+        "to it. The further left a curve lies, the more closely that set covers the data.",
+    )
 if not in_memory:
     download_buttons(run, view.seed)

@@ -6,11 +6,16 @@ from lightgntk_app import cached, comparison, controls, gallery, pickers
 from lightgntk_app.figures import kernel as figures
 from lightgntk_app.figures.spectrum import strategies
 from lightgntk_app.panels import chart, explained, kindly, tabs
-from lightgntk_app.text import heading
+from lightgntk_app.text import heading, share
 from lightgntk_core.experiments.result import spec_of
 from lightgntk_core.inspection.fidelity import RATES
 from lightgntk_core.inspection.lesson import STRATEGIES
 from lightgntk_core.inspection.similarity import SCORED_AGAINST
+
+FORMULAS = {
+    "jacobian": r"\Theta = h\cdot h' + 1",
+    "loss": r"\Theta = (h\cdot h' + 1)\,(q-y)\cdot(q'-y')",
+}
 
 heading("Kernel", "How alike two samples are to the network: the product of their gradients.")
 runs = pickers.distilled_runs()
@@ -37,8 +42,7 @@ if tab == "Heatmap":
             "Bright means that learning from the training sample moves the validation sample's "
             "output the same way. **Click a cell** to see its two samples."
         )
-        residuals = r"\,(q-y)\cdot(q'-y')" * (kind == "loss")
-        st.latex(rf"\Theta = (h\cdot h' + 1){residuals}")
+        st.latex(FORMULAS[kind])
         row, column = gallery.pair(view, kernel)
         st.markdown(f"For these two, Θ = **{kernel.between(row, column):.3f}**.")
     with left:
@@ -73,9 +77,10 @@ elif tab == "Exact and sampled":
     with right:
         chart(figures.error_and_bound(fidelity, strategy, p), "bound")
         st.caption(
-            r"Theorem 4.2, for Bernoulli draws: $|\tilde\Theta-\Theta|\le L_\nabla(C_1\Delta_2+C_2\Delta_1)$, "
-            r"with $C=\|g\|$ and $\Delta=\sqrt{1-p}\,\|LX\|$. The constant $L_\nabla$ is unknown, so this "
-            f"uses the smallest that fits these gradients, {fidelity.bound(strategy, p)[1]:.2g}."
+            r"Theorem 4.2, for Bernoulli draws: $|\tilde\Theta-\Theta|\le "
+            r"L_\nabla(C_1\Delta_2+C_2\Delta_1)$, where $C$ is a gradient's norm and "
+            r"$\Delta=\sqrt{1-p}\,\|LX\|$. Nobody knows $L_\nabla$, so this is the smallest that "
+            f"fits these gradients: {fidelity.bound(strategy, p)[1]:.2g}."
         )
 elif tab == "Scores":
     kernel = cached.similarity(view, kind)
@@ -100,8 +105,8 @@ elif tab == "Alignment and shift":
         figures.alignment(alignment, spec.method), "alignment",
         f"Appendix C.2's gradient signal-to-noise ratio is **{alignment.distilled:.3f}** for this "
         "set. The higher it is, the more a first step of training on the set lowers the validation "
-        "loss. The gradients are those of the loss at a fresh head.",
-        r"\mathrm{GSNR} = \frac{\bar g_{\mathrm{set}}\cdot\bar g_{\mathrm{valid}}}{\rho_{\mathrm{set}}\,\rho_{\mathrm{valid}}}",
+        "loss. At a fresh head, ḡ is the mean loss gradient and ρ its spread.",
+        r"\mathrm{GSNR} = \frac{\bar g_S\cdot\bar g_V}{\rho_S\,\rho_V}",
     )  # fmt: skip
     tuned = comparison.result_of(run).seeds[view.seed - spec.seed].details
     after = (
@@ -122,13 +127,13 @@ else:
     explained(
         figures.set_kernels(found, task.classes, False), "own",
         "$K_{SS}$ compares the synthetic items with one another. Bright blocks on the diagonal "
-        "are classes. Each panel has its own colour scale.",
+        "are classes. Entries are scaled to a unit diagonal, and each panel has its own colours.",
         r"\alpha = (K_{SS} + \lambda I)^{-1}Y_S",
     )  # fmt: skip
     explained(
         figures.set_kernels(found, task.classes, True), "real",
         "$K_{TS}$ compares real samples with them, and so predicts their labels. Shown are "
-        f"{len(found.samples)} of {len(task.train):,} training samples, and {len(found.items)} of "
-        f"{len(subject.distilled):,} items.",
+        f"{share(len(found.samples), len(task.train))} training samples, and "
+        f"{share(len(found.items), len(subject.distilled))} items.",
         r"\hat Y_T = K_{TS}\,\alpha",
     )  # fmt: skip

@@ -6,8 +6,10 @@ from lightgntk_app import comparison, controls, launch_form, panels, pickers, se
 from lightgntk_app.text import footer, heading, plain
 from lightgntk_core.experiments.result import metric_name, score_text, spec_of
 from lightgntk_core.storage.runs import ACTIVE, Run
+from lightgntk_core.wording import counted
 
 PER_PAGE = 8
+FILTERS = ("dataset", "method", "evaluator", "status")
 STOPPED = ("interrupted", "cancelled", "failed")
 COLOURS = {"done": "green", "running": "blue", "queued": "gray", "failed": "red"}
 
@@ -18,7 +20,7 @@ def confirm(doomed: list[Run]) -> None:
     st.markdown("".join(f"\n- {plain(panels.summary(run))}" for run in doomed[:PER_PAGE]) + more)
     st.caption("Their results, distilled sets and weights go. This cannot be undone.")
     with st.container(horizontal=True):
-        label = f"Delete {len(doomed):,} run{'s' * (len(doomed) > 1)}"
+        label = f"Delete {counted(len(doomed), 'run')}"
         if st.button(label, type="primary", help="Removes their folders from the workspace."):
             services.delete(doomed)
             st.rerun()
@@ -54,7 +56,7 @@ if not everything:
 states = {run: comparison.state(run) for run in everything}
 facts = {run: run.record["spec"] | {"status": state} for run, state in states.items()}
 runs = everything
-for column, name in zip(st.columns(4), ("dataset", "method", "evaluator", "status"), strict=True):
+for column, name in zip(st.columns(4), FILTERS, strict=True):
     options = (
         ("done", *ACTIVE, *STOPPED)
         if name == "status"
@@ -68,17 +70,17 @@ for column, name in zip(st.columns(4), ("dataset", "method", "evaluator", "statu
 
 if not runs:
     st.info("No run passes these filters.")
-    keys = [f"{name}_is" for name in ("dataset", "method", "evaluator", "status")]
     st.button(
         "Clear the filters",
-        on_click=lambda: [controls.put(key, []) for key in keys],
+        on_click=st.session_state.update,
+        args=({f"{name}_is": [] for name in FILTERS},),
         help="Shows every run.",
     )
     st.stop()
 with st.container(horizontal=True, vertical_alignment="center"):
     st.markdown(f"**{len(runs):,}** of {len(everything):,} runs", width="stretch")
     page = st.pagination(
-        -(-len(runs) // PER_PAGE), key="page", bind="query-params", max_visible_pages=5
+        -(-len(runs) // PER_PAGE), key="page", bind="query-params", max_visible_pages=5, width=280
     )
     if len(runs) > 1:
         actions(runs, "all", " these {:,}")
@@ -91,8 +93,9 @@ for run, status in comparison.statuses(shown).items():
         if state == "done":
             result = comparison.result_of(run)
             outcome = f"**{score_text(result.scores)}** {metric_name(result.metric)}"
+        badge = f":{COLOURS.get(state, 'orange')}-badge[{state}]"
         st.markdown(
-            f":{COLOURS.get(state, 'orange')}-badge[{state}] **{plain(spec.label)}** · {outcome}  \n"
+            f"{badge} **{plain(spec.label)}** · {outcome}  \n"
             f":small[:gray[{plain(panels.title(spec))} · {spec.evaluator} · {run.id}]]",
             width="stretch",
         )
@@ -103,9 +106,11 @@ for run, status in comparison.statuses(shown).items():
             help="Its results.",
         )
         st.page_link(
-            services.page("launch"), label="Rerun with changes", query_params=launch_form.form_of(spec),
+            services.page("launch"),
+            label="Rerun with changes",
+            query_params=launch_form.form_of(spec),
             help="Opens the Launch page with this run's options.",
-        )  # fmt: skip
+        )
         actions([run], run.id)
 
 panels.redraw_on_change([run for run in everything if states[run] in ACTIVE or run in shown])

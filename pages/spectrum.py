@@ -5,7 +5,7 @@ import streamlit as st
 from lightgntk_app import cached, controls
 from lightgntk_app.figures import spectrum as figures
 from lightgntk_app.panels import chart, explained, kindly, tabs
-from lightgntk_app.text import heading, plain
+from lightgntk_app.text import heading, plain, share
 from lightgntk_core.data import catalogue, files
 from lightgntk_core.inspection.lesson import RATES, STRATEGIES, TEXTBOOK
 from lightgntk_core.inspection.spectra import Density
@@ -42,9 +42,13 @@ p = toolbar[2].slider(
 strategy = controls.strategy(STRATEGIES, toolbar[3])
 draw = controls.counter("draw")
 toolbar[4].button(
-    "Draw again", on_click=controls.count_up, args=("draw",), width="stretch",
-    disabled=strategy in ("top", "bottom"), help="Sample afresh. Top and bottom leave nothing to chance.",
-)  # fmt: skip
+    "Draw again",
+    on_click=controls.count_up,
+    args=("draw",),
+    width="stretch",
+    disabled=strategy in ("top", "bottom"),
+    help="Sample afresh. Top and bottom leave nothing to chance.",
+)
 
 if population:
     with kindly():
@@ -74,36 +78,40 @@ if tab == "Eigenpairs":
     with middle:
         chart(figures.painted(lesson, places, mode), "eigenvector")
     explained(
-        figures.approximation(lesson, kept), "approximation",
+        figures.approximation(lesson, kept),
+        "approximation",
         f"This draw keeps **{int(kept.sum())} of {lesson.nodes}** eigenpairs, and its error is "
-        f"**{float(lesson.error(kept)):.0%}** of the signal LX. Equal eigenvalues stay or go together.",
+        f"**{float(lesson.error(kept)):.0%}** of the signal LX. "
+        "Equal eigenvalues stay or go together.",
         r"\tilde L = \sum_{i\ \mathrm{kept}} \lambda_i u_i u_i^\top",
-    )  # fmt: skip
+    )
 elif tab == "Error":
     explained(
-        figures.theorem(lesson, p), "theorem",
-        "Bernoulli sampling drops each eigenpair's energy with probability 1 − p, so the mean error "
-        "falls on a straight line. That is the core of Theorem 4.1. A single draw can be far from "
+        figures.theorem(lesson, p),
+        "theorem",
+        "Bernoulli sampling drops each eigenpair's energy with probability 1 − p, so the mean "
+        "error falls on a straight line. That is the core of Theorem 4.1. One draw can be far from "
         "it, because a few eigenpairs hold most of the energy.",
         r"\mathbb E\|(L-\tilde L)X\|^2 \\ = (1-p)\sum_i \lambda_i^2\|u_i^\top X\|^2",
-    )  # fmt: skip
+    )
     explained(
-        figures.strategies(RATES, lesson.normalised_errors, p, "Normalised error"), "strategies",
-        "Appendix F.4's error, for each strategy. `top` keeps the smoothest eigenpairs and `bottom` "
-        "the roughest. `weighted` favours those with most energy. Lower is better.",
+        figures.strategies(RATES, lesson.normalised_errors, p, "Normalised error"),
+        "strategies",
+        "Appendix F.4's error, for each strategy. `top` keeps the smoothest eigenpairs and "
+        "`bottom` the roughest. `weighted` favours those with most energy. Lower is better.",
         r"\mathbb E\,\frac{\|(L-\tilde L)X\|}{\|LX\|}",
-    )  # fmt: skip
+    )
 else:
     with st.spinner("Decomposing the samples"):
         density = population.density if population else Density.of(lesson.sample)
     notes = ["This graph alone. Choose a dataset to see the density of all its samples."]
     if population:
         shown, total = len(population.anchors), population.total
-        notes = [f"{shown:,} of the {total:,} training samples.", *population.notes]
+        notes = [f"From {share(shown, total)} training samples.", *population.notes]
     explained(
         figures.density(density), "density",
         "Where the eigenvalues lie, and where the signal's energy does. Uniform sampling follows "
-        "the first curve, while the error follows the second. The further apart they are, the more "
+        "the upper chart, while the error follows the lower. The further apart they are, the more "
         "there is to gain by choosing.",
         r"\text{energy}_i = \lambda_i^2\|u_i^\top X\|^2",
     )  # fmt: skip

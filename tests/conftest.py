@@ -1,5 +1,4 @@
 import os
-import shutil
 import socket
 from pathlib import Path
 
@@ -7,12 +6,11 @@ import pytest
 import torch
 from hypothesis import settings
 
+from benchmarks.driving import CHROMIUM
+
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
-CHROMIUM = next(
-    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-)
 DATA = Path(os.environ["LIGHTGNTK_DATA"]).resolve() if os.environ.get("LIGHTGNTK_DATA") else None
 
 

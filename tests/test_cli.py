@@ -73,7 +73,7 @@ def test_the_printed_command_reproduces_the_spec(call, options):
         ("run --dataset chembl --colour red", "--colour"),
         ("run --dataset chembl --seeds many", "--seeds"),
         ("export nothing --out a.npz", "No runs in"),
-        ("export nothing --out a.csv", "must end in .npz"),
+        ("export nothing --out a.xlsx", "must end in .csv"),
     ],
 )
 def test_bad_input_exits_with_2_and_stores_nothing(call, line, cause):

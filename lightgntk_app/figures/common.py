@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from lightgntk_app import palette
+from lightgntk_app import palette, text
 
 Trace = dict[str, Any]
-CLICKABLE = {"selected": {"marker": {"opacity": 1}}, "unselected": {"marker": {"opacity": 1}}}
-"""A click is answered by a redraw, so it dims nothing."""
 HIDDEN = {"visible": False}
 LEGEND_ENTRIES = 16
 
@@ -52,6 +50,30 @@ def line(x: Any, y: Any, name: str, colour: str, symbol: str = "circle", **style
     )
 
 
+def bars(x: Any, y: Any, name: str, **style: Any) -> Trace:
+    return {"type": "bar", "x": x, "y": y, "name": escape(name), **style}
+
+
+def strokes(points: Any, colour: str, width: float = 1, **style: Any) -> Trace:
+    """Lines through `points` [n, 2], broken wherever one is NaN."""
+    x, y = np.asarray(points).T
+    stroke = {"color": colour, "width": width}
+    return scatter(x, y, "lines", line=stroke, hoverinfo="skip", showlegend=False, **style)
+
+
+def ring(points: Any, size: float, **style: Any) -> Trace:
+    """Marks the chosen point."""
+    x, y = np.asarray(points).T
+    marker = {"symbol": "circle-open", "size": size, "color": palette.MARK, "line": {"width": 2.5}}
+    return scatter(x, y, marker=marker, hoverinfo="skip", showlegend=False) | style
+
+
+def clickable(trace: Trace, values: list[list[int]], opacity: float = 1) -> Trace:
+    """With what a click on each point reports. A redraw answers it, so it dims nothing."""
+    look = {"marker": {"opacity": opacity}}
+    return trace | {"customdata": values, "selected": look, "unselected": look}
+
+
 def band(x: Any, low: Any, high: Any, colour: str, **style: Any) -> Trace:
     around = np.concatenate([x, np.asarray(x)[::-1]]), np.concatenate([low, np.asarray(high)[::-1]])
     look = {"fill": "toself", "fillcolor": colour, "opacity": 0.18, "line": {"width": 0}}
@@ -70,30 +92,28 @@ def class_marker(label: int, **style: Any) -> dict[str, Any]:
     return {"color": palette.class_colour(label), "symbol": palette.class_symbol(label), **style}
 
 
-def class_name(classes: Sequence[str], label: int) -> str:
-    name = classes[label]
-    return escape(f"class {name}" if name.lstrip("-").isdecimal() else name)
+def class_name(classes: Sequence[str], label: int, longest: int = 40) -> str:
+    return escape(text.class_name(classes[label])[:longest])
 
 
-def class_axis(labels: Sequence[int], classes: Sequence[str], title: str) -> dict[str, Any]:
+def class_axis(
+    labels: Sequence[int], classes: Sequence[str], title: str, named: bool = True
+) -> dict[str, Any]:
     """An axis over cells that are ordered by class, with each class named in its colour."""
     runs = [(label, [*cells]) for label, cells in groupby(range(len(labels)), labels.__getitem__)]
-    names = [
-        f'<span style="color:{palette.class_colour(c)}">■</span> {escape(classes[c][:14])}'
-        for c, _ in runs
-    ]
+    square = '<span style="color:{}">■</span> '.format
+    names = [square(palette.class_colour(c)) + class_name(classes, c, 14 * named) for c, _ in runs]
     return {
         "title": {"text": title, "standoff": 6}, "showgrid": False, "zeroline": False,
         "tickvals": [(cells[0] + cells[-1]) / 2 for _, cells in runs], "ticktext": names,
-        "showticklabels": len(runs) <= 40, "automargin": True, "tickfont": {"size": 13},
+        "showticklabels": len(runs) <= 40, "tickangle": None if named else 0,
+        "automargin": True, "tickfont": {"size": 13},
     }  # fmt: skip
 
 
-def class_borders(axis: str, labels: Sequence[int], panel: str = "") -> list[dict[str, Any]]:
+def class_borders(axis: str, labels: Sequence[int]) -> list[dict[str, Any]]:
     cuts = np.flatnonzero(np.diff(labels))[:40] + 0.5
-    across = "y" if axis == "x" else "x"
-    refs = {f"{axis}ref": axis + panel, f"{across}ref": f"{across}{panel} domain"}
-    return [rule(axis, cut, "rgba(255,255,255,0.7)", "solid") | refs for cut in cuts]
+    return [rule(axis, cut, "rgba(255,255,255,0.7)", "solid") for cut in cuts]
 
 
 def matrices(

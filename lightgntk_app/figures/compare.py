@@ -37,11 +37,13 @@ def curves(series: Series, x: Callable[[Result], float | None], title: str) -> g
             style["error_y"] = {"array": std, "color": colour, "width": 0}
         elif not points:
             style["mode"] = "lines"
-        traces.append(band(at, mean - std, mean + std, colour, legendgroup=name))
+        traces.append(
+            band(at, (mean - std).clip(0), (mean + std).clip(0, 100), colour, legendgroup=name)
+        )
         traces.append(line(at, mean, name + mark, colour, palette.method_symbol(method), **style))
         methods.append(method)
     ticks = sorted({*known})
-    axis = {"title": {"text": title}, "type": "log"}
+    axis: dict[str, Any] = {"title": {"text": title}, "type": "log"}
     if all(float(f"{tick:.2g}") == tick for tick in ticks):
         axis |= {"tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]}
     return figure(traces, 400, axis, f"Test {metric_name(everything[0].metric)}")
@@ -65,9 +67,11 @@ def matrix(table: Table, x: str, y: str) -> go.Figure:
     columns = [column for column in table.columns if "," not in column]
     cells = [[each.cells.get(column) for column in columns] for each in lines]
     trace = {
-        "type": "heatmap", "x": [*map(escape, columns)], "y": [escape(each.key[-1]) for each in lines],
+        "type": "heatmap",
+        "x": [*map(escape, columns)],
+        "y": [escape(each.key[-1]) for each in lines],
         "z": [[cell and cell.mean for cell in row] for row in cells],
-        "text": [[cell.text("score") if cell and cell.values else "" for cell in row] for row in cells],
+        "text": [[c.text("score") if c and c.values else "" for c in row] for row in cells],
         "texttemplate": "%{text}", "textfont": {"size": 14}, "colorscale": palette.SEQUENTIAL,
         "xgap": 2, "ygap": 2, "colorbar": {"thickness": 12}, "hoverinfo": "skip",
     }  # fmt: skip

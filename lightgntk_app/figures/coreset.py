@@ -5,11 +5,22 @@ from html import escape
 
 import numpy as np
 import plotly.graph_objects as go
+import torch
 from torch import Tensor
 
 from lightgntk_app import palette
 from lightgntk_app.figures import common
-from lightgntk_app.figures.common import CLICKABLE, HIDDEN, class_marker, figure, line, scatter
+from lightgntk_app.figures.common import (
+    HIDDEN,
+    bars,
+    class_marker,
+    clickable,
+    figure,
+    line,
+    ring,
+    scatter,
+    strokes,
+)
 from lightgntk_core.inspection.coverage import Coverage
 
 MOST_ITEMS = 500
@@ -20,11 +31,13 @@ def dataset_map(
     coverage: Coverage,
     rows: Tensor,
     places: Tensor,
-    items: Tensor,
+    sets: list[Tensor],
+    which: int,
     chosen: int | None,
-    height: int = 470,
+    height: int = 430,
 ) -> go.Figure:
-    """The real samples, with the set on top. An item's custom data is its number."""
+    """The real samples, with one of the sets on top. An item's custom data is its number."""
+    items = sets[which]
     subject, classes = coverage.subject, coverage.subject.task.classes
     y, ours, traces = subject.samples.y[rows], coverage.y[:MOST_ITEMS], []
     for label in y.unique().tolist():
@@ -37,23 +50,24 @@ def dataset_map(
         followers = places[training][coverage.nearest[1][rows[training]] == chosen - 1].numpy()
         spokes = np.full((len(followers), 3, 2), np.nan)
         spokes[:, 0], spokes[:, 1] = items[chosen - 1], followers
-        stroke = {"color": palette.class_colour(int(coverage.y[chosen - 1])), "width": 1}
-        ring = {"symbol": "circle-open", "size": 30, "color": "#ff3b30", "line": {"width": 3}}
-        quiet = {"hoverinfo": "skip", "showlegend": False}
-        traces.append(
-            scatter(*spokes.reshape(-1, 2).T, "lines", line=stroke, opacity=0.45, **quiet)
-        )
-        traces.append(scatter(*items[chosen - 1 : chosen].T, marker=ring, **quiet))
-    ids = coverage.distilled.ids
+        colour = palette.class_colour(int(coverage.y[chosen - 1]))
+        traces.append(strokes(spokes.reshape(-1, 2), colour, opacity=0.45))
+        traces.append(ring(items[chosen - 1 : chosen], 30))
+    ids, size = coverage.distilled.ids, 15 if len(ours) <= 100 else 10
     for label in ours.unique().tolist():
         held = (ours == label).nonzero()[:, 0].tolist()
-        traces.append(scatter(
-            *items[held].T, name=common.class_name(classes, label), customdata=[[at + 1] for at in held],
-            text=[escape(f"id {ids[at]}") if ids else "synthetic" for at in held], **CLICKABLE,
-            marker=class_marker(label, size=15 if len(ours) <= 100 else 10, line={"color": "white", "width": 1.5}),
+        trace = scatter(
+            *items[held].T,
+            name=common.class_name(classes, label),
+            text=[escape(f"id {ids[at]}") if ids else "synthetic" for at in held],
+            marker=class_marker(label, size=size, line={"color": "white", "width": 1.5}),
             hovertemplate="No. %{customdata[0]}, %{text}<extra></extra>",
-        ))  # fmt: skip
-    return figure(traces, height, HIDDEN, HIDDEN, showlegend=len(classes) <= common.LEGEND_ENTRIES)
+        )
+        traces.append(clickable(trace, [[at + 1] for at in held]))
+    low, high = torch.cat([places, *sets]).aminmax(dim=0)
+    ends = torch.stack([low.lerp(high, -0.04), high.lerp(low, -0.04)], 1).tolist()
+    x_axis, y_axis = (HIDDEN | {"range": each} for each in ends)
+    return figure(traces, height, x_axis, y_axis, showlegend=len(classes) <= common.LEGEND_ENTRIES)
 
 
 def class_shares(classes: Sequence[str], sets: Mapping[str, tuple[str, Tensor]]) -> go.Figure:
@@ -61,11 +75,9 @@ def class_shares(classes: Sequence[str], sets: Mapping[str, tuple[str, Tensor]])
     names, traces = [common.class_name(classes, label) for label in range(len(classes))], []
     for name, (method, y) in sets.items():
         counts = y.bincount(minlength=len(classes)).numpy()
-        traces.append({
-            "type": "bar", "x": names, "y": counts / len(y), "name": escape(name), "text": counts,
-            "marker": {"color": palette.method_colour(method)}, "textposition": "outside",
-            "cliponaxis": False, "texttemplate": "%{text:,}", "hovertemplate": "%{text:,} (%{y:.1%})",
-        })  # fmt: skip
+        labels = {"text": counts, "texttemplate": "%{text:,}", "textposition": "outside"}
+        marker = {"color": palette.method_colour(method)}
+        traces.append(bars(names, counts / len(y), name, marker=marker, cliponaxis=False, **labels))
     return figure(
         traces, 290, {"type": "category"}, {"title": {"text": "Share"}, "tickformat": ".0%"}
     )

@@ -8,14 +8,17 @@ from torch.nn import functional as F
 
 from lightgntk_app import palette
 from lightgntk_app.figures.common import (
-    CLICKABLE,
     HIDDEN,
     band,
+    bars,
+    clickable,
     figure,
     line,
     matrices,
+    ring,
     rule,
     scatter,
+    strokes,
 )
 from lightgntk_core.inspection.lesson import RATES, Lesson
 from lightgntk_core.inspection.spectra import EDGES, Density
@@ -30,32 +33,25 @@ def eigenvalues(lesson: Lesson, kept: Tensor, chosen: int) -> go.Figure:
     share = (lesson.energy / lesson.energy.sum().clamp(min=1e-30)).flip(0).numpy()
     numbers, size = np.arange(1, len(values) + 1), float(np.clip(420 / len(values), 5, 13))
     stems = np.column_stack([0 * values, values, np.nan * values])[lit].ravel()
-    ring = {
-        "symbol": "circle-open",
-        "size": size + 11,
-        "color": palette.COLOURS[5],
-        "line": {"width": 2.5},
-    }
     traces = [
-        scatter(numbers[lit].repeat(3), stems, "lines", line={"color": palette.ACCENT}, hoverinfo="skip", showlegend=False),
-        scatter([chosen], [values[chosen - 1]], name="painted", marker=ring, hoverinfo="skip"),
-    ]  # fmt: skip
-    for name, rows, colour, symbol in (
-        ("kept", lit, palette.ACCENT, "circle"),
-        ("dropped", ~lit, palette.MUTED, "circle-open"),
-    ):
-        traces.append(scatter(
-            numbers[rows], values[rows], name=name, customdata=numbers[rows, None].tolist(),
-            text=[f"{each:.1%}" for each in share[rows]], **CLICKABLE,
-            marker={"color": colour, "symbol": symbol, "size": size, "line": {"width": 2, "color": colour}},
+        strokes(np.column_stack([numbers[lit].repeat(3), stems]), palette.ACCENT, 2),
+        ring([[chosen, values[chosen - 1]]], size + 11, name="painted", showlegend=True),
+    ]
+    looks = ("kept", lit, palette.ACCENT, "circle"), ("dropped", ~lit, palette.MUTED, "circle-open")
+    for name, rows, colour, symbol in looks:
+        outline = {"width": 2, "color": colour}
+        trace = scatter(
+            numbers[rows], values[rows], name=name, text=[f"{each:.1%}" for each in share[rows]],
+            marker={"color": colour, "symbol": symbol, "size": size, "line": outline},
             hovertemplate="λ<sub>%{x}</sub> = %{y:.3f}<br>%{text} of the energy<extra></extra>",
-        ))  # fmt: skip
+        )  # fmt: skip
+        traces.append(clickable(trace, numbers[rows, None].tolist()))
     return figure(traces, 310, "Eigenvalue number, smoothest first", "λ")
 
 
 def painted(lesson: Lesson, places: np.ndarray, chosen: int) -> go.Figure:
     vector, sample = lesson.vectors[:, lesson.nodes - chosen].numpy(), lesson.sample
-    ends = np.pad(places[sample.graph.edges], ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
+    edges = np.pad(places[sample.graph.edges], ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
     limit, size = float(abs(vector).max()), float(np.clip(110 / lesson.nodes**0.5, 5, 22))
     marker = {
         "color": vector, "colorscale": palette.DIVERGING, "cmin": -limit, "cmax": limit,
@@ -63,22 +59,11 @@ def painted(lesson: Lesson, places: np.ndarray, chosen: int) -> go.Figure:
         "colorbar": {"thickness": 12, "title": {"text": f"u<sub>{chosen}</sub>"}},
     }  # fmt: skip
     traces = [
-        scatter(
-            *ends.reshape(-1, 2).T,
-            "lines",
-            line={"color": palette.MUTED, "width": 1},
-            hoverinfo="skip",
-        ),
+        strokes(edges.reshape(-1, 2), palette.MUTED),
         scatter(*places.T, marker=marker, hovertemplate="%{marker.color:.3f}<extra></extra>"),
     ]
     if sample.anchors is not None:
-        ring = {
-            "symbol": "square-open",
-            "size": size + 10,
-            "color": palette.ACCENT,
-            "line": {"width": 2.5},
-        }
-        traces.append(scatter(*places[sample.anchors.numpy()].T, marker=ring, hoverinfo="skip"))
+        traces.append(ring(places[sample.anchors.numpy()], size + 10))
     return figure(traces, 310, HIDDEN, HIDDEN | {"scaleanchor": "x"}, showlegend=False)
 
 
@@ -92,11 +77,9 @@ def approximation(lesson: Lesson, kept: Tensor) -> go.Figure:
 
 def theorem(lesson: Lesson, p: float) -> go.Figure:
     errors, colour = lesson.measured.numpy(), palette.STRATEGIES["bernoulli"]
-    ends = [lesson.theorem(0), lesson.theorem(1)]
+    ends, (low, high) = [lesson.theorem(0), lesson.theorem(1)], np.quantile(errors, [0.1, 0.9], 1)
     traces = [
-        band(
-            RATES, *np.quantile(errors, [0.1, 0.9], 1), colour, name="80% of draws", showlegend=True
-        ),
+        band(RATES, low, high, colour, name="80% of draws", showlegend=True),
         line([0, 1], ends, "theorem", palette.COLOURS[5], mode="lines"),
         line(RATES, errors.mean(1), f"mean of {errors.shape[1]} draws", colour, mode="markers"),
     ]
@@ -114,21 +97,16 @@ def strategies(
 
 
 def density(shares: Density) -> go.Figure:
-    """Shares by bin, as bins near ±1 are too narrow for a density to be read."""
-    edges = EDGES.numpy()
-    traces = [
-        line(
-            edges,
-            np.append(each, each[-1]),
-            name,
-            colour,
-            mode="lines",
-            line={"shape": "hv"},
-            fill="tozeroy",
-        )
-        for name, each, colour in (
-            ("eigenvalues", shares.eigenvalues.numpy(), palette.COLOURS[0]),
-            ("energy", shares.energy.numpy(), palette.COLOURS[1]),
-        )
-    ]
-    return figure(traces, 380, "λ", {"title": {"text": "Share in the bin"}, "tickformat": ".0%"})
+    centres, traces = ((EDGES[1:] + EDGES[:-1]) / 2).numpy(), []
+    for name, each, axis in (
+        ("eigenvalues", shares.eigenvalues, "y"),
+        ("energy", shares.energy, "y2"),
+    ):
+        marker = {"color": palette.COLOURS[len(traces)]}
+        traces.append(bars(centres, each.numpy(), name, marker=marker, yaxis=axis))
+    upper, lower = (
+        {"title": {"text": f"Share of {name}"}, "tickformat": ".0%", "domain": domain}
+        for name, domain in (("eigenvalues", [0.54, 1]), ("energy", [0, 0.46]))
+    )
+    x = {"title": {"text": "λ"}, "anchor": "y2"}
+    return figure(traces, 480, x, upper, yaxis2=lower, bargap=0.08, showlegend=False)

@@ -16,7 +16,7 @@ cli = typer.Typer(
 )
 for command in (
     serving.app, running.run, sweeping.sweep, continual.continual,
-    files.export, running.runs, files.datasets,
+    files.export, files.predict, running.runs, files.datasets,
 ):  # fmt: skip
     cli.command()(command)
 

@@ -6,15 +6,17 @@ from typing import Any
 from lightgntk_core import terminal
 from lightgntk_core.cli.options import Json, with_options
 from lightgntk_core.cli.own_data import importing
+from lightgntk_core.experiments.bringing import named
 from lightgntk_core.experiments.continual.result import HEADER, ContinualResult
 from lightgntk_core.experiments.continual.spec import UNUSED, ContinualSpec
+from lightgntk_core.wording import counted
 
 
 @with_options(ContinualSpec, [name for name in ContinualSpec.model_fields if name not in UNUSED])
 @importing
 def continual(as_json: Json = False, **options: Any) -> None:
     """Learn task after task from a distilled memory. The dataset is a name or a path."""
-    spec = ContinualSpec(**options)
+    spec = ContinualSpec(**named(options))
     from lightgntk_core.experiments.continual.api import run_continual
 
     with terminal.progress_bars(spec.seeds) as show:
@@ -29,7 +31,7 @@ def continual(as_json: Json = False, **options: Any) -> None:
 
 def _print(result: ContinualResult) -> None:
     spec, numbers = result.spec, [str(index + 1) for index in range(len(result.tasks))]
-    seeds = f"{spec.seeds} seed{'s' * (spec.seeds > 1)}"
+    seeds = counted(spec.seeds, "seed")
     terminal.out.print(f"{spec.dataset}, {spec.label}, {spec.budget}, {seeds}", style="bold")
     rows = zip(numbers, result.tasks, result.matrix, strict=True)
     terminal.print_table(

@@ -1,4 +1,4 @@
-"""`lightgntk export` and `lightgntk datasets`."""
+"""`lightgntk export`, `lightgntk predict` and `lightgntk datasets`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,31 +6,72 @@ from typing import Annotated
 import typer
 
 from lightgntk_core import terminal
+from lightgntk_core.cli import own_data
 from lightgntk_core.data import catalogue, files, imported
 from lightgntk_core.errors import UserError
 from lightgntk_core.storage.runs import Run, write_atomically
 
+RunId = Annotated[str, typer.Argument(help="A run's id, or a unique start or end of it")]
+Seed = Annotated[int | None, typer.Option(help="By default the run's first")]
+Force = Annotated[bool, typer.Option("--force", help="Replace an existing file")]
+WEIGHTS = ".safetensors"
+
 
 def export(
-    run: Annotated[str, typer.Argument(help="A run's id, or a unique start or end of it")],
+    run: RunId,
     out: Annotated[Path, typer.Option(help="The file to write; its suffix sets the format")],
-    seed: Annotated[int | None, typer.Option(help="By default the run's first")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace an existing file")] = False,
+    seed: Seed = None,
+    pretrained: Annotated[
+        bool, typer.Option("--pretrained", help="The backbone as it was before fine-tuning")
+    ] = False,
+    force: Force = False,
 ) -> None:
-    """Write a run's distilled set to a .csv, .npz, .pt, .graphml or .zip file."""
-    from lightgntk_core.experiments.stored import distilled_set
+    """Write a run's set as .csv, .npz, .pt, .graphml or .zip, or its weights as .safetensors."""
+    from lightgntk_core.experiments.stored import distilled_set, weights_of
     from lightgntk_core.storage.export import FORMATS
 
-    if (suffix := out.suffix.lower()) not in FORMATS:
-        raise UserError(f"Cannot export to {out.name}: the name must end in {', '.join(FORMATS)}.")
-    distilled = distilled_set(Run.find(run), seed)
+    if (suffix := out.suffix.lower()) not in (known := [*FORMATS, WEIGHTS]):
+        raise UserError(f"Cannot export to {out.name}: the name must end in {', '.join(known)}.")
+    if suffix == WEIGHTS:
+        stage = "pretrained" if pretrained else "tuned"
+        what, data = f"the {stage} weights", weights_of(Run.find(run), seed, stage).to_bytes()
+    elif pretrained:
+        raise UserError(f"--pretrained writes weights, so the name must end in {WEIGHTS}.")
+    else:
+        distilled = distilled_set(Run.find(run), seed)
+        what, data = f"{len(distilled)} items", FORMATS[suffix].write(distilled)
+    _write(out, data, force, what)
+
+
+def predict(
+    run: RunId,
+    file: Annotated[Path, typer.Argument(help="New molecules, graphs or nodes; no labels needed")],
+    out: Annotated[Path | None, typer.Option(help="A CSV file; by default standard output")] = None,
+    column: own_data.Columns = None,
+    seed: Seed = None,
+    force: Force = False,
+) -> None:
+    """Score new data with a run's fine-tuned model."""
+    from lightgntk_core.experiments import prediction
+    from lightgntk_core.storage import tables
+
+    table = prediction.predict(run, file, seed, **own_data.roles(column))
+    if "skipped" in table:
+        terminal.err.print(f"{table['skipped'].count():,} of {len(table):,} rows were skipped.")
+    if out is None:
+        typer.echo(tables.csv(table), nl=False)
+    else:
+        _write(out, tables.csv(table), force, f"{len(table):,} rows")
+
+
+def _write(out: Path, data: bytes, force: bool, what: str) -> None:
     if out.exists() and not force:
         raise UserError(
             f"{out} already exists. Choose another name, or pass --force to replace it."
         )
     out.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(out, FORMATS[suffix].write(distilled))
-    terminal.out.print(f"Wrote {len(distilled)} items to {out}", soft_wrap=True)
+    write_atomically(out, data)
+    terminal.out.print(f"Wrote {what} to {out}", soft_wrap=True)
 
 
 def datasets(

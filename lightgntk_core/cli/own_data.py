@@ -18,10 +18,11 @@ def _option(field: str, metavar: str | None = None) -> Any:
 
 
 _COLUMN = f"Give a column a role, or none after the =. The roles are {', '.join(NAMES)}"
+Columns = Annotated[list[str] | None, typer.Option(help=_COLUMN, metavar="ROLE=COLUMN")]
 OPTIONS: dict[str, Any] = {
     "label": Annotated[str | None, _option("label", "COLUMN")],
     "threshold": Annotated[float | None, _option("threshold")],
-    "column": Annotated[list[str] | None, typer.Option(help=_COLUMN, metavar="ROLE=COLUMN")],
+    "column": Columns,
     "unlabelled": Annotated[str | None, _option("unlabelled", "LABEL")],
     "ignore": Annotated[list[str] | None, _option("ignore", "COLUMN")],
     "categorical": Annotated[list[str] | None, _option("categorical", "COLUMN")],
@@ -31,17 +32,24 @@ OPTIONS: dict[str, Any] = {
 }
 
 
+def roles(pairs: list[str] | None) -> dict[str, Any]:
+    mapping = {}
+    for pair in pairs or ():
+        role, equals, column = pair.partition("=")
+        if not equals or role.lower() not in NAMES:
+            raise UserError(
+                f"--column takes ROLE=COLUMN, not {pair!r}. The roles are {', '.join(NAMES)}."
+            )
+        mapping[role.lower()] = column
+    return mapping
+
+
 def importing(command: Callable[..., None]) -> Callable[..., None]:
     """Add the import options to a command with `**options`, which then gets `dataset` as a name."""
 
     def wrapper(**options: Any) -> None:
         mapping = {name: options.pop(name) for name in OPTIONS}
-        for pair in mapping.pop("column") or ():
-            role, equals, column = pair.partition("=")
-            if not equals or role.lower() not in NAMES:
-                roles = ", ".join(NAMES)
-                raise UserError(f"--column takes ROLE=COLUMN, not {pair!r}. The roles are {roles}.")
-            mapping[role.lower()] = column
+        mapping |= roles(mapping.pop("column"))
         shown = terminal.err.status("Reading the data") if terminal.err.is_terminal else None
         with shown or nullcontext():
 

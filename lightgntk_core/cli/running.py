@@ -7,6 +7,7 @@ from lightgntk_core import terminal
 from lightgntk_core.cli.options import Json, with_options
 from lightgntk_core.cli.own_data import importing
 from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.bringing import named
 from lightgntk_core.experiments.result import Result, score_text, spec_of
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.storage.runs import Run
@@ -16,7 +17,7 @@ from lightgntk_core.storage.runs import Run
 @importing
 def run(as_json: Json = False, **options: Any) -> None:
     """Distil a dataset and score the result. The dataset is a name, or the path of your data."""
-    spec = Spec(**options)
+    spec = Spec(**named(options))
     from lightgntk_core import api
 
     with terminal.progress_bars(spec.seeds) as show:

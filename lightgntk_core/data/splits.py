@@ -15,12 +15,15 @@ EDGE_POOL = 20_000
 """The most links that are candidates for selection; as many non-links join them."""
 
 
-def pose(dataset: Dataset, entry: Entry, level: str, seed: int) -> Task:
-    """The task of `dataset` at `level`. `seed` decides whatever the dataset leaves open."""
+def pose(dataset: Dataset, entry: Entry, level: str, seed: int, share: int = 10) -> Task:
+    """The task of `dataset` at `level`. `seed` decides whatever the dataset leaves open.
+
+    A seeded split gives one labelled item in `share` to validation, and one to test.
+    """
     generator = torch.Generator().manual_seed(seed)
     if level == "edge":
         return _edge_task(dataset, entry, generator)
-    train, valid, test = divide(dataset, generator)
+    train, valid, test = divide(dataset, generator, share)
     if not (len(valid) and len(test)):
         raise UserError(f"{entry.name} has too few samples per class to split; use a larger set.")
     graph = dataset.graph
@@ -33,7 +36,7 @@ def pose(dataset: Dataset, entry: Entry, level: str, seed: int) -> Task:
     return Task(*facts, graph, train, valid, test, dataset.ids, dataset.inductive, dataset.encoding)
 
 
-def divide(dataset: Dataset, generator: torch.Generator) -> tuple[Split, ...]:
+def divide(dataset: Dataset, generator: torch.Generator, share: int = 10) -> tuple[Split, ...]:
     """The train, validation and test splits of the labelled graphs or nodes."""
     y, given = dataset.y, dataset.official
     assert y is not None
@@ -42,9 +45,9 @@ def divide(dataset: Dataset, generator: torch.Generator) -> tuple[Split, ...]:
     pool = given[0].anchors if given else (y >= 0).nonzero()[:, 0]
     side = torch.full_like(y, -1)
     if dataset.groups is None:
-        side[pool] = _stratified(y[pool], generator)
+        side[pool] = _stratified(y[pool], generator, share)
     else:
-        side[pool] = _grouped(y[pool], dataset.groups[pool], generator)
+        side[pool] = _grouped(y[pool], dataset.groups[pool], generator, share)
     for part, split in enumerate(given[1:], 1):
         if len(split):
             side[side == part] = 0
@@ -53,22 +56,22 @@ def divide(dataset: Dataset, generator: torch.Generator) -> tuple[Split, ...]:
     return tuple(Split(chosen, y[chosen]) for chosen in anchors)
 
 
-def _tenth(count: int) -> int:
-    return max(round(count / 10), int(count >= 3))
+def _held(count: int, share: int) -> int:
+    return max(round(count / share), int(count >= 3))
 
 
-def _stratified(y: Tensor, generator: torch.Generator) -> Tensor:
-    """Each item's split, as 0, 1 or 2: 80/10/10 within each class."""
+def _stratified(y: Tensor, generator: torch.Generator, share: int) -> Tensor:
+    """Each item's split, as 0, 1 or 2, within each class."""
     order, side = torch.randperm(len(y), generator=generator), torch.empty_like(y)
     for label in y.unique():
         members = order[y[order] == label]
-        tenth = _tenth(len(members))
-        sizes = torch.tensor([len(members) - 2 * tenth, tenth, tenth])
+        held = _held(len(members), share)
+        sizes = torch.tensor([len(members) - 2 * held, held, held])
         side[members] = torch.repeat_interleave(sizes)
     return side
 
 
-def _grouped(y: Tensor, groups: Tensor, generator: torch.Generator) -> Tensor:
+def _grouped(y: Tensor, groups: Tensor, generator: torch.Generator, share: int) -> Tensor:
     """As near to `_stratified` as whole groups allow. The rarest class chooses first.
 
     A group that would fill half of validation or test is held out only for want of any other.
@@ -79,7 +82,7 @@ def _grouped(y: Tensor, groups: Tensor, generator: torch.Generator) -> Tensor:
         own = groups[y == label].bincount(minlength=len(sizes))
         free = order[(own[order] > 0) & (side[order] < 0)]
         for part in (2, 1):
-            while (missing := _tenth(int(own.sum())) - int(own[side == part].sum())) > 0:
+            while (missing := _held(int(own.sum()), share) - int(own[side == part].sum())) > 0:
                 fitting = free[(own[free] <= missing) & (sizes[free] <= max(len(y) // 20, 1))]
                 taken = fitting[own[fitting].cumsum(0) <= missing]
                 if not len(taken):

@@ -32,6 +32,6 @@ def shelve(kind: str, dataset: str, given: Any) -> str:
     if not isinstance(saved := Weights.parse(given[1], given[0]) if is_file else given, Weights):
         raise UserError(
             "backbone must be a torch.nn.Module, the result of pretrain, or a saved backbone's "
-            f"path, not a {type(given).__name__}."
+            f"path. This is of type {type(given).__name__}."
         )
     return saved.shelve(stem if is_file else saved.facts["spec"]["dataset"])

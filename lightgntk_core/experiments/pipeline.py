@@ -112,6 +112,7 @@ class Pipeline:
             "classes": self.task.classes,
             "encoding": self.task.encoding,
             "data": self.task.visible.fingerprint,
+            **({} if self.module is None else {"module": type(self.module).__name__}),
         }
 
     @cached_property

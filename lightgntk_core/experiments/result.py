@@ -17,7 +17,8 @@ PHASES = {
     "distilling": ("kernel", "distill"),
     "training": ("evaluate",),
 }
-MEASURES = ("score", *PHASES, "mmd", "kl")
+OTHER_METRICS = ("roc-auc", "pr-auc", "balanced-accuracy", "accuracy")
+MEASURES = ("score", *OTHER_METRICS, *PHASES, "mmd", "kl")
 
 
 class SeedResult(BaseModel):
@@ -86,6 +87,11 @@ class Result(BaseModel):
     def references(self) -> dict[str, list[float]]:
         return {name: [s.references[name] for s in self.seeds] for name in self.seeds[0].references}
 
+    @property
+    def also(self) -> dict[str, list[float]]:
+        """The test scores by the metrics that go with the main one, as PR-AUC with ROC-AUC."""
+        return {name: scores for name in OTHER_METRICS if (scores := self.measured(name))}
+
     def measured(self, measure: str) -> list[float]:
         """Each seed's value of one of `MEASURES`; none if this evaluator does not report it."""
         if measure in PHASES:
@@ -104,6 +110,7 @@ class Result(BaseModel):
             "scores": self.scores,
             "mean": self.mean,
             "std": self.std,
+            "also": self.also,
             "size": self.size,
             **({} if None in selected else {"selected": selected}),
             "seconds": self.seconds,

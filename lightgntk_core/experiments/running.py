@@ -35,7 +35,7 @@ def _compute(run: Run, spec: Spec, listener: Listener | None) -> Result:
     device, seeds = devices.resolve(spec.device), []
     with devices.PeakMemory(device) as peak:
         for index in range(spec.seeds):
-            watcher, seed = _Reporter(run, index, listener), spec.seed + index
+            watcher, seed = Reporter(run, index, listener), spec.seed + index
             split_seed = spec.split_for(seed)
             task, seconds = load_task(
                 spec.dataset, spec.level, split_seed, partial(watcher, "load")
@@ -97,7 +97,7 @@ def _keep_models(run: Run, pipeline: Pipeline, evaluation: Evaluation) -> None:
         weights.keep(weights.Weights(evaluation.weights, pipeline.origin), run, seed, "tuned")
 
 
-class _Reporter:
+class Reporter:
     """Writes one seed's progress to the run folder, and stops the run if it was cancelled."""
 
     def __init__(self, run: Run, seed_index: int, listener: Listener | None) -> None:

@@ -66,8 +66,8 @@ class Spec(BaseModel):
         "Fix the split; by default it follows the seed", ge=0, lt=2**31
     )
     pretrain_steps: int | None = _option("Pretraining steps for the backbone", ge=0, le=10**5)
-    backbone: str | None = _option("A saved backbone, in place of pretraining one")
-    embeddings: str | None = _option("Precomputed embeddings, in place of a backbone")
+    backbone: str | None = _option("A saved .safetensors backbone, in place of pretraining")
+    embeddings: str | None = _option("A file of embeddings, in place of a backbone")
     max_neighbours: int | None = _option(
         "Neighbour cap in subgraphs; by default automatic", ge=1, le=10**6
     )

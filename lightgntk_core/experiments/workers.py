@@ -13,7 +13,7 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.storage.runs import Run
 
-WARM_SECONDS, NICENESS = 900, 19
+WARM_SECONDS, NICENESS = 900, 10
 KINDS = {
     "runs": "experiments.running:execute",
     "continual": "experiments.continual.running:execute",
@@ -90,7 +90,8 @@ def _warm_executor() -> ProcessPoolExecutor:
 
 def _warm() -> None:
     """A worker gives way to the pages, and has its imports ready."""
-    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", NICENESS))
+    with suppress(psutil.AccessDenied):  # It may have less priority already.
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", NICENESS))
     import lightgntk_core.experiments.running  # noqa: F401
 
 

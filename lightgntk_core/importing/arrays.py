@@ -17,7 +17,7 @@ from lightgntk_core.errors import UserError
 from lightgntk_core.importing import limits
 from lightgntk_core.importing.source import Source
 from lightgntk_core.importing.table import Table
-from lightgntk_core.importing.wording import listed
+from lightgntk_core.wording import listed
 
 TU_PARTS = ("A", "graph_indicator", "graph_labels", "node_labels", "node_attributes")
 MASKS = {"train_mask": "train", "val_mask": "valid", "valid_mask": "valid", "test_mask": "test"}

@@ -16,7 +16,7 @@ from lightgntk_core.importing.mapping import NAMES, Mapping
 from lightgntk_core.importing.proposal import graph_column, own_columns
 from lightgntk_core.importing.source import Source
 from lightgntk_core.importing.table import Table
-from lightgntk_core.importing.wording import counted, listed
+from lightgntk_core.wording import counted, listed
 
 FEWEST = 2 * SMALLEST_CLASS
 """Fewer graphs cannot be split, so they are the parts of one graph."""

@@ -19,8 +19,8 @@ from lightgntk_core.importing.items import Items
 from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.proposal import label_candidates, propose, unmapped_splits
 from lightgntk_core.importing.source import Source
-from lightgntk_core.importing.wording import counted, listed, quoted
 from lightgntk_core.progress import Progress, silent
+from lightgntk_core.wording import counted, listed, quoted
 
 FEWEST_LINKS = 20
 """With fewer, the twentieth that validates is empty."""

@@ -19,7 +19,7 @@ from lightgntk_core.errors import UserError
 from lightgntk_core.importing import limits
 from lightgntk_core.importing.mapping import is_usual
 from lightgntk_core.importing.table import Table
-from lightgntk_core.importing.wording import counted
+from lightgntk_core.wording import counted
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".smi", ".edges", ".edgelist", ".parquet", ".pq")
 UNNAMED = "column {}"

@@ -16,7 +16,7 @@ from lightgntk_core.importing import arrays, delimited, opening
 from lightgntk_core.importing.mapping import NAMES
 from lightgntk_core.importing.proposal import own_columns
 from lightgntk_core.importing.table import Table
-from lightgntk_core.importing.wording import listed
+from lightgntk_core.wording import listed
 
 
 def read_embeddings(dataset: str, data: Any) -> Tensor:

@@ -22,7 +22,7 @@ from lightgntk_core.importing.mapping import Mapping, key
 from lightgntk_core.importing.proposal import own_columns
 from lightgntk_core.importing.source import Source
 from lightgntk_core.importing.table import Table
-from lightgntk_core.importing.wording import counted, listed, quoted
+from lightgntk_core.wording import counted, listed, quoted
 
 MOST_CATEGORIES = 1000
 FEW_CATEGORIES = 12

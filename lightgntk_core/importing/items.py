@@ -10,8 +10,8 @@ from lightgntk_core.importing import assembly
 from lightgntk_core.importing.labels import natural_order
 from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.source import Source
-from lightgntk_core.importing.wording import at_rows, counted, quoted
 from lightgntk_core.progress import Progress
+from lightgntk_core.wording import at_rows, counted, quoted
 
 if TYPE_CHECKING:
     from lightgntk_core.data.molecules import Molecules

@@ -7,7 +7,7 @@ from lightgntk_core.errors import UserError
 from lightgntk_core.importing import limits, spelling
 from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.table import MISSING, Table
-from lightgntk_core.importing.wording import listed, quoted
+from lightgntk_core.wording import listed, quoted
 
 SPLITS = {
     "train": 0, "training": 0, "valid": 1, "val": 1, "validation": 1, "dev": 1,

@@ -17,7 +17,7 @@ from lightgntk_core.data.files import DAMAGE
 from lightgntk_core.errors import UserError
 from lightgntk_core.importing import arrays, delimited, limits, networks
 from lightgntk_core.importing.source import Source
-from lightgntk_core.importing.wording import listed
+from lightgntk_core.wording import listed
 
 SUFFIXES = (*delimited.SUFFIXES, ".graphml", ".npz")
 FORMATS = "CSV, TSV, Parquet, GraphML or .npz, or a folder or zip of tables or TU files"

@@ -11,7 +11,7 @@ from lightgntk_core.importing.delimited import UNNAMED
 from lightgntk_core.importing.mapping import NAMES, Mapping, key
 from lightgntk_core.importing.source import Source
 from lightgntk_core.importing.table import Table
-from lightgntk_core.importing.wording import listed, quoted
+from lightgntk_core.wording import listed, quoted
 
 SAMPLE = 50
 FEW_CLASSES = 20

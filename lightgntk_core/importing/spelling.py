@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from lightgntk_core.importing.wording import listed, quoted
+from lightgntk_core.wording import listed, quoted
 
 RARE = 5
 """A spelling is a slip if the usual one is this many times as common."""

@@ -15,7 +15,7 @@ from lightgntk_core.errors import UserError
 from lightgntk_core.importing import labels
 from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.table import Table
-from lightgntk_core.importing.wording import counted, listed, quoted
+from lightgntk_core.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     from lightgntk_core.data.molecules import Molecules

@@ -16,7 +16,7 @@ import pyarrow as pa
 from lightgntk_core.errors import UserError
 from lightgntk_core.importing import limits
 from lightgntk_core.importing.mapping import key
-from lightgntk_core.importing.wording import listed, quoted
+from lightgntk_core.wording import listed, quoted
 
 MISSING = r"(?i)|na|n/a|nan|null|none|<na>|\?|-|\.|#[a-z/0]+[!?]?"
 """What stands for a missing number, with a spreadsheet's errors."""

@@ -1,6 +1,8 @@
 """K_SS and K_TS of a synthetic set, with both sides ordered by class."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -11,6 +13,7 @@ from lightgntk_core.kernels import gradient
 from lightgntk_core.kernels.sntk import Kernel, Standardised
 from lightgntk_core.methods.registry import KERNEL_OPTIONS
 
+T = TypeVar("T")
 ROWS = 140
 NAMES = {"dot": "Dot product", "ntk": "NTK", "sntk": "SNTK"}
 
@@ -28,23 +31,28 @@ class SetKernels:
     def of(subject: Subject) -> "SetKernels":
         """Synthetic nodes have GC-SNTK's three kernels; graphs and pairs the gradient kernel."""
         task, distilled, y = subject.task, subject.distilled, labels_of(subject.distilled)
-        rows, items, kernels = by_class(task.train.y, ROWS), by_class(y, ROWS), {}
+        rows, items, kernels = by_class(task.train.y, ROWS, subject.train), by_class(y, ROWS), {}
         if task.level != "node":
-            ours, real = map(gradient.jacobians, (subject.embed(distilled)[items], subject.h[rows]))
-            kernels["Gradient kernel"] = gradient.kernel(ours, ours), gradient.kernel(real, ours)
-            return SetKernels(kernels, y[items], task.train.y[rows])
-        assert distilled.graph is not None
-        chosen = {n: v for n, v in distilled.origin["spec"].items() if v is not None}
-        _, rounds, depth, hops = ((DEFAULTS | chosen)[name] for name in KERNEL_OPTIONS)
-        inputs = Standardised.of(task.graph, task.training_graph[0], hops)
-        for kind, name in NAMES.items():
-            theta = Kernel(kind, rounds, depth)
-            support, side = (
-                inputs.synthetic(theta, distilled.graph),
-                inputs.side(theta, task.train.anchors),
-            )
-            kernels[name] = (
-                theta(support, support)[items][:, items],
-                theta(side[rows], support)[:, items],
-            )
+            ours, real = map(gradient.jacobians, (subject.embed(distilled), subject.h[rows]))
+            kernels["Gradient kernel"] = _unit(gradient.kernel, ours, real, items)
+        else:
+            assert distilled.graph is not None
+            chosen = {n: v for n, v in distilled.origin["spec"].items() if v is not None}
+            _, rounds, depth, hops = ((DEFAULTS | chosen)[name] for name in KERNEL_OPTIONS)
+            inputs = Standardised.of(task.graph, task.training_graph[0], hops)
+            for kind, name in NAMES.items():
+                theta = Kernel(kind, rounds, depth)
+                support = inputs.synthetic(theta, distilled.graph)
+                kernels[name] = _unit(
+                    theta, support, inputs.side(theta, task.train.anchors)[rows], items
+                )
         return SetKernels(kernels, y[items], task.train.y[rows])
+
+
+def _unit(
+    theta: Callable[[T, T], Tensor], ours: T, real: T, items: Tensor
+) -> tuple[Tensor, Tensor]:
+    """K_SS and K_TS as correlations. Otherwise a few large norms would hide the classes."""
+    own = theta(ours, ours)
+    a, b = (k.diagonal().clamp(min=1e-30).rsqrt() for k in (own, theta(real, real)))
+    return (a[:, None] * own * a)[items][:, items], (b[:, None] * theta(real, ours) * a)[:, items]

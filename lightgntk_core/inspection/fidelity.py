@@ -31,7 +31,10 @@ class Fidelity:
         task, origin, backbone = subject.task, subject.distilled.origin, subject.encoder
         if not isinstance(backbone, Backbone):
             raise UserError("This run read precomputed embeddings, which have no spectrum.")
-        self.rows, self.columns = by_class(task.train.y, ROWS), by_class(task.valid.y, COLUMNS)
+        self.rows, self.columns = (
+            by_class(task.train.y, ROWS, subject.train),
+            by_class(task.valid.y, COLUMNS, subject.valid),
+        )
         split, seed = task.train[self.rows] + task.valid[self.columns], origin["seed"]
         cap = origin["spec"]["max_neighbours"]
         anchored = Anchored.of(task.graph, split, task.level, seed, cap)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import networkx as nx
 import torch
@@ -10,77 +11,85 @@ from torch import Tensor
 
 from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.task import Task
+from lightgntk_core.inspection.coverage import sizes
 from lightgntk_core.inspection.subject import by_class, labels_of
 from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.wording import counted
 
 GRAPH_NODES, NEIGHBOURHOOD_NODES, EACH_SIDE = 150, 30, 6
 
 
 @dataclass(frozen=True)
 class Sketch:
-    """`groups` gives each node its kind, or its class; -1 if unknown. `total` counts all nodes."""
+    """`groups` gives each node its kind, or its class; -1 if unknown. `caption` is any caveat."""
 
     graph: nx.Graph
     groups: list[int]
-    anchors: list[int]
-    total: int
+    anchors: Sequence[int] = ()
+    caption: str = ""
 
-    @staticmethod
-    def whole(graph: Graph, groups: Tensor | None = None, anchors: Tensor | None = None) -> Sketch:
-        """By default a node's kind is its largest feature, or its first category."""
-        links = graph.adjacency.filter(graph.adjacency.rows < graph.adjacency.columns)
-        drawn = nx.empty_graph(graph.nodes)
-        drawn.add_weighted_edges_from(
-            zip(links.rows.tolist(), links.columns.tolist(), links.values.tolist(), strict=True)
-        )
-        groups = graph.x.to_dense().argmax(1) if groups is None else groups
-        return Sketch(
-            drawn, groups.tolist(), [] if anchors is None else anchors.tolist(), len(drawn)
-        )
+
+def network(graph: Graph) -> nx.Graph:
+    links = graph.adjacency.filter(graph.adjacency.rows < graph.adjacency.columns)
+    drawn = nx.empty_graph(graph.nodes)
+    drawn.add_weighted_edges_from(
+        zip(links.rows.tolist(), links.columns.tolist(), links.values.tolist(), strict=True)
+    )
+    return drawn
 
 
 def real(task: Task, anchor: Tensor) -> Sketch:
-    """A graph; a node's 2-hop subgraph; or a pair, with shared neighbours and each end's own."""
     if task.level == "graph":
-        return _graph(task.graph.take(anchor[None]))
-    graph, ends = task.graph, anchor.flatten()
-    near = [graph.adjacency[end[None]].columns for end in ends]
-    groups = torch.full((graph.nodes,), -1)
-    if task.level == "node":
-        rings, limit = [near[0], graph.adjacency[near[0]].columns], NEIGHBOURHOOD_NODES
-        for split in (task.train, task.valid):
-            groups[split.anchors] = split.y
-        total = len(rings[1].unique())
-    else:
-        own = [ours[~torch.isin(ours, theirs)][:EACH_SIDE] for ours, theirs in (near, near[::-1])]
-        rings, limit = [near[0][torch.isin(*near)][:EACH_SIDE], *own], None
-        total = len(torch.cat(near).unique())
-    nodes = torch.tensor([*dict.fromkeys(torch.cat([ends, *rings]).tolist())][:limit])
-    sketch = Sketch.whole(graph.subgraph(nodes), groups[nodes], torch.arange(len(ends)))
-    if task.level == "edge":  # Among the neighbours themselves there are too many edges to read.
-        sketch.graph.remove_edges_from([edge for edge in sketch.graph.edges if min(edge) > 1])
-    return replace(sketch, total=total)
+        return _graph(task, task.graph.take(anchor[None]))
+    return _node(task, anchor[None]) if task.level == "node" else _pair(task.graph, anchor)
 
 
-def synthetic(distilled: Distilled, item: int | None = None) -> Sketch:
+def synthetic(task: Task, distilled: Distilled, item: int) -> Sketch:
     """One synthetic graph or pair. Synthetic nodes are drawn all together, with `item` marked."""
-    graph, anchors = distilled.graph, distilled.anchors
+    graph, y = distilled.graph, labels_of(distilled)
     assert graph is not None
-    if anchors is None:
-        return _graph(graph.take(torch.tensor([item or 0])))
-    if anchors.dim() == 2:
-        return Sketch.whole(
-            graph.subgraph(anchors[item or 0]), torch.full((2,), -1), torch.arange(2)
-        )
-    nodes = by_class(labels_of(distilled), GRAPH_NODES)
-    marked = (nodes == (-1 if item is None else item)).nonzero()[:, 0]
-    sketch = Sketch.whole(graph.subgraph(nodes), labels_of(distilled)[nodes], marked)
-    return replace(sketch, total=graph.nodes)
+    if task.level == "graph":
+        return _graph(task, graph.take(torch.tensor([item])))
+    if task.level == "edge":
+        shared = int(sizes("edge", graph, distilled.split)[item])
+        return Sketch(nx.empty_graph(2), [-1, -1], [0, 1], f"as if with {shared} shared neighbours")
+    nodes = by_class(y, GRAPH_NODES)
+    drawn, marked = network(graph.subgraph(nodes)), (nodes == item).nonzero()[:, 0].tolist()
+    whole = f"the whole set, with {counted(len(graph.edges), 'edge')}"
+    return Sketch(drawn, y[nodes].tolist(), marked, _part(len(nodes), len(y)) or whole)
 
 
-def _graph(graph: Graph) -> Sketch:
-    """A large graph is cut to the nodes nearest to its first."""
-    if graph.nodes <= GRAPH_NODES:
-        return Sketch.whole(graph)
-    reached = [*nx.bfs_tree(Sketch.whole(graph).graph, 0)][:GRAPH_NODES]
-    return replace(Sketch.whole(graph.subgraph(torch.tensor(reached))), total=graph.nodes)
+def _graph(task: Task, graph: Graph) -> Sketch:
+    """A node's kind is its largest feature, or its first category. A large graph is cut short."""
+    total = graph.nodes
+    if total > GRAPH_NODES:
+        graph = graph.subgraph(torch.tensor([*nx.bfs_tree(network(graph), 0)][:GRAPH_NODES]))
+    kinds = graph.x.to_dense()[:, : next(iter(task.graph.categories), None)].argmax(1)
+    return Sketch(network(graph), kinds.tolist(), caption=_part(graph.nodes, total))
+
+
+def _node(task: Task, anchor: Tensor) -> Sketch:
+    """The 2-hop subgraph, nearest nodes first, with the labels of any that are not for testing."""
+    graph, known = task.graph, task.train + task.valid
+    near = graph.adjacency[anchor].columns
+    reached = [*dict.fromkeys(torch.cat([anchor, near, graph.adjacency[near].columns]).tolist())]
+    nodes = torch.tensor(reached[:NEIGHBOURHOOD_NODES])
+    labels = torch.full((graph.nodes,), -1).index_put_((known.anchors,), known.y)[nodes].tolist()
+    return Sketch(network(graph.subgraph(nodes)), labels, [0], _part(len(nodes), len(reached)))
+
+
+def _pair(graph: Graph, ends: Tensor) -> Sketch:
+    """The two ends, with a few of the neighbours that they share and a few of their own."""
+    left, right = (
+        {*graph.adjacency[end[None]].columns.tolist()} - {*ends.tolist()} for end in ends
+    )
+    drawn, shared = nx.empty_graph(2), left & right
+    for nodes, joined in ((shared, (0, 1)), (left - right, (0,)), (right - left, (1,))):
+        for node in range(len(drawn), len(drawn) + min(len(nodes), EACH_SIDE)):
+            drawn.add_edges_from(((end, node) for end in joined), weight=1)
+    caption = f"{len(shared):,} of {len(left | right):,} neighbours shared"
+    return Sketch(drawn, [-1] * len(drawn), [0, 1], caption)
+
+
+def _part(shown: int, total: int) -> str:
+    return f"{shown} of {total:,} nodes" * (shown < total)

@@ -14,9 +14,8 @@ from lightgntk_core.kernels.embedding import LARGEST_DECOMPOSED
 from lightgntk_core.kernels.samples import Anchored, Samples
 from lightgntk_core.kernels.spectrum import decompose
 
-BINS = 3 * BANDS
-EDGES = torch.linspace(math.pi, 0, BINS + 1, dtype=torch.float64).cos()
-"""Bins are equally wide in arccos λ, so that each band is three of them."""
+BINS = 40
+EDGES = torch.linspace(-1, 1, BINS + 1, dtype=torch.float64)
 MOST_NODES = 150_000
 """Beyond this many nodes in all, samples are taken at even intervals."""
 HANDY_SIZE = 28
@@ -48,7 +47,9 @@ def _totals(samples: Samples) -> Tensor:
         part = samples.take(large.nonzero()[:, 0])
         bands = Bands(scaled(part.graph.adjacency, (2 / part.degree).sqrt()), part.graph.ptr)
         masses = torch.stack([bands.groups(part.keys).count, bands.energy(part.graph.x)])
-        totals += masses.view(2, -1, BANDS).sum(1).repeat_interleave(3, 1) / 3
+        # Bands are equally wide in arccos λ. Each is spread evenly over its width.
+        reached = BANDS * (1 - EDGES.acos() / math.pi) - torch.arange(BANDS)[:, None]
+        totals += masses.view(2, -1, BANDS).sum(1) @ reached.clamp(0, 1).diff(dim=1)
     return totals
 
 

@@ -93,9 +93,11 @@ def spread_over(y: Tensor, count: int) -> Tensor:
     return torch.cat(picks).sort().values
 
 
-def by_class(y: Tensor, count: int) -> Tensor:
-    """`spread_over`, ordered by class."""
+def by_class(y: Tensor, count: int, h: Tensor | None = None) -> Tensor:
+    """`spread_over`, ordered by class and then along the main direction of any embeddings."""
     rows = spread_over(y, count)
+    if h is not None:
+        rows = rows[(h[rows] @ main_directions(h[rows], 1))[:, 0].argsort()]
     return rows[y[rows].argsort(stable=True)]
 
 

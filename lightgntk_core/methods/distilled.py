@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from lightgntk_core.data import scaling
 from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.task import Split, Task
 from lightgntk_core.kernels.embedding import Embedded
@@ -106,11 +107,11 @@ class Distilled:
         links = self.graph.adjacency
         links = links.filter(links.rows != links.columns)
         tensors = {
-            "x": self.graph.raw_features(),
+            "x": scaling.undo(self.graph.raw_features(), self.origin.get("encoding", ""))[0],
             "edge_index": torch.stack([links.rows, links.columns]),
             "y": self.y,
         }
-        if self.picks is None:
+        if self.picks is None and self.anchors is not None:
             tensors["edge_weight"] = links.values
         if self.overlap is not None:
             tensors["overlap"] = self.overlap

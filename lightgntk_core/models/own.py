@@ -23,7 +23,7 @@ class Wrapped(Encoder):
     def __init__(self, level: str, module: nn.Module) -> None:
         super().__init__(level)
         self.module = deepcopy(module).eval()
-        self.arguments = inspect.signature(module.forward).parameters
+        self.arguments = [*inspect.signature(module.forward).parameters]
 
     def train(self, mode: bool = True) -> "Wrapped":
         return self

@@ -151,6 +151,9 @@ class Run:
     def set_path(self, seed: int) -> Path:
         return self.folder / f"seed-{seed}.safetensors.gz"
 
+    def weights_path(self, seed: int, stage: str) -> Path:
+        return self.folder / f"{stage}-{seed}.safetensors.gz"
+
     def read(self, part: str) -> dict[str, Any]:
         try:
             return json.loads((self.folder / f"{part}.json").read_bytes())

@@ -14,9 +14,8 @@ from lightgntk_core.data.imported import OURS, Record
 from lightgntk_core.data.smiles import smiles_of
 from lightgntk_core.errors import UserError
 from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.storage.spreadsheets import inert
 
-_FORMULA = r"^(?![+-]?\d*[.,]?\d+(?:[eE][+-]?\d+)?$)(?=[=+\-@\t\r'])"
-"""The start of a cell that a spreadsheet would run, or that the guard for those would alter."""
 _NOT_XML = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f]")
 _OWN = {"id", "label", "graph"}
 
@@ -108,21 +107,20 @@ def synthetic_rows(distilled: Distilled) -> pd.DataFrame:
     return rows
 
 
-def csv(table: pd.DataFrame, spec: str) -> bytes:
+def csv(table: pd.DataFrame, spec: str | None = None) -> bytes:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it.
 
-    The last column holds the spec in its first row, and tells an import to take those off again.
+    A last column holds any spec in its first row, and tells an import to take those off again.
     """
-
-    def guarded(cells: pd.Series) -> pd.Series:
-        if pd.api.types.is_numeric_dtype(cells):
-            return cells
-        return cells.map(lambda cell: re.sub(_FORMULA, "'", str(cell)), na_action="ignore")
-
-    specs = pd.Series([spec][: len(table)], table.index[:1], "str", f"{OURS}spec")
-    table = pd.concat([*(guarded(cells) for _, cells in table.items()), specs], axis=1)
-    header = list(guarded(table.columns.to_series()))
-    return table.to_csv(index=False, header=header, lineterminator="\n").encode()
+    numeric = pd.api.types.is_numeric_dtype
+    columns = [
+        cells if numeric(cells) else cells.map(str, na_action="ignore").map(inert)
+        for _, cells in table.items()
+    ]
+    if spec is not None:
+        columns.append(pd.Series([spec][: len(table)], table.index[:1], "str", f"{OURS}spec"))
+    table = pd.concat(columns, axis=1)
+    return table.to_csv(index=False, header=[*map(inert, table)], lineterminator="\n").encode()
 
 
 def graphml(tables: dict[str, pd.DataFrame], facts: dict[str, Any]) -> bytes:

@@ -89,11 +89,13 @@ class Weights:
 
 def keep(weights: Weights, run: Run, seed: int, stage: str) -> None:
     """Keep a seed's `pretrained` or `tuned` weights with its run."""
-    write_atomically(_path(run, seed, stage), gzip.compress(weights.to_bytes(), compresslevel=1))
+    write_atomically(
+        run.weights_path(seed, stage), gzip.compress(weights.to_bytes(), compresslevel=1)
+    )
 
 
 def kept(run: Run, seed: int, stage: str) -> Weights | None:
-    path = _path(run, seed, stage)
+    path = run.weights_path(seed, stage)
     return Weights.parse(gzip.decompress(path.read_bytes()), path.name) if path.exists() else None
 
 
@@ -108,7 +110,3 @@ def shelve_embeddings(embeddings: Tensor, stem: str) -> str:
 
 def shelved_embeddings(name: str) -> Tensor:
     return safetensors.torch.load(shelf.find("embeddings", name).read_bytes())["embeddings"]
-
-
-def _path(run: Run, seed: int, stage: str) -> Path:
-    return run.folder / f"{stage}-{seed}.safetensors.gz"

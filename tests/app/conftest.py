@@ -1,19 +1,16 @@
 import re
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.conftest import CHROMIUM
+from benchmarks.driving import browsing
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture
 def page():
-    with sync_playwright() as playwright:
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=offline)
-        page = browser.new_page(viewport={"width": 1400, "height": 1100})
+    with browsing() as page:
         hosts = set()
         page.on(
             "request", lambda request: hosts.update(re.findall(r"^https?://([^:/]+)", request.url))

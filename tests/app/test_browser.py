@@ -5,9 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 import lightgntk_core as lg
+from benchmarks.driving import choose, launch, serving
 from lightgntk_core.experiments.result import Result, score_text
 from lightgntk_core.storage.runs import Run
-from tests.app.driving import choose, launch, serving
 
 pytestmark = pytest.mark.browser
 
@@ -33,7 +33,7 @@ def test_one_click_reaches_a_result(page, tmp_path):
         expect(rows).to_have_count(4)
         expect(page.get_by_test_id("stPlotlyChart")).to_contain_text("Seconds a seed")
         with page.expect_download() as download:
-            page.get_by_role("button", name="Download as .npz").click()
+            page.get_by_role("button", name=".npz").click()
         assert np.load(download.value.path())["ids"].tolist() == results[0].seeds[0].selected
 
 
@@ -62,7 +62,10 @@ def test_read_only_app_shows_runs_and_keeps_text_as_text(page, tmp_path):
     with serving(tmp_path, "--read-only") as url:
         page.goto(f"{url}/results")
         expect(page.get_by_role("alert")).to_contain_text(hostile)
-        expect(page.get_by_text("Delete this run")).to_have_count(0)
+        page.get_by_role("link", name="Runs").click()
+        expect(page.get_by_text(hostile)).to_be_visible()
+        for name in ("Delete", "Resume"):
+            expect(page.get_by_role("button", name=name)).to_be_disabled()
         page.get_by_role("link", name="Launch").click()
         expect(page.get_by_role("button", name="Launch", exact=True)).to_be_disabled()
         page.goto(f"{url}/?method=lightgntk&p=1.5")

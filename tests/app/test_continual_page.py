@@ -5,11 +5,11 @@ from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 import lightgntk_core as lg
+from benchmarks.driving import choose, serving
 from lightgntk_app import services
 from lightgntk_core.experiments import running
 from lightgntk_core.experiments.continual.result import KIND
 from lightgntk_core.storage.runs import Run
-from tests.app.driving import choose, serving
 
 
 def opened(**query):

@@ -7,19 +7,15 @@ import pytest
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
+from benchmarks.driving import choose, launch, press, serving
 from lightgntk_app import services
 from lightgntk_core.data import imported
 from lightgntk_core.experiments.result import Result
 from lightgntk_core.importing.resolving import resolve
 from lightgntk_core.storage.runs import Run
-from tests.app.driving import choose, launch, serving
 from tests.importing.samples import file, molecules, network
 
 HOSTILE = "![x](http://127.0.0.2/x.png) <b>tag</b>"
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
 
 
 @pytest.mark.browser

@@ -28,7 +28,7 @@ from lightgntk_core.experiments.continual.spec import ContinualSpec
 from lightgntk_core.experiments.continual.stream import Stream
 from lightgntk_core.experiments.pipeline import Pipeline, Watcher
 from lightgntk_core.experiments.result import basis
-from lightgntk_core.experiments.running import Listener, _Reporter
+from lightgntk_core.experiments.running import Listener, Reporter
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.storage.runs import Run
 
@@ -45,7 +45,7 @@ def execute(run: Run, listener: Listener | None = None) -> ContinualResult:
             versions={**basis(catalogue.find(spec.dataset)), "torch": torch.__version__},
         )  # fmt: skip
         for index in range(spec.seeds):
-            watcher = _Reporter(run, index, listener)
+            watcher = Reporter(run, index, listener)
             _Seed(run, result, spec.seed + index, watcher).compute()
     return result
 

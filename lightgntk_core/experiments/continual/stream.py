@@ -13,8 +13,8 @@ from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.continual.schedule import schedule
 from lightgntk_core.experiments.continual.spec import ContinualSpec
 
-HELD_OUT = 0.2
-"""The share of each class for validation, and again for test."""
+SHARE = 5
+"""One sample in this many is for validation, and one for test."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,8 @@ class Stream:
         split_seed = spec.split_for(seed)
         keep = spec.split == "official" if spec.split else complete or entry.imported
         if not (keep and dataset.official):
-            # Groups must stay together, which the ordinary seeded split sees to.
-            seeded = _stratified(y, split_seed) if dataset.groups is None else ()
-            dataset = replace(dataset, official=seeded)
-        return _ordered(pose(dataset, entry, spec.level, split_seed), tasks)
+            dataset = replace(dataset, official=())
+        return _ordered(pose(dataset, entry, spec.level, split_seed, SHARE), tasks)
 
     @cached_property
     def tasks(self) -> list[Task]:
@@ -83,17 +81,6 @@ def _ordered(task: Task, tasks: list[list[str]]) -> Stream:
         links = links.filter((u == v) | (u < 0) | (v < 0))
         task = replace(task, graph=replace(task.graph, adjacency=links))
     return Stream(task, arrival)
-
-
-def _stratified(y: Tensor, seed: int) -> tuple[Split, ...]:
-    """60/20/20 within each class."""
-    order = torch.randperm(len(y), generator=torch.Generator().manual_seed(seed))
-    side = torch.full_like(y, -1)
-    for label in y[y >= 0].unique():
-        members = order[y[order] == label]
-        held = round(HELD_OUT * len(members))
-        side[members] = torch.repeat_interleave(torch.tensor([len(members) - 2 * held, held, held]))
-    return tuple(Split((side == part).nonzero()[:, 0], y[side == part]) for part in range(3))
 
 
 def _owners(task: Task, arrival: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
-from lightgntk_core.experiments.result import PHASES, metric_name
+from lightgntk_core.experiments.result import OTHER_METRICS, PHASES, metric_name
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.experiments.sweeps.grid import Sweep
 from lightgntk_core.experiments.sweeps.layout import Layout, setting
@@ -19,6 +19,7 @@ _LEGEND = {
 _ABOUT = {
     "mmd": "squared MMD between validation and test embeddings",
     "kl": "their KL divergence",
+    **{metric: f"test {metric_name(metric)}" for metric in OTHER_METRICS},
     **{phase: f"seconds of {phase} a seed" for phase in PHASES},
 }
 

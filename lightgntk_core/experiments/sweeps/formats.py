@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from lightgntk_core.experiments.sweeps.table import Cell, Table
+from lightgntk_core.storage.spreadsheets import inert
 
 _LATEX = {
     "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}",
@@ -86,13 +87,9 @@ def tidy_csv(tables: Sequence[Table]) -> str:
                 place = table.title, *map(key.get, axes), column, line.measure, source
                 numbers = cell.mean, cell.std, len(cell.values) or None, cell.best
                 writer.writerow(
-                    map(_inert, [*place, *numbers, cell.mark, cell.remark, table.caption])
+                    map(inert, [*place, *numbers, cell.mark, cell.remark, table.caption])
                 )
     return file.getvalue()
-
-
-def _inert(value: object) -> object:
-    return re.sub(r"^(?=[=+\-@\t\r])", "'", value) if isinstance(value, str) else value
 
 
 FORMATS = {".md": markdown, ".tex": latex, ".csv": tidy_csv}

@@ -1,5 +1,6 @@
 """A grid of options as the specs of its cells, and a sweep file as grids."""
 
+import os
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -8,9 +9,12 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+from lightgntk_core.data import catalogue
 from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.bringing import shelve
 from lightgntk_core.experiments.result import MEASURES
-from lightgntk_core.experiments.spec import Spec, known
+from lightgntk_core.experiments.spec import OWN, Spec, known
+from lightgntk_core.importing.resolving import resolve
 
 MOST_CELLS = 10_000
 ROWS = ("dataset", "budget")
@@ -43,7 +47,7 @@ def read(path: Path) -> Sweep:
         ]
         if not all(isinstance(block, dict) for block in blocks):
             raise UserError("grid must be written as [[grid]] blocks of options.")
-        grids = [shared | block for block in blocks]
+        grids = [_resolved(shared | block, path.parent) for block in blocks]
         specs = tuple(dict.fromkeys(spec for grid in grids for spec in cells(grid)))
         for name in {name for grid in grids for name in grid} - {"per_class", "size"}:
             if all(getattr(spec, name) is None for spec in specs):
@@ -51,6 +55,26 @@ def read(path: Path) -> Sweep:
     except ValueError as error:
         raise UserError(f"{path}: {error}") from None
     return Sweep(title, specs, tuple(rows), tuple(show))
+
+
+def _resolved(grid: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """With the user's files in the workspace. A path is relative to the sweep file's folder."""
+
+    def located(given: Any) -> Any:
+        path = folder / os.path.expandvars(os.path.expanduser(str(given)))
+        return path if path.exists() and not catalogue.reserved(str(given)) else str(given)
+
+    def name(given: Any) -> str:
+        mapping = dict(given) if isinstance(given, dict) else {"path": given}
+        return resolve(located(mapping.pop("path", "")), **mapping)
+
+    names = [*map(name, _listed(grid.get("dataset", "")))]
+    own = {
+        kind: [shelve(kind, names[0], located(each)) for each in _listed(grid[kind])]
+        for kind in OWN
+        if kind in grid and names
+    }
+    return grid | own | {"dataset": names}
 
 
 def _combinations(grid: Mapping[str, Any]) -> Iterator[dict[str, Any]]:

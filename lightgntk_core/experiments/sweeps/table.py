@@ -11,6 +11,7 @@ from lightgntk_core.experiments.sweeps.grid import ROWS, Sweep
 from lightgntk_core.experiments.sweeps.layout import Layout, shown
 from lightgntk_core.experiments.sweeps.ledger import Standing
 from lightgntk_core.experiments.sweeps.published import published
+from lightgntk_core.wording import counted
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Cell:
     def text(self, measure: str) -> str:
         if self.mean is None:
             return self.remark
-        digits = 1 if measure == "score" else 4 if measure not in PHASES else 2 * (self.mean < 20)
+        digits = 2 * (self.mean < 20) if measure in PHASES else 4 if measure in ("mmd", "kl") else 1
         spread = "" if self.std is None else f" ± {self.std:.{digits}f}"
         remark = self.remark and f" ({self.remark})"
         return f"{self.mean:.{digits}f}{spread}{self.mark}{remark}"
@@ -94,7 +95,7 @@ def _cell(standing: Standing, measure: str, seeds: int) -> Cell:
     if (result := standing.result) is None:
         return Cell(remark=standing.state if not standing.wanted else "not run")
     count = len(result.seeds)
-    fewer = f"{count} seed{'s' * (count > 1)}" * (count < seeds)
+    fewer = counted(count, "seed") * (count < seeds)
     mark = MARKS.get(result.seeds[0].labels_read, "") if measure == "score" else ""
     return Cell.of(result.measured(measure), mark, fewer)
 

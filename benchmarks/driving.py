@@ -1,0 +1,94 @@
+"""Serve the app, open it in Chromium, and work its controls. The tests use this too."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from playwright.sync_api import Page, sync_playwright
+
+from lightgntk_app import services
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
+
+
+@contextmanager
+def browsing(width: int = 1280, height: int = 1000) -> Iterator[Page]:
+    """A page that can reach nothing beyond this machine."""
+    with sync_playwright() as playwright:
+        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=offline)
+        yield browser.new_page(viewport={"width": width, "height": height})
+
+
+@contextmanager
+def serving(folder: Path, *options: str, checkout: bool = False) -> Iterator[str]:
+    """`lightgntk app` in a folder, or else `streamlit run app.py` in the checkout."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-c", "from lightgntk_core.cli import main; main()", "app"]
+    command += ["--port", str(port), *options]
+    if checkout:
+        command, folder = [sys.executable, "-m", "streamlit", "run", "app.py"], services.ROOT
+        command += ["--server.port", str(port)]
+    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
+    server = psutil.Popen(
+        command,
+        cwd=folder,
+        env=environment,
+        stdout=subprocess.DEVNULL,
+    )
+    try:
+        while not (
+            listening := [c.laddr for c in server.net_connections() if c.status == "LISTEN"]
+        ):
+            assert server.poll() is None
+            time.sleep(0.1)
+        assert listening == [("127.0.0.1", port)]
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        children = server.children(recursive=True)
+        server.terminate()
+        server.wait(30)
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+
+
+def launch(page: Page) -> None:
+    page.get_by_role("button", name="Launch", exact=True).click()
+
+
+def choose(page: Page, label: str, option: str) -> None:
+    page.get_by_role("combobox", name=re.compile(rf"{label}$")).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def press(page: Page, name: str) -> None:
+    page.get_by_role("button", name=name).first.click()
+
+
+def click_point(page: Page, chart: str, trace: str, index: int) -> None:
+    """Click, with the mouse, a point of the trace with this name."""
+    plot = page.locator(f".st-key-chart-{chart}:not([data-retained]) .js-plotly-plot")
+    plot.locator(".point").first.wait_for(state="attached")
+    x, y = plot.evaluate(
+        """(plot, [name, index]) => {
+            const named = trace => trace.__data__[0].trace.name === name;
+            const trace = [...plot.querySelectorAll(".scatterlayer .trace")].find(named);
+            const box = [...trace.querySelectorAll(".point")].at(index).getBoundingClientRect();
+            return [box.x + box.width / 2, box.y + box.height / 2];
+        }""",
+        [trace, index],
+    )
+    page.mouse.move(x - 1, y)
+    page.mouse.click(x, y)

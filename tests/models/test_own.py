@@ -1,0 +1,150 @@
+import io
+from copy import deepcopy
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from torch_geometric.nn import GCN, global_add_pool
+
+import lightgntk_core as lg
+from lightgntk_core.cli import main
+from lightgntk_core.data.smiles import smiles_of
+from lightgntk_core.experiments.pipeline import Pipeline
+from lightgntk_core.experiments.stored import weights_of
+from lightgntk_core.inspection.subject import Subject
+from lightgntk_core.storage.runs import Run
+from lightgntk_core.storage.weights import Weights
+from tests.helpers import DATASET, LEVELS, assert_close, task_at
+from tests.importing.samples import file, molecules, network
+
+
+def command(*words):
+    with pytest.raises(SystemExit) as ended:
+        main([*map(str, words)])
+    return ended.value.code
+
+
+class Pooled(torch.nn.Module):
+    def __init__(self, gcn):
+        super().__init__()
+        self.gcn = gcn
+
+    def forward(self, data):
+        return global_add_pool(self.gcn(data.x, data.edge_index), data.batch)
+
+
+def outputs(task, module):
+    """The module's embeddings, through stock PyG objects."""
+    whole = lg.Distilled(torch.zeros(len(task.graph.sizes)), task.graph)
+    with torch.no_grad():
+        rows = [module(data.x, data.edge_index) for data in whole.to_pyg()]
+    return torch.stack([h.mean(0) for h in rows]) if task.level == "graph" else rows[0]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_module_and_its_embeddings_choose_alike(level):
+    task = lg.load(DATASET[level], level)
+    module = GCN(task.graph.x.shape[1], 16, 2, dropout=0.5).eval()
+    before, matrix = deepcopy(module.state_dict()), outputs(task, module)
+    wrapped = Pipeline(task, lg.Spec(dataset=task.name, level=level), 0, module=module.train())
+    looked_up = lg.distill(task, per_class=3, embeddings=matrix.numpy())
+    stored = Pipeline(task, lg.Spec(**looked_up.origin["spec"]), 0)
+    assert_close(wrapped.embedded.train, stored.embedded.train, 1e-3)
+
+    small = lg.distill(task, per_class=3, backbone=module)
+    assert small.ids == looked_up.ids and small.to_pyg()
+    tuned = lg.evaluate(task, small, "sft", backbone=module)
+    assert tuned.weights.keys() > {f"backbone.module.{name}" for name in before}
+    assert all(torch.equal(value, module.state_dict()[name]) for name, value in before.items())
+    assert lg.evaluate(task, looked_up).score > 30 < lg.evaluate(task, looked_up, "prototype").score
+    with pytest.raises(lg.UserError, match="Pass it here too"):
+        lg.evaluate(task, small)
+
+
+def test_a_changed_module_is_never_served_from_the_cache():
+    task = task_at("graph")
+    first, second = (lg.distill(task, backbone=Pooled(GCN(32, 8, 2))) for _ in range(2))
+    assert first.ids != second.ids
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        (
+            {"method": "lightgntk", "backbone": GCN(32, 8, 1)},
+            "bernoulli spectrum needs LightGNTK's",
+        ),
+        (
+            {"method": "ridge-synth", "embeddings": np.ones((150, 2))},
+            "ridge-synth needs LightGNTK's",
+        ),
+        ({"embeddings": np.ones((149, 2))}, "149"),
+        ({"embeddings": np.ones((150, 2)), "pretrain_steps": 5}, "already trained"),
+        ({"backbone": 3}, "of type int"),
+        ({"backbone": torch.nn.Identity()}, "not a Data"),
+    ],
+)
+def test_what_cannot_work_says_why(options, message):
+    with pytest.raises(lg.UserError, match=message):
+        lg.distill(task_at("graph"), **options)
+
+
+def test_a_saved_backbone_serves_another_dataset_with_the_same_features(tmp_path, capsys):
+    task, path = lg.load("motifs-150"), tmp_path / "gin.safetensors"
+    lg.pretrain(task, pretrain_steps=5).save(path)
+    assert lg.distill(task, backbone=path).ids == lg.distill(task, pretrain_steps=5).ids
+    assert command("run", "--dataset", "motifs-200", "--backbone", path) == 0
+    path.unlink()
+    result = lg.Result.of(Run.all()[0])
+    assert result.seconds["pretrain"] == 0 and lg.run(result.spec).scores == result.scores
+    with pytest.raises(lg.UserError, match="made for motifs-150"):
+        lg.distill(lg.load("blocks-300"), backbone=result.spec.backbone)
+    path.write_bytes(b"not a model")
+    assert command("run", "--dataset", "motifs-200", "--backbone", path) == 2
+    assert "not a backbone that LightGNTK saved" in capsys.readouterr().err
+
+
+def test_a_run_on_embeddings_from_a_file_can_be_explored(tmp_path):
+    y = torch.arange(150) % 3
+    np.save(tmp_path / "h.npy", torch.nn.functional.one_hot(y) + 0.1 * torch.randn(150, 3))
+    assert command("run", "--dataset", "motifs-150", "--embeddings", tmp_path / "h.npy") == 0
+    [run] = Run.all()
+    assert lg.Result.of(run).mean == 100 and Subject.of(run, 0).h.shape == (135, 3)
+
+
+def test_predict_and_the_exported_weights_reproduce_the_run(tmp_path, capsys):
+    task = lg.load("chembl")
+    result = lg.run(lg.Spec(dataset="chembl", pretrain_steps=5, evaluator="sft", per_class=5))
+    smiles = [smiles_of("chembl")[at] for at in task.test.anchors]
+    table = pd.DataFrame(
+        {"id": [f"={at}+1" for at in range(len(smiles) + 1)], "SMILES": ["C(", *smiles]}
+    )
+    assert command("predict", result.run, file(tmp_path, table, "new.csv")) == 0
+    scored = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    assert scored["id"].tolist() == ["'" + name for name in [*table["id"][1:], "=0+1"]]
+    right = scored["prediction"][:-1] == [task.classes[label] for label in task.test.y]
+    assert 100 * right.mean() == pytest.approx(result.mean) and scored["skipped"].count() == 1
+
+    assert command("export", result.run, "--out", tmp_path / "m.safetensors") == 0
+    saved = Weights.parse((tmp_path / "m.safetensors").read_bytes(), "m")
+    kept = weights_of(Run.find(result.run))
+    assert lg.Spec(**saved.facts["spec"]) == result.spec
+    assert all(torch.equal(saved.tensors[name], value) for name, value in kept.tensors.items())
+
+
+def test_predict_labels_the_nodes_of_a_new_graph():
+    task = lg.load(network(), name="net")
+    result = lg.run(lg.Spec(dataset="net", pretrain_steps=5, per_class=3))
+    scored = lg.predict(result.run, network()).set_index("id")["prediction"]
+    right = scored[task.names(task.test.anchors)] == [task.classes[c] for c in task.test.y]
+    assert 100 * right.mean() == pytest.approx(result.mean)
+    gcn = lg.run(lg.Spec(dataset="net", method="random", evaluator="gcn", per_class=3))
+    with pytest.raises(lg.UserError, match="holds no fine-tuned model"):
+        lg.predict(gcn.run, network())
+
+
+def test_imbalanced_labels_are_scored_both_ways():
+    table = molecules()[["smiles"]].assign(label=lambda t: (t.index % 5 == 0).astype(int))
+    result = lg.run(lg.Spec(dataset=lg.load(table).name, pretrain_steps=0))
+    assert result.metric == "roc-auc" and 0 < result.summary()["also"]["pr-auc"][0] <= 100
