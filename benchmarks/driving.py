@@ -90,5 +90,18 @@ def click_point(page: Page, chart: str, trace: str, index: int) -> None:
         }""",
         [trace, index],
     )
+    _click(page, x, y)
+
+
+def click_cell(page: Page, chart: str, across: float, down: float) -> None:
+    """Click a heatmap this far across and down."""
+    image = page.locator(f".st-key-chart-{chart}:not([data-retained]) .hm image")
+    image.wait_for()
+    box = image.bounding_box()
+    assert box is not None
+    _click(page, box["x"] + across * box["width"], box["y"] + down * box["height"])
+
+
+def _click(page: Page, x: float, y: float) -> None:
     page.mouse.move(x - 1, y)
     page.mouse.click(x, y)

@@ -12,7 +12,7 @@ from playwright.sync_api import Page
 
 import lightgntk_core as lg
 from benchmarks.common import print_row
-from benchmarks.driving import browsing, click_point, launch, serving
+from benchmarks.driving import browsing, click_cell, click_point, launch, serving
 from lightgntk_core.storage.runs import Run
 
 REPEATS = 5
@@ -44,9 +44,12 @@ VIEWS: dict[str, tuple[str, Action]] = {
     "Spectrum: draw again": ("spectrum?graph={dataset}", _toggle("button", *["Draw again"] * 2)),
     "Spectrum: click an eigenvalue": (
         "spectrum?graph={dataset}",
-        _point("eigenvalues", "dropped", 1),
+        _point("eigenvalues", "dropped", 2),
     ),
-    "Kernel: click a cell": ("kernel?run={run}", _point("kernel", "cells", 131)),
+    "Kernel: click a cell": (
+        "kernel?run={run}",
+        lambda page, turn: click_cell(page, "kernel", 0.6, 0.1 + turn / 6),
+    ),
     "Kernel: another strategy": (
         "kernel?run={run}&tab=Exact+and+sampled",
         _toggle("radio", "top", "weighted"),
@@ -62,7 +65,7 @@ VIEWS: dict[str, tuple[str, Action]] = {
 
 def redraw(page: Page, url: str, act: Action) -> float:
     page.goto(url)
-    page.locator(".js-plotly-plot").first.wait_for(timeout=120_000)
+    page.locator(".js-plotly-plot").first.wait_for(timeout=60_000)
     page.evaluate(WATCH)
     times = []
     for turn in range(REPEATS):

@@ -7,6 +7,7 @@ import streamlit as st
 
 from lightgntk_app import continual_figures as figures
 from lightgntk_app import panels, services
+from lightgntk_app.frames import chart
 from lightgntk_app.text import plain
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.continual.result import (
@@ -109,11 +110,11 @@ def _measured(result: ContinualResult) -> None:
             "Matrix of", result.rows, label_visibility="collapsed", key="matrix",
             help="Whose accuracy matrix to show", bind="query-params",
         )  # fmt: skip
-        panels.chart(figures.accuracy_matrix(result.rows[name].matrix, result.tasks), "accuracies")
+        chart(figures.accuracy_matrix(result.rows[name].matrix, result.tasks), "accuracies")
     with right:
         with st.container(height=40, border=False, vertical_alignment="center"):
             st.markdown("**Average over the tasks so far**")
-        panels.chart(figures.average_so_far(result.rows, len(result.tasks)), "averages")
+        chart(figures.average_so_far(result.rows, len(result.tasks)), "averages")
     if rows := result.finished:
         table = [list(map(plain, (name, *row.cells()))) for name, row in rows.items()]
         st.table(pd.DataFrame(table, columns=HEADER), border="horizontal", hide_index=True)

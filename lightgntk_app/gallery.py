@@ -1,5 +1,7 @@
 """Pictures of samples on a page, each with its id and label."""
 
+from typing import Any
+
 import streamlit as st
 
 from lightgntk_app import cached, controls, palette
@@ -42,6 +44,12 @@ def pair(view: View, kernel: Similarity) -> tuple[int, int]:
             real(view, offset + number - 1)
             chosen.append(number - 1)
     return chosen[0], chosen[1]
+
+
+def typical_pair(kernel: Similarity, cell: dict[str, Any]) -> dict[str, int]:
+    """The values of `pair`'s controls for a cell of the heatmap."""
+    row, column = kernel.rows.typical[cell["y"]], kernel.columns.typical[cell["x"]]
+    return {"row": row + 1, "column": column + 1}
 
 
 def detail(view: View, coverage: Coverage, item: int) -> None:

@@ -8,7 +8,8 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from lightgntk_app import palette, panels, services
+from lightgntk_app import palette, services
+from lightgntk_app.frames import chart
 from lightgntk_app.text import plain
 from lightgntk_core.data.imported import Record
 from lightgntk_core.experiments.result import metric_name
@@ -23,7 +24,7 @@ def report(record: Record, remarks: list[dict[str, Any]], key: str) -> None:
         column.markdown(f":gray[:small[{name.capitalize()}]]  \n**{value}**")
     st.caption(f"{plain(record.split)}. Scored by {metric_name(record.metric)}.")
     if record.classes:
-        panels.chart(class_sizes(record.classes), f"classes-{key}")
+        chart(class_sizes(record.classes), f"classes-{key}")
     notes = record.notes or ["Nothing was dropped or filled in."]
     st.markdown("\n".join(f"- {plain(note)}" for note in notes))
     if remarks:

@@ -6,7 +6,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from lightgntk_app import import_report, panels, services
+from lightgntk_app import import_report, services
+from lightgntk_app.frames import chart
 from lightgntk_core.importing import building, job, limits, opening, saving
 from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.source import Source
@@ -60,7 +61,7 @@ def review(
     cells = sum(table.frame.size for table in source.tables.values()) + getattr(source.x, "size", 0)
     if cells > QUICK_CELLS or (mapping.smiles and len(source.items) > QUICK_MOLECULES):
         if classes := _survey(key, mapping.model_dump_json(), source, mapping):
-            panels.chart(import_report.class_sizes(classes), "survey")
+            chart(import_report.class_sizes(classes), "survey")
         form.caption("This is a large import. You save or discard it once it has been checked.")
         done = form.button(
             "Check in the background", type="primary", width="stretch",

@@ -1,16 +1,15 @@
 """Parts of a page: a dataset's facts, a run's progress, and a comparison."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
 from lightgntk_app import comparison, services
 from lightgntk_app.figures import runs as figures
+from lightgntk_app.frames import chart
 from lightgntk_app.text import plain
 from lightgntk_core.data import files
 from lightgntk_core.data.catalogue import Entry
@@ -172,53 +171,9 @@ def links(result: Result, *pages: str) -> None:
             )
 
 
-def chart(figure: go.Figure, key: str, clicks: Sequence[str] = ()) -> None:
-    """Its toolbar saves an SVG. A click puts the point's custom data in the `clicks` controls."""
-
-    def clicked() -> None:
-        for point in st.session_state[f"chart-{key}"]["selection"]["points"][-1:]:
-            values = point.get("customdata", {})
-            st.session_state.update(
-                zip(clicks, values.values() if isinstance(values, dict) else values, strict=False)
-            )
-
-    config = {
-        "displaylogo": False,
-        "modeBarButtons": [["toImage", "resetScale2d"]],
-        "toImageButtonOptions": {"format": "svg", "filename": key},
-    }
-    selection: Any = {"on_select": clicked, "selection_mode": "points"} if clicks else {}
-    st.plotly_chart(figure, key=f"chart-{key}", config=config, **selection)
-
-
-def explained(figure: go.Figure, key: str, text: str, formula: str = "") -> None:
-    left, right = st.columns([3, 1], gap="medium", vertical_alignment="center")
-    with left:
-        chart(figure, key)
-    right.markdown(text)
-    if formula:
-        right.latex(formula)
-
-
-def tabs(names: list[str]) -> str:
-    """The open tab's name. Only its content is computed."""
-    shown = st.tabs(names, key="tab", bind="query-params", on_change="rerun")
-    return next((name for name, tab in zip(names, shown, strict=True) if tab.open), names[0])
-
-
-@contextmanager
-def kindly() -> Iterator[None]:
-    """Bad input ends the page with its message."""
-    try:
-        yield
-    except UserError as error:
-        st.error(plain(error))
-        st.stop()
+def _seconds(row: comparison.Row, *stages: str) -> str:
+    return f"{sum(row.seconds[stage] for stage in stages):.2f}" if row.seconds else ""
 
 
 def _also(metric: str, row: comparison.Row) -> str:
     return score_text(row.also[metric]) if metric in row.also else ""
-
-
-def _seconds(row: comparison.Row, *stages: str) -> str:
-    return f"{sum(row.seconds[stage] for stage in stages):.2f}" if row.seconds else ""

@@ -6,7 +6,7 @@ import streamlit as st
 
 from lightgntk_app import grids, services
 from lightgntk_app.figures import compare as figures
-from lightgntk_app.panels import chart, kindly, tabs
+from lightgntk_app.frames import chart, kindly, tabs
 from lightgntk_app.text import heading
 from lightgntk_core.experiments.result import PHASES, Result
 from lightgntk_core.experiments.sweeps.grid import Sweep

@@ -6,7 +6,7 @@ import streamlit as st
 from lightgntk_app import cached, comparison, controls, gallery, pickers
 from lightgntk_app.downloads import download_buttons
 from lightgntk_app.figures import coreset as figures
-from lightgntk_app.panels import chart, explained, kindly, tabs
+from lightgntk_app.frames import chart, explained, kindly, tabs
 from lightgntk_app.text import heading, plain, share
 from lightgntk_core.experiments.result import spec_of
 from lightgntk_core.inspection.coverage import PROJECTIONS, sizes
@@ -48,7 +48,11 @@ if tab == "Map and gallery":
         gallery.detail(view, ours, number - 1)
     with left:
         rows, (places, *sets) = cached.chart(view, projection, None)
-        chart(figures.dataset_map(ours, rows, places, sets, 0, number), "map", clicks=["item"])
+        chart(
+            figures.dataset_map(ours, rows, places, sets, 0, number),
+            "map",
+            lambda point: {"item": point["customdata"]},
+        )
         first = f" The first {figures.MOST_ITEMS} are drawn." * (
             len(distilled) > figures.MOST_ITEMS
         )

@@ -1,11 +1,13 @@
 """The gradient kernel that a run's samples were chosen by."""
 
+from functools import partial
+
 import streamlit as st
 
 from lightgntk_app import cached, comparison, controls, gallery, pickers
 from lightgntk_app.figures import kernel as figures
 from lightgntk_app.figures.spectrum import strategies
-from lightgntk_app.panels import chart, explained, kindly, tabs
+from lightgntk_app.frames import chart, explained, kindly, tabs
 from lightgntk_app.text import heading, share
 from lightgntk_core.experiments.result import spec_of
 from lightgntk_core.inspection.fidelity import RATES
@@ -46,7 +48,7 @@ if tab == "Heatmap":
         row, column = gallery.pair(view, kernel)
         st.markdown(f"For these two, Θ = **{kernel.between(row, column):.3f}**.")
     with left:
-        chart(figures.heatmap(kernel, row, column), "kernel", clicks=["row", "column"])
+        chart(figures.heatmap(kernel, row, column), "kernel", partial(gallery.typical_pair, kernel))
         if kernel.blocks.numel() < len(task.train) * len(task.valid):
             st.caption(
                 f"{len(task.train):,} × {len(task.valid):,} samples, summarised as the means of "

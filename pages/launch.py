@@ -4,6 +4,7 @@ import streamlit as st
 
 from lightgntk_app import comparison, controls, launch_form, panels, services
 from lightgntk_app.figures import runs as figures
+from lightgntk_app.frames import chart
 from lightgntk_app.text import footer, heading, plain
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.result import spec_of
@@ -67,7 +68,7 @@ with view:
     if finished:
         panels.compare(finished)
         if curve := finished[0].seeds[0].curve:
-            panels.chart(figures.curves(curve), "curve")
+            chart(figures.curves(curve), "curve")
         panels.links(finished[0], "results")
 
 footer()

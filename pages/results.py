@@ -6,6 +6,7 @@ import streamlit as st
 from lightgntk_app import comparison, panels, pickers, services
 from lightgntk_app.downloads import download_buttons
 from lightgntk_app.figures import runs as figures
+from lightgntk_app.frames import chart
 from lightgntk_app.text import footer, heading, plain
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.result import spec_of
@@ -27,7 +28,7 @@ with main:
         result = comparison.result_of(run)
         panels.compare(comparison.results(result, rivals))
         if curve := result.seeds[0].curve:
-            panels.chart(figures.curves(curve), "curve")
+            chart(figures.curves(curve), "curve")
         present = {
             spec_of(rival).method for rival in rivals if rivals[rival]["state"] in (*ACTIVE, "done")
         }

@@ -4,7 +4,7 @@ import streamlit as st
 
 from lightgntk_app import cached, controls
 from lightgntk_app.figures import spectrum as figures
-from lightgntk_app.panels import chart, explained, kindly, tabs
+from lightgntk_app.frames import chart, explained, kindly, tabs
 from lightgntk_app.text import heading, plain, share
 from lightgntk_core.data import catalogue, files
 from lightgntk_core.inspection.lesson import RATES, STRATEGIES, TEXTBOOK
@@ -74,7 +74,11 @@ if tab == "Eigenpairs":
             **controls.bound("mode", "Its number, counted from the smoothest."),
         )  # fmt: skip
     with left:
-        chart(figures.eigenvalues(lesson, kept, mode), "eigenvalues", clicks=["mode"])
+        chart(
+            figures.eigenvalues(lesson, kept, mode),
+            "eigenvalues",
+            lambda point: {"mode": point["x"]},
+        )
     with middle:
         chart(figures.painted(lesson, places, mode), "eigenvector")
     explained(

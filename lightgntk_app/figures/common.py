@@ -68,12 +68,6 @@ def ring(points: Any, size: float, **style: Any) -> Trace:
     return scatter(x, y, marker=marker, hoverinfo="skip", showlegend=False) | style
 
 
-def clickable(trace: Trace, values: list[list[int]], opacity: float = 1) -> Trace:
-    """With what a click on each point reports. A redraw answers it, so it dims nothing."""
-    look = {"marker": {"opacity": opacity}}
-    return trace | {"customdata": values, "selected": look, "unselected": look}
-
-
 def band(x: Any, low: Any, high: Any, colour: str, **style: Any) -> Trace:
     around = np.concatenate([x, np.asarray(x)[::-1]]), np.concatenate([low, np.asarray(high)[::-1]])
     look = {"fill": "toself", "fillcolor": colour, "opacity": 0.18, "line": {"width": 0}}

@@ -14,7 +14,6 @@ from lightgntk_app.figures.common import (
     HIDDEN,
     bars,
     class_marker,
-    clickable,
     figure,
     line,
     ring,
@@ -61,9 +60,9 @@ def dataset_map(
             name=common.class_name(classes, label),
             text=[escape(f"id {ids[at]}") if ids else "synthetic" for at in held],
             marker=class_marker(label, size=size, line={"color": "white", "width": 1.5}),
-            hovertemplate="No. %{customdata[0]}, %{text}<extra></extra>",
+            hovertemplate="No. %{customdata}, %{text}<extra></extra>",
         )
-        traces.append(clickable(trace, [[at + 1] for at in held]))
+        traces.append(trace | {"customdata": [at + 1 for at in held]})
     low, high = torch.cat([places, *sets]).aminmax(dim=0)
     ends = torch.stack([low.lerp(high, -0.04), high.lerp(low, -0.04)], 1).tolist()
     x_axis, y_axis = (HIDDEN | {"range": each} for each in ends)

@@ -14,7 +14,6 @@ from lightgntk_app.figures.common import (
     HIDDEN,
     bars,
     class_axis,
-    clickable,
     figure,
     line,
     matrices,
@@ -31,29 +30,17 @@ MOST_CLASSES = 12
 
 
 def heatmap(kernel: Similarity, row: int, column: int) -> go.Figure:
-    """A point's custom data is the numbers of its block's typical samples."""
+    """The frame is around the block of this training and validation sample."""
     z, classes = kernel.blocks.numpy(), kernel.subject.task.classes
     low, high = np.quantile(z, [0.01, 0.99])
-    cells = np.indices(z.shape, np.int16).reshape(2, -1)
-    pairs = [
-        [row + 1, column + 1] for row in kernel.rows.typical for column in kernel.columns.typical
-    ]
     [y], [x] = (
         kernel.rows.holding(torch.tensor([row])),
         kernel.columns.holding(torch.tensor([column])),
     )
     colours = {"zmin": low, "zmax": high, "colorscale": palette.SEQUENTIAL}
     bar = {"thickness": 12, "title": {"text": "Θ"}}
-    # A heatmap reports no clicks, so an unseen point lies on each cell.
-    unseen = scatter(
-        cells[1], cells[0], name="cells", showlegend=False,
-        text=[f"{value:.3g}" for value in z.ravel().tolist()],
-        marker={"opacity": 0, "color": palette.MUTED}, hovertemplate="Θ = %{text}<extra></extra>",
-    )  # fmt: skip
-    traces = [
-        {"type": "heatmap", "z": z, "colorbar": bar, "hoverinfo": "skip", **colours},
-        clickable(unseen, pairs, opacity=0),
-    ]
+    hover = "Θ = %{z:.3g}<extra></extra>"
+    traces = [{"type": "heatmap", "z": z, "colorbar": bar, "hovertemplate": hover, **colours}]
     if (picks := kernel.subject.distilled.picks) is not None:
         blocks = kernel.rows.holding(picks).unique()
         marker = {"symbol": "triangle-right", "size": 11, "color": palette.MARK}

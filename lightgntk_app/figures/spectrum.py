@@ -11,7 +11,6 @@ from lightgntk_app.figures.common import (
     HIDDEN,
     band,
     bars,
-    clickable,
     figure,
     line,
     matrices,
@@ -28,7 +27,7 @@ MATRIX_CELLS = 128
 
 
 def eigenvalues(lesson: Lesson, kept: Tensor, chosen: int) -> go.Figure:
-    """Numbered from the largest, which is the smoothest. A point's custom data is its number."""
+    """Numbered from the largest, which is the smoothest."""
     values, lit = lesson.values.flip(0).numpy(), kept.flip(0).numpy()
     share = (lesson.energy / lesson.energy.sum().clamp(min=1e-30)).flip(0).numpy()
     numbers, size = np.arange(1, len(values) + 1), float(np.clip(420 / len(values), 5, 13))
@@ -45,7 +44,7 @@ def eigenvalues(lesson: Lesson, kept: Tensor, chosen: int) -> go.Figure:
             marker={"color": colour, "symbol": symbol, "size": size, "line": outline},
             hovertemplate="λ<sub>%{x}</sub> = %{y:.3f}<br>%{text} of the energy<extra></extra>",
         )  # fmt: skip
-        traces.append(clickable(trace, numbers[rows, None].tolist()))
+        traces.append(trace)
     return figure(traces, 310, "Eigenvalue number, smoothest first", "λ")
 
 

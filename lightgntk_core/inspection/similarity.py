@@ -13,7 +13,7 @@ from lightgntk_core.kernels.gradient import Gradients
 from lightgntk_core.kernels.ridge import sample_weights
 from lightgntk_core.methods.lightgntk import gradients
 
-ROW_BLOCKS, COLUMN_BLOCKS = 48, 36
+ROW_BLOCKS, COLUMN_BLOCKS = 72, 48
 SCORED_AGAINST = 5000
 """The most validation samples that scores are recomputed against."""
 RANDOM_SETS = 200

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 import lightgntk_core as lg
-from benchmarks.driving import choose, click_point, press, serving
+from benchmarks.driving import choose, click_cell, click_point, press, serving
 from lightgntk_app import services
 from lightgntk_core.experiments.result import score_text
 from lightgntk_core.storage.runs import Run
@@ -109,7 +109,7 @@ def test_clicks_on_plots_choose_what_is_shown_and_the_url_keeps_it(page, tmp_pat
         page.get_by_role("link", name="Kernel").click()
         row = page.get_by_label("Training sample", exact=True)
         before = row.input_value()
-        click_point(page, "kernel", trace="cells", index=-1)
+        click_cell(page, "kernel", 0.9, 0.99)
         expect(row).not_to_have_value(before)
         expect(page.get_by_test_id("stImage")).to_have_count(2)
         expect(page).to_have_url(re.compile(f"row={row.input_value()}"))
