@@ -8,6 +8,10 @@ from hypothesis import settings
 
 from benchmarks.driving import CHROMIUM
 
+# Tests run side by side, so each, with any process that it starts, takes one core.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
+
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

@@ -31,7 +31,7 @@ def sweep(
     sweeps = [grid.read(file) for path in paths for file in _files(path)]
     cells = list(dict.fromkeys(spec for each in sweeps for spec in each.cells))
     fetch = not os.environ.get("LIGHTGNTK_DATA") if download is None else download
-    absent = _absent({spec.dataset: None for spec in cells}, fetch and not dry_run)
+    absent = _absent([*dict.fromkeys(spec.dataset for spec in cells)], fetch and not dry_run)
     found = standings(spec for spec in cells if spec.dataset not in absent)
     left = [spec for spec, standing in found.items() if not standing.result]
     terminal.err.print(f"{len(cells)} cells: {len(found) - len(left)} done, {len(left)} to run.")
@@ -41,7 +41,7 @@ def sweep(
         for name, reason in absent.items():
             note = f"{name} will be downloaded, and is not in this estimate." if fetch else reason
             terminal.out.print(note, soft_wrap=True)
-        terminal.out.print(f"Estimated time: {duration(seconds(left))}.")
+        terminal.out.print(f"Estimated time: {duration(seconds(left))} on two CPU cores.")
         return
     if left:
         _complete(left)
@@ -64,7 +64,7 @@ def _files(path: Path) -> list[Path]:
     return found
 
 
-def _absent(names: dict[str, None], fetch: bool) -> dict[str, str]:
+def _absent(names: list[str], fetch: bool) -> dict[str, str]:
     """Why each dataset that cannot be had is not run."""
     absent = {}
     for entry in map(catalogue.find, names):

@@ -13,7 +13,7 @@ from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.methods.ridge import objective
 
 PROJECTIONS = ("classes", "variance", "t-SNE")
-POINTS = 1200
+POINTS = 1000
 """About the most real samples on a map."""
 RIDGE = 0.3
 

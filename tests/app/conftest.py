@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from benchmarks.driving import browsing
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=90_000)
 
 
 @pytest.fixture
