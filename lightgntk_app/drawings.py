@@ -9,7 +9,7 @@ from lightgntk_app import palette
 from lightgntk_core.inspection.sketch import Sketch
 
 WIDTH, HEIGHT, MARGIN = 260, 180, 14
-INK = "#7b8494"
+INK = "#808a9b"
 ELEMENTS = {7: "#3388dd", 8: "#e0552b", 9: "#009e73", 15: "#cc79a7", 16: "#b8930a", 17: "#009e73"}
 SPRING_ABOVE = 200
 
@@ -66,7 +66,7 @@ def molecule(smiles: str) -> str | None:
         return None
     drawer = rdMolDraw2D.MolDraw2DSVG(WIDTH, HEIGHT)
     options = drawer.drawOptions()
-    options.clearBackground, options.bondLineWidth, options.minFontSize = False, 1.8, 10
+    options.clearBackground, options.bondLineWidth, options.minFontSize = False, 2.6, 11
     options.setAtomPalette({
         element: tuple(part / 255 for part in bytes.fromhex(colour[1:]))
         for element, colour in ({-1: INK} | ELEMENTS).items()

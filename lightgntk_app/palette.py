@@ -14,8 +14,8 @@ COLOURS = (
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "triangle-down", "star", "x")
 STRATEGIES = dict(zip(("bernoulli", "bottom", "weighted", "top"), COLOURS, strict=False))
 STAGES = {
-    "load": "#b6c0cf", "pretrain": MUTED, "kernel": "#e69f00",
-    "distill": ACCENT, "evaluate": "#0077bb",
+    "load": "#d5d9e0", "pretrain": MUTED, "kernel": "#c9b6f0",
+    "distill": "#9370db", "evaluate": "#5b4b9a",
 }  # fmt: skip
 SEQUENTIAL = "Viridis"
 DIVERGING = ((0, "#0077bb"), (0.5, "#c9ced6"), (1, "#d55e00"))

@@ -138,7 +138,7 @@ def compare(results: list[Result]) -> None:
     columns: dict[str, Callable[[comparison.Row], str]] = {
         "Method": lambda row: row.label,
         score: lambda row: score_text(row.scores),
-        **{metric_name(other): partial(_also, other) for other in lead.also},
+        **{f"Test {metric_name(other)}": partial(_also, other) for other in lead.also},
         "Items": lambda row: f"{row.size:,}" if row.size else "",
         "Distil (s)": lambda row: _seconds(row, "kernel", "distill"),
         "Evaluate (s)": lambda row: _seconds(row, "evaluate"),

@@ -119,7 +119,7 @@ def matrices(
     for index, (title, matrix) in enumerate(panels.items()):
         n, z = str(index + 1) * bool(index), np.asarray(matrix, np.float32)
         left, right = index / len(panels), (index + 0.95) / len(panels)
-        low, high = np.quantile(z, [0.01, 0.99])
+        low, high = np.quantile(z, [0.01, 0.96])
         own = {"colorscale": palette.SEQUENTIAL, "showscale": False, "zmin": low, "zmax": high}
         traces.append(
             {"type": "heatmap", "z": z, "xaxis": f"x{n}", "yaxis": f"y{n}",

@@ -40,7 +40,7 @@ def dataset_map(
     subject, classes = coverage.subject, coverage.subject.task.classes
     y, ours, traces = subject.samples.y[rows], coverage.y[:MOST_ITEMS], []
     for label in y.unique().tolist():
-        marker = class_marker(label, size=5, opacity=0.45)
+        marker = class_marker(label, size=5, opacity=0.55)
         traces.append(
             scatter(*places[y == label].T, marker=marker, hoverinfo="skip", showlegend=False)
         )

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from lightgntk_app import palette
 from lightgntk_app.figures.common import (
     HIDDEN,
+    Trace,
     band,
     bars,
     figure,
@@ -51,7 +52,7 @@ def eigenvalues(lesson: Lesson, kept: Tensor, chosen: int) -> go.Figure:
 def painted(lesson: Lesson, places: np.ndarray, chosen: int) -> go.Figure:
     vector, sample = lesson.vectors[:, lesson.nodes - chosen].numpy(), lesson.sample
     edges = np.pad(places[sample.graph.edges], ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
-    limit, size = float(abs(vector).max()), float(np.clip(110 / lesson.nodes**0.5, 5, 22))
+    limit, size = float(abs(vector).max()), float(np.clip(85 / lesson.nodes**0.5, 5, 20))
     marker = {
         "color": vector, "colorscale": palette.DIVERGING, "cmin": -limit, "cmax": limit,
         "size": size, "line": {"color": palette.MUTED, "width": 1},
@@ -96,7 +97,8 @@ def strategies(
 
 
 def density(shares: Density) -> go.Figure:
-    centres, traces = ((EDGES[1:] + EDGES[:-1]) / 2).numpy(), []
+    centres = ((EDGES[1:] + EDGES[:-1]) / 2).numpy()
+    traces: list[Trace] = []
     for name, each, axis in (
         ("eigenvalues", shares.eigenvalues, "y"),
         ("energy", shares.energy, "y2"),

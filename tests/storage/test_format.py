@@ -6,9 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from lightgntk_core import UserError
+from lightgntk_core import UserError, load
+from lightgntk_core.data.metrics import measure
+from lightgntk_core.evaluation.training import Classifier
 from lightgntk_core.experiments.result import Result
 from lightgntk_core.experiments.stored import distilled_set
+from lightgntk_core.storage import weights
 from lightgntk_core.storage.export import to_npz
 from lightgntk_core.storage.runs import FORMAT, Run
 
@@ -35,3 +38,12 @@ def test_a_newer_or_damaged_run_hides_no_other_and_explains_itself():
     assert Run.all() == [good]
     with pytest.raises(UserError, match="newer LightGNTK"):
         distilled_set(Run.find(newer.id))
+
+
+@pytest.mark.parametrize("version", range(1, weights.FORMAT + 1))
+def test_stored_weights_open_and_still_classify(version):
+    saved = weights.Weights.parse((FIXTURES / f"weights-{version}.safetensors").read_bytes(), "")
+    task = load(saved.facts["spec"]["dataset"])
+    model = Classifier(saved.backbone_for(task), saved.tensors["head"])
+    logits = model(model.backbone.batches(task.graph, task.test))
+    assert measure("accuracy", logits, task.test.y) == pytest.approx(96.7, abs=0.1)
