@@ -95,9 +95,12 @@ def comparable(run: Run, runs: list[Run]) -> list[Run]:
 
 
 def results(lead: Result, runs: Statuses) -> list[Result]:
-    """`lead`, then the latest finished result of each other method on the very same data."""
-    data = [seed.data for seed in lead.seeds]
-    latest = {r.spec.label: r for r in finished(runs) if [seed.data for seed in r.seeds] == data}
+    """`lead`, then the latest finished result of each other method from the same data and code."""
+
+    def footing(result: Result) -> tuple[Any, ...]:
+        return result.versions.get("stages"), *(seed.data for seed in result.seeds)
+
+    latest = {r.spec.label: r for r in finished(runs) if footing(r) == footing(lead)}
     latest.pop(lead.spec.label, None)
     return [lead, *sorted(latest.values(), key=lambda result: result.spec.method == "whole")]
 

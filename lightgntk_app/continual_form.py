@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from lightgntk_app import launch_form, services
+from lightgntk_app import controls, launch_form, services
 from lightgntk_app.text import plain
 from lightgntk_core.data import catalogue, files
 from lightgntk_core.experiments.continual import spec as continual
@@ -27,7 +27,7 @@ def choices() -> dict[str, Any]:
     )  # fmt: skip
     entry = catalogue.find(name or EXAMPLE)
     offered = [method for method in methods_at(entry.levels[0]) if method != "whole"]
-    about = "\n".join(f"- **{method}**: {METHODS[method].about}" for method in offered)
+    about = controls.describe(METHODS, offered)
     chosen: dict[str, Any] = {"dataset": entry.name}
     left, right = st.columns(2)
     chosen["method"] = left.selectbox("Method", offered, **_bound("method", about))
@@ -102,8 +102,7 @@ def _classes(entry: catalogue.Entry) -> tuple[str, ...]:
 
 
 def _bound(key: str, about: str | None = None) -> dict[str, Any]:
-    about = about or ContinualSpec.model_fields[key].description
-    return {"key": key, "help": about, "bind": "query-params"}
+    return controls.bound(key, about or ContinualSpec.model_fields[key].description)
 
 
 def _forget_order() -> None:

@@ -76,18 +76,9 @@ def show(run: Run) -> None:
 
 
 def _progress(run: Run) -> None:
-    status, seeds = run.status(), spec_of(run).seeds
-    if status["state"] not in ACTIVE:
+    if (status := run.status())["state"] not in ACTIVE:
         st.rerun()
-    doing = "cancelling" if run.cancelled else status.get("stage", "queued")
-    if "seed" in status and seeds > 1:
-        doing += f", seed {status['seed'] + 1} of {seeds}"
-    bar, button = st.columns([6, 1], vertical_alignment="bottom")
-    bar.progress(float(status.get("done", 0)), f"Running: **{plain(doing)}**")
-    button.button(
-        "Cancel", on_click=run.cancel, disabled=services.read_only(), width="stretch",
-        help="Stop, and keep what has been measured",
-    )  # fmt: skip
+    panels.progress(run, status, spec_of(run))
 
 
 def _ending(run: Run, status: dict[str, Any]) -> None:

@@ -9,6 +9,11 @@ from lightgntk_core.experiments.stored import distilled_set, weights_of
 from lightgntk_core.storage.export import FORMATS
 from lightgntk_core.storage.runs import Run
 
+_WEIGHTS = {
+    "tuned": ("weights", "The fine-tuned backbone and head"),
+    "pretrained": ("backbone", "The backbone before fine-tuning, to reuse on another dataset"),
+}
+
 
 def download_buttons(run: Run, seed: int) -> None:
     """Each file is made when its button is pressed."""
@@ -24,15 +29,20 @@ def download_buttons(run: Run, seed: int) -> None:
                 on_click="ignore",
                 key=f"download-{run.id}{suffix}",
             )
-        if run.weights_path(seed, "tuned").exists():
-            st.download_button(
-                "weights",
-                lambda: weights_of(run, seed).to_bytes(),
-                f"{spec.dataset}-{spec.method}-seed{seed}.safetensors",
-                help="Download. The fine-tuned backbone and head, as safetensors.",
-                on_click="ignore",
-                key=f"download-{run.id}-weights",
-            )
+        for stage, (label, about) in _WEIGHTS.items():
+            if run.weights_path(seed, stage).exists():
+                st.download_button(
+                    label,
+                    partial(_weights, run, seed, stage),
+                    f"{spec.dataset}-{spec.method}-seed{seed}-{stage}.safetensors",
+                    help=f"Download. {about}, as safetensors.",
+                    on_click="ignore",
+                    key=f"download-{run.id}-{stage}",
+                )
+
+
+def _weights(run: Run, seed: int, stage: str) -> bytes:
+    return weights_of(run, seed, stage).to_bytes()
 
 
 def _exported(run: Run, seed: int, suffix: str) -> bytes:

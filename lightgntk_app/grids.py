@@ -54,10 +54,6 @@ class Grid:
         return (*cells(axes | {"level": self.level} | self.options | changes),)
 
 
-def own_spectrum(method: str) -> dict[str, Any]:
-    return {"spectrum": (*METHODS[method].spectra, None)[0], "p": None}
-
-
 def use(dataset: str) -> None:
     controls.put("datasets", [dataset])
     controls.forget("task_level")
@@ -137,8 +133,7 @@ def form() -> Grid:
         "Device", services.devices(), **controls.bound("on", controls.about("device"))
     )
     options = {name: value for name, value in options.items() if value != []}
-    # With no spectrum named, a p would also turn ridge's exact one into a sampled one.
-    grid = Grid(datasets, level, methods, budgets or ["10"], unit, {"spectrum": "exact"} | options)
+    grid = Grid(datasets, level, methods, budgets or ["10"], unit, options)
     order = {spec.per_class or spec.size or 0 for spec in grid.cells()} - {0}
     return replace(grid, budgets=sorted(order))
 

@@ -35,7 +35,9 @@ def show(names: list[str]) -> None:
     except (UserError, OSError) as error:
         right.error(plain(error))
     if not services.read_only():
-        about = "Its runs stay, but can no longer be repeated or export your own columns."
+        about = (
+            "Its runs stay, but can no longer repeat, predict, be explored or export your columns."
+        )
         with left.popover("Delete this dataset", icon=":material/delete:", help=about):
             st.caption(about)
             st.button(

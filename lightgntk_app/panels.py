@@ -60,7 +60,7 @@ def follow(shown: comparison.Statuses) -> None:
         if any(status["state"] not in ACTIVE for status in now.values()):
             st.rerun()
         for run, status in now.items():
-            _progress(run, status)
+            progress(run, status, spec_of(run))
         if len(runs) > 1 and st.button(
             "Cancel all", disabled=services.read_only(), help="Stops these runs."
         ):
@@ -84,14 +84,14 @@ def redraw_on_change(runs: Sequence[Run]) -> None:
         watch()
 
 
-def _progress(run: Run, status: dict[str, Any]) -> None:
-    spec = spec_of(run)
+def progress(run: Run, status: dict[str, Any], spec: Spec) -> None:
     doing = "cancelling" if run.cancelled else status.get("stage", "queued")
     if "seed" in status and spec.seeds > 1:
         doing += f", seed {status['seed'] + 1} of {spec.seeds}"
     bar, button = st.columns([6, 1], vertical_alignment="bottom")
     bar.progress(
-        float(status.get("done", 0)), f"**{plain(spec.label)}** on {plain(spec.dataset)} · {doing}"
+        float(status.get("done", 0)),
+        f"**{plain(spec.label)}** on {plain(spec.dataset)} · {plain(doing)}",
     )
     if button.button(
         "Cancel",

@@ -9,15 +9,19 @@ import tomllib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
+from urllib.parse import urlencode
 
 import pandas as pd
 import streamlit as st
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from lightgntk_app import services
+from lightgntk_app.access import TokenGate
 from lightgntk_core.errors import UserError
 
 
-def serve(host: str, port: int, read_only: bool) -> None:
+def serve(host: str, port: int, read_only: bool, token: str) -> None:
     try:
         family, *_, address = socket.getaddrinfo(
             host, port, socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -32,12 +36,17 @@ def serve(host: str, port: int, read_only: bool) -> None:
     stored = tomllib.loads((services.ROOT / ".streamlit" / "config.toml").read_text())
     [config] = pd.json_normalize(stored).to_dict("records")
     config |= {"server.address": host, "server.port": port}
-    if host in ("0.0.0.0", "::"):
-        config["server.allowedHosts"] = ["*"]
+    if token:  # A page of another site lacks the cookie, under whatever name it finds this server.
+        config |= {"server.allowedHosts": ["*"], "server.headless": True}
+        config["logger.hideWelcomeMessage"], gate = True, Middleware(TokenGate, token, port)
+        name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+        name = f"[{name}]" if ":" in name else name
+        print(f"Open http://{name}:{port}/?{urlencode({'token': token})}", flush=True)
     else:
         config["server.allowedHosts"].append(host)
+        gate = Middleware(TrustedHostMiddleware, [*config["server.allowedHosts"], "[::1]"])
     sys.argv[1:] = []
-    st.App(_script, lifespan=_lifespan).run(config=config)
+    st.App(_script, lifespan=_lifespan, middleware=[gate]).run(config=config)
 
 
 def _script() -> None:

@@ -37,6 +37,8 @@ def load(dataset: Any, level: str | None = None, split_seed: int = 0, **mapping:
 
 def pretrain(task: Task, **options: Any) -> Weights:
     """A backbone fitted to the task without labels, to `save` or to pass as `backbone=`."""
+    if given := options.keys() & OWN:
+        raise UserError(f"pretrain makes a backbone, so it takes no {min(given)}.")
     pipeline = _pipeline(task, {}, options)
     return Weights.of(pipeline.backbone, pipeline.origin)
 

@@ -1,5 +1,9 @@
 """The release."""
 
-VERSION = "0.1.0"
-STAGE_VERSIONS = {"load": 1, "pretrain": 1, "spectra": 1, "kernel": 1, "distill": 1, "evaluate": 2}
+VERSION = "0.2.0"
+STAGE_VERSIONS = {"load": 1, "pretrain": 1, "spectra": 1, "kernel": 1, "distill": 2, "evaluate": 2}
 """Raise a stage's version when its output changes. The stages after it follow by their keys."""
+
+
+def stages() -> str:
+    return ".".join(map(str, STAGE_VERSIONS.values()))

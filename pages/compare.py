@@ -58,7 +58,7 @@ elif tab == "Evaluators":
         spec
         for method in grid.methods
         for evaluator in evaluators_for(method, grid.level)
-        for spec in grid.cells([method], evaluator=evaluator, **grids.own_spectrum(method))
+        for spec in grid.cells([method], evaluator=evaluator, spectrum=[], p=None)
     ]
     sweep = Sweep("One set, every evaluator", (*cells,), ("dataset", "method"))
     table = tabulate(sweep, grids.launcher(sweep))

@@ -10,6 +10,7 @@ from lightgntk_app.frames import chart, explained, kindly, tabs
 from lightgntk_app.text import heading, plain, share
 from lightgntk_core.experiments.result import spec_of
 from lightgntk_core.inspection.coverage import PROJECTIONS, sizes
+from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.storage.runs import Run
 
 SIZES = {"graph": "Nodes", "node": "Degree", "edge": "Common neighbours"}
@@ -17,6 +18,8 @@ SIZES = {"graph": "Nodes", "node": "Degree", "edge": "Common neighbours"}
 heading("Coreset", "The distilled set on a map of the dataset, one item at a time.")
 memories = [run for run in Run.all("continual") if comparison.done(run)]
 in_memory = st.query_params.get("memory") in [run.id for run in memories]
+if not in_memory and st.query_params.pop("memory", ""):
+    st.toast("The memory in this link is gone. This is another set.")
 runs = memories if in_memory else pickers.distilled_runs()
 toolbar = st.columns([8, 2, 4], vertical_alignment="bottom")
 with toolbar[0]:
@@ -99,6 +102,8 @@ elif tab == "Coverage":
 else:
     data = comparison.result_of(run).seeds[view.seed - spec.seed].data
     others = [r for r in runs if r != run and comparison.shares(r, spec, view.seed, data)]
+    if spec.embeddings:  # Synthetic samples have no precomputed embeddings.
+        others = [r for r in others if not METHODS[r.record["spec"]["method"]].synthetic]
     if not others:
         with kindly():
             rival = next(each for each in spec.baselines()[::-1] if each.method != "whole")

@@ -33,7 +33,8 @@ names = ["Heatmap", "Exact and sampled", "Scores", "Alignment and shift"]
 tab = tabs(["Synthetic set", *names] if synthetic else names)
 kind = toolbar[2].segmented_control(
     "Gradient", ["jacobian", "loss"], default=spec.gradient or "jacobian", required=True,
-    disabled=tab not in ("Heatmap", "Scores"), width="stretch",
+    disabled=tab != "Heatmap" and (tab != "Scores" or "scores" in subject.distilled.trace),
+    width="stretch",
     **controls.bound("of", "The gradient of the network's output, or of its loss."),
 )  # fmt: skip
 

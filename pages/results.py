@@ -10,7 +10,9 @@ from lightgntk_app.frames import chart
 from lightgntk_app.text import footer, heading, plain
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.result import spec_of
+from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.storage.runs import ACTIVE, Run
+from lightgntk_core.version import stages
 
 heading("Results", "A run beside the others that share its data, budget, seeds and evaluator.")
 runs = Run.all()
@@ -26,12 +28,14 @@ with main:
     panels.outcomes({run: rivals[run]})
     if state == "done":
         result = comparison.result_of(run)
-        panels.compare(comparison.results(result, rivals))
+        panels.compare(shown := comparison.results(result, rivals))
         if curve := result.seeds[0].curve:
             chart(figures.curves(curve), "curve")
-        present = {
-            spec_of(rival).method for rival in rivals if rivals[rival]["state"] in (*ACTIVE, "done")
-        }
+        present = {each.spec.method for each in shown}
+        present |= {spec_of(rival).method for rival in rivals if rivals[rival]["state"] in ACTIVE}
+        if result.versions.get("stages") != stages():
+            st.caption("An earlier version made this run. Rerun it to compare it with new ones.")
+            present = {*METHODS}
         try:
             missing = [
                 s for s in spec.baselines() if s.method not in present and spec.method != "whole"

@@ -11,6 +11,7 @@ from lightgntk_core.wording import counted
 PER_PAGE = 8
 FILTERS = ("dataset", "method", "evaluator", "status")
 STOPPED = ("interrupted", "cancelled", "failed")
+STATES = ("done", *ACTIVE, *STOPPED)
 COLOURS = {"done": "green", "running": "blue", "queued": "gray", "failed": "red"}
 
 
@@ -49,7 +50,9 @@ def actions(chosen: list[Run], key: str, suffix: str = "") -> None:
                 st.rerun()
 
 
-heading("Runs", "Everything that was launched here or from the command line, newest first.")
+heading("Runs", "Every distillation, from here or from the command line, newest first.")
+for fault in Run.faults():
+    st.warning(plain(fault))
 everything = Run.all()
 if not everything:
     pickers.offer_example("There are no runs yet.")
@@ -57,11 +60,9 @@ states = {run: comparison.state(run) for run in everything}
 facts = {run: run.record["spec"] | {"status": state} for run, state in states.items()}
 runs = everything
 for column, name in zip(st.columns(4), FILTERS, strict=True):
-    options = (
-        ("done", *ACTIVE, *STOPPED)
-        if name == "status"
-        else sorted({f[name] for f in facts.values()})
-    )
+    known = {*STATES} if name == "status" else {each[name] for each in facts.values()}
+    # A value that no run has any more must still filter, or its link would offer to delete all.
+    options = sorted(known | {*st.query_params.get_all(f"{name}_is")} - {""})
     about = f"Show only the runs with any of these. Empty shows every {name}."
     if wanted := column.multiselect(
         name.capitalize(), options, placeholder="Any", **controls.bound(f"{name}_is", about)

@@ -93,7 +93,7 @@ def scores(kernel: Similarity) -> go.Figure:
     """A ridge for each class, with the rule's cut and this run's picks."""
     task, picks, cuts = kernel.subject.task, kernel.subject.distilled.picks, kernel.cuts()
     labels, values = [*cuts][:MOST_CLASSES], kernel.scores.numpy()
-    edges, traces = np.histogram_bin_edges(values, 60 if len(values) > 500 else 25), []
+    edges, traces = _bins(values, 60 if len(values) > 500 else 25), []
     for row, label in enumerate(labels):
         counts = np.histogram(values[task.train.y == label], edges)[0]
         heights = np.pad(0.75 * counts.repeat(2) / counts.max(), 1)
@@ -121,7 +121,7 @@ def scores(kernel: Similarity) -> go.Figure:
 
 
 def alignment(found: Alignment, method: str) -> go.Figure:
-    counts, edges = np.histogram(found.random, 25)
+    counts, edges = np.histogram(found.random, _bins(found.random.numpy(), 25))
     top, colour = 1.05 * counts.max(), palette.method_colour
     marker = {"color": colour("random"), "opacity": 0.6}
     traces = [bars((edges[1:] + edges[:-1]) / 2, counts, "random sets", marker=marker)]
@@ -157,3 +157,10 @@ def set_kernels(found: SetKernels, classes: Sequence[str], against_real: bool) -
     across = class_axis(found.items.tolist(), classes, "Synthetic", named=False)
     panels = {name: pair[against_real] for name, pair in found.kernels.items()}
     return matrices(panels, 320, None, across, real if against_real else items)
+
+
+def _bins(values: np.ndarray, count: int) -> np.ndarray:
+    """Edges that have some width even if all the values are equal."""
+    low, high = float(values.min()), float(values.max())
+    margin = 1e-3 * max(abs(low), abs(high), 1e-3)
+    return np.linspace(low - margin, high + margin, count + 1)

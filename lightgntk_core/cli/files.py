@@ -9,6 +9,7 @@ from lightgntk_core import terminal
 from lightgntk_core.cli import own_data
 from lightgntk_core.data import catalogue, files, imported
 from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.continual.result import memory_path
 from lightgntk_core.storage.runs import Run, write_atomically
 
 RunId = Annotated[str, typer.Argument(help="A run's id, or a unique start or end of it")]
@@ -32,13 +33,16 @@ def export(
 
     if (suffix := out.suffix.lower()) not in (known := [*FORMATS, WEIGHTS]):
         raise UserError(f"Cannot export to {out.name}: the name must end in {', '.join(known)}.")
-    if suffix == WEIGHTS:
+    found = Run.find(run, "runs", "continual")
+    if found.kind == "continual":
+        what, data = "the memory", _memory(found, seed, suffix)
+    elif suffix == WEIGHTS:
         stage = "pretrained" if pretrained else "tuned"
-        what, data = f"the {stage} weights", weights_of(Run.find(run), seed, stage).to_bytes()
+        what, data = f"the {stage} weights", weights_of(found, seed, stage).to_bytes()
     elif pretrained:
         raise UserError(f"--pretrained writes weights, so the name must end in {WEIGHTS}.")
     else:
-        distilled = distilled_set(Run.find(run), seed)
+        distilled = distilled_set(found, seed)
         what, data = f"{len(distilled)} items", FORMATS[suffix].write(distilled)
     _write(out, data, force, what)
 
@@ -62,6 +66,15 @@ def predict(
         typer.echo(tables.csv(table), nl=False)
     else:
         _write(out, tables.csv(table), force, f"{len(table):,} rows")
+
+
+def _memory(run: Run, seed: int | None, suffix: str) -> bytes:
+    path = memory_path(run, run.record["spec"]["seed"] if seed is None else seed)
+    if suffix != WEIGHTS:
+        raise UserError(f"A continual run exports its memory, so the name must end in {WEIGHTS}.")
+    if not path.exists():
+        raise UserError(f"Run {run.id} has no memory of that seed. Choose one that it finished.")
+    return path.read_bytes()
 
 
 def _write(out: Path, data: bytes, force: bool, what: str) -> None:

@@ -8,6 +8,7 @@ from lightgntk_core.cli.options import Json, with_options
 from lightgntk_core.cli.own_data import importing
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.bringing import named
+from lightgntk_core.experiments.continual import result as continual
 from lightgntk_core.experiments.result import Result, score_text, spec_of
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.storage.runs import Run
@@ -31,7 +32,7 @@ def run(as_json: Json = False, **options: Any) -> None:
 
 
 def runs() -> None:
-    """List the stored runs, newest first."""
+    """List the stored runs, newest first, and then the continual ones."""
 
     def row(run: Run) -> list[str]:
         spec, state = spec_of(run), run.status()["state"]
@@ -43,8 +44,14 @@ def runs() -> None:
                 state = "damaged"
         return [run.id, spec.dataset, spec.level, spec.label, spec.budget, spec.evaluator, state]
 
-    if stored := Run.all():
+    def course(run: Run) -> list[str]:
+        spec, state = continual.spec_of(run), run.status()["state"]
+        return [run.id, spec.dataset, spec.level, spec.label, spec.budget, "continual", state]
+
+    if rows := [*map(row, Run.all()), *map(course, Run.all(continual.KIND))]:
         header = ["run", "dataset", "level", "method", "budget", "evaluator", "result"]
-        terminal.print_table(header, map(row, stored))
+        terminal.print_table(header, rows)
     else:
         terminal.out.print("No runs yet. Try: lightgntk run --dataset chembl")
+    for fault in Run.faults():
+        terminal.err.print(fault, soft_wrap=True)

@@ -1,21 +1,36 @@
 """`lightgntk app`."""
 
+import os
+import secrets
 from importlib.metadata import entry_points
 from typing import Annotated
 
 import typer
 
+from lightgntk_core.errors import UserError
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+SHORTEST_TOKEN = 16
+
 
 def app(
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8501,
     host: Annotated[
-        str, typer.Option(help="The address to listen on. There is no login.")
-    ] = "127.0.0.1",
+        str, typer.Option(help="The address to listen on. Any but loopback needs the token.")
+    ] = LOOPBACK[0],
     read_only: Annotated[
-        bool, typer.Option("--read-only", help="Show results; start nothing.")
+        bool, typer.Option("--read-only", help="Show results; start, upload and delete nothing.")
+    ] = False,
+    token: Annotated[
+        bool, typer.Option("--token", help="Ask for an access token on loopback too.")
     ] = False,
 ) -> None:
-    """Serve the browser app."""
+    """Serve the browser app. The access token is $LIGHTGNTK_TOKEN, or else a fresh one."""
+    secret = os.environ.get("LIGHTGNTK_TOKEN", "")
+    if 0 < len(secret) < SHORTEST_TOKEN:
+        raise UserError(f"LIGHTGNTK_TOKEN must have at least {SHORTEST_TOKEN} characters.")
+    if not secret and (token or host not in LOOPBACK):
+        secret = secrets.token_urlsafe(24)
     # The app builds on the core, so the core finds it by an entry point and not by an import.
     [serve] = entry_points(group="lightgntk", name="serve")
-    serve.load()(host, port, read_only)
+    serve.load()(host, port, read_only, secret)

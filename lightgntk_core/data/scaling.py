@@ -39,6 +39,10 @@ def describe(encoding: str, scaling: Scaling) -> str:
     return encoding + _HEADING + ", ".join(terms) if terms else encoding
 
 
+def unscaled(encoding: str) -> str:
+    return encoding.partition(_HEADING)[0]
+
+
 def undo(x: Tensor, encoding: str) -> tuple[Tensor, str]:
     """Dense features in the user's own units, and the encoding that then describes them."""
     encoding, _, terms = encoding.partition(_HEADING)

@@ -20,8 +20,8 @@ from lightgntk_core.progress import Progress, silent
 class Evaluation:
     """A test score from 0 to 100, the validation score that led to it, and the choices made.
 
-    `untuned` is the pretrained link predictor's own test score, at edge level. `weights` is the
-    trained backbone and head, if the evaluator trains one.
+    `untuned` is the pretrained link predictor's own test score, at edge level. `also` holds the
+    test score by a second metric, and `weights` any backbone and head that were trained.
     """
 
     evaluator: str
@@ -30,6 +30,7 @@ class Evaluation:
     validation: float
     details: dict[str, float] = field(default_factory=dict)
     untuned: float | None = None
+    also: dict[str, float] = field(default_factory=dict)
     weights: dict[str, Tensor] | None = field(default=None, repr=False, compare=False)
 
     def __float__(self) -> float:
@@ -82,7 +83,7 @@ class Trial:
             other: measure(other, logits, self.task.test.y)
             for other in companions(self.task.metric)
         }
-        return Evaluation(name, self.task.metric, score, validation, others | details)
+        return Evaluation(name, self.task.metric, score, validation, details, also=others)
 
 
 def train_to_best(

@@ -28,7 +28,7 @@ def shelve(kind: str, dataset: str, given: Any) -> str:
     is_file = isinstance(given, tuple) and isinstance(given[-1], bytes)
     stem = Path(given[0]).stem if is_file else dataset
     if kind == "embeddings":
-        return shelve_embeddings(read_embeddings(dataset, given), stem)
+        return shelve_embeddings(read_embeddings(dataset, given), dataset, stem)
     if not isinstance(saved := Weights.parse(given[1], given[0]) if is_file else given, Weights):
         raise UserError(
             "backbone must be a torch.nn.Module, the result of pretrain, or a saved backbone's "

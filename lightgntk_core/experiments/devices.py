@@ -1,5 +1,6 @@
 """Choose a device, seed it, and watch its memory."""
 
+import gc
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,13 @@ def resolve(name: str) -> torch.device:
             f"Cannot use {name}: PyTorch sees {found} CUDA device here. Use device cpu or auto."
         )
     return torch.device("cuda", index)
+
+
+def release() -> None:
+    """Hand back the GPU memory that torch keeps for reuse."""
+    if torch.cuda.is_initialized():
+        gc.collect()
+        torch.cuda.empty_cache()
 
 
 @contextmanager

@@ -82,7 +82,9 @@ class Pipeline:
         """The task as the backbone reads it."""
         if not self.spec.embeddings:
             return self.task
-        return with_embeddings(self.task, shelved_embeddings(self.spec.embeddings).to(self.device))
+        return with_embeddings(
+            self.task, shelved_embeddings(self.spec.embeddings, self.task.name).to(self.device)
+        )
 
     @cached_property
     def backbone(self) -> Encoder:
@@ -95,13 +97,17 @@ class Pipeline:
             given = Wrapped(level, self.module)
         elif self.spec.embeddings:
             given = Lookup(level)
-        elif name := self.spec.backbone:
-            saved = Weights.parse(shelf.find("backbone", name).read_bytes(), name)
-            given = saved.backbone_for(self.task)
+        elif self._saved:
+            given = self._saved.backbone_for(self.task)
         else:
             return Backbone.restore(level, self._stage("pretrain", self._backbone_key, compute))
         graph, anchors = self.inputs.visible.training_graph
         return given.to(self.device).calibrate(graph, replace(self.task.train, anchors=anchors))
+
+    @cached_property
+    def _saved(self) -> Weights | None:
+        name = self.spec.backbone
+        return Weights.parse(shelf.find("backbone", name).read_bytes(), name) if name else None
 
     @property
     def origin(self) -> dict[str, Any]:
@@ -139,7 +145,7 @@ class Pipeline:
 
         source = self._kernel_key if embedded else self._data_key
         distilled = self._stage("distill", (source, method.function, counts, options), compute)
-        origin = self.origin
+        origin, notes = self.origin, notes + (self._saved.caveats(task) if self._saved else ())
         if distilled.picks is None and (sizes := task.graph.categories):
             origin["encoding"] += f", one-hot in blocks of {', '.join(map(str, sizes))} columns"
         notes += (*(embedded.notes if embedded else ()), *distilled.notes)
@@ -178,6 +184,7 @@ class Pipeline:
     def _kernel_key(self) -> tuple[Any, ...]:
         return (
             self._backbone_key,
+            STAGE_VERSIONS["spectra"],
             STAGE_VERSIONS["kernel"],
             self.spec.values(("p", "max_neighbours")) | {"spectrum": self.spec.spectrum or "exact"},
         )

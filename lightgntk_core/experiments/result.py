@@ -9,7 +9,7 @@ from lightgntk_core.data import files
 from lightgntk_core.data.catalogue import Entry
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.storage.runs import Run
-from lightgntk_core.version import STAGE_VERSIONS, VERSION
+from lightgntk_core.version import VERSION, stages
 
 STAGES = ("load", "pretrain", "kernel", "distill", "evaluate")
 PHASES = {
@@ -122,8 +122,7 @@ class Result(BaseModel):
 
 def basis(entry: Entry) -> dict[str, str]:
     """The versions of the code and the data, which a result must share to count as current."""
-    stages = ".".join(map(str, STAGE_VERSIONS.values()))
-    return {"lightgntk": VERSION, "stages": stages, "data": files.checksum(entry)[:12]}
+    return {"lightgntk": VERSION, "stages": stages(), "data": files.checksum(entry)[:12]}
 
 
 def spec_of(run: Run) -> Spec:

@@ -80,7 +80,7 @@ def _one_seed(run: Run, pipeline: Pipeline, watcher: Watcher) -> SeedResult:
         labels_read=distilled.labels_read,
         notes=list(distilled.notes),
         references=references,
-        details=evaluation.details,
+        details=evaluation.also | evaluation.details,
         curve={name: values.tolist() for name, values in trace.items()},
     )
 

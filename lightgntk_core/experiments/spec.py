@@ -113,10 +113,6 @@ class Spec(BaseModel):
     @staticmethod
     def where_applicable(given: dict[str, Any]) -> Spec:
         """The spec with those of the options that have an effect on its method and evaluator."""
-        given = dict(given)
-        method = METHODS.get(str(given.get("method", DEFAULTS["method"])).lower())
-        if method and given.get("spectrum") in [s for s in _SPECTRA if s not in method.spectra]:
-            del given["spectrum"]
         given = _settled(given)
         return Spec(**{name: given[name] for name in given.keys() & options_for(given)})
 
@@ -204,9 +200,6 @@ def options_for(choices: dict[str, Any]) -> set[str]:
     if choices["level"] == "edge":
         names -= {"prototype", "variant"}
     return names
-
-
-_SPECTRA = value_type("spectrum")[1]
 
 
 def _settled(given: dict[str, Any]) -> dict[str, Any]:

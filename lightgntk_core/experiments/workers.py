@@ -104,3 +104,7 @@ def _work(folder: Path) -> None:
         pass
     except Exception:
         logging.getLogger(__name__).exception("Run %s failed", folder.name)
+    finally:
+        from lightgntk_core.experiments.devices import release
+
+        release()

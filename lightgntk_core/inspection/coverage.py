@@ -7,6 +7,7 @@ from torch import Tensor
 
 from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.task import Split
+from lightgntk_core.experiments.spec import defaults_for
 from lightgntk_core.inspection.subject import Subject, labels_of, main_directions, spread_over
 from lightgntk_core.kernels.ridge import centred_targets, solve, with_bias
 from lightgntk_core.methods.distilled import Distilled
@@ -15,7 +16,7 @@ from lightgntk_core.methods.ridge import objective
 PROJECTIONS = ("classes", "variance", "t-SNE")
 POINTS = 1000
 """About the most real samples on a map."""
-RIDGE = 0.3
+MAP_RIDGE = 0.03
 
 
 class Coverage:
@@ -54,7 +55,11 @@ class Coverage:
         task, h = self.subject.task, with_bias(self.h).double()
         classes, options = len(task.classes), self.distilled.origin.get("spec", {})
         G, B = objective(with_bias(self.subject.train), task.train.y, classes, task.metric)
-        ridge = options["ridge"] if options.get("method") in ("ridge", "ridge-synth") else RIDGE
+        ridge = (
+            options["ridge"]
+            if options.get("method") in ("ridge", "ridge-synth")
+            else defaults_for(task.level, "ridge")["ridge"]
+        )
         targets, u = centred_targets(self.y, classes), solve(h.T @ h, h.T, ridge).T
         W = u.T @ targets
         r = (targets - h @ W) / (1 - (h * u).sum(1, keepdim=True))
@@ -111,7 +116,7 @@ def chart(subject: Subject, projection: str, *sets: Tensor) -> tuple[Tensor, lis
         places = torch.from_numpy(tsne.fit_transform(h.numpy()))
     elif projection == "classes":
         fit = objective(with_bias(subject.train), task.train.y, len(task.classes), task.metric)
-        head, real = solve(*fit, RIDGE / 10).float()[:-1], h[: len(rows)]
+        head, real = solve(*fit, MAP_RIDGE).float()[:-1], h[: len(rows)]
         plane = head @ main_directions(real @ head, 2)
         if len(task.classes) == 2:
             along = real @ plane[:, :1]

@@ -111,7 +111,7 @@ class Distilled:
             "edge_index": torch.stack([links.rows, links.columns]),
             "y": self.y,
         }
-        if self.picks is None and self.anchors is not None:
+        if self.picks is None:
             tensors["edge_weight"] = links.values
         if self.overlap is not None:
             tensors["overlap"] = self.overlap
@@ -128,7 +128,11 @@ class Distilled:
         ptr, edges = tensors["ptr"], tensors["edge_index"]
         counts = torch.searchsorted(edges[0], ptr).diff().tolist()
         parts = tensors["x"].split(ptr.diff().tolist()), edges.split(counts, 1), tensors["y"], ptr
-        return [
+        graphs = [
             Data(x=x, edge_index=links - first, y=y[None], num_nodes=len(x))
             for x, links, y, first in zip(*parts, strict=False)
         ]
+        if "edge_weight" in tensors:
+            for data, weights in zip(graphs, tensors["edge_weight"].split(counts), strict=True):
+                data.edge_weight = weights
+        return graphs

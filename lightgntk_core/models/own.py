@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from lightgntk_core.data.graph import Graph, adjacency_of
+from lightgntk_core.data.sparse import Matrix
 from lightgntk_core.data.task import Task
 from lightgntk_core.errors import UserError
 from lightgntk_core.models.backbone import Batch, Encoder, pooling
@@ -47,19 +48,27 @@ class Wrapped(Encoder):
             )
         return h
 
-    def _call(self, x: object, edge_index: object, ptr: Tensor) -> Tensor:
+    def _call(self, x: Matrix, edge_index: object, ptr: Tensor) -> Tensor:
         batch = torch.repeat_interleave(ptr.diff())
-        if len(self.arguments) == 1:
-            from torch_geometric.data import Data
+        try:
+            if len(self.arguments) == 1:
+                from torch_geometric.data import Data
 
-            h = self.module(Data(x=x, edge_index=edge_index, batch=batch, ptr=ptr))
-        else:
-            h = self.module(
-                x, edge_index, **({"batch": batch} if "batch" in self.arguments else {})
-            )
+                h = self.module(Data(x=x, edge_index=edge_index, batch=batch, ptr=ptr))
+            else:
+                h = self.module(
+                    x, edge_index, **{"batch": batch} if "batch" in self.arguments else {}
+                )
+        except (TypeError, RuntimeError, AttributeError, IndexError) as error:
+            raise UserError(
+                f"The backbone failed on x of shape {[*x.shape]}: {error}. It is called as "
+                "module(x, edge_index), with batch= if it takes one, or as module(data)."
+            ) from error
         if not isinstance(h, Tensor) or h.dim() != 2:
             found = f"shape {[*h.shape]}" if isinstance(h, Tensor) else f"a {type(h).__name__}"
             raise UserError(f"The backbone must return one matrix of embeddings, not {found}.")
+        if not h.isfinite().all():
+            raise UserError("The backbone's output is not finite. Check its weights and features.")
         return h.float()
 
 
@@ -72,15 +81,9 @@ class Lookup(Encoder):
 
 def with_embeddings(task: Task, embeddings: Tensor) -> Task:
     """The task with each graph, or each node, replaced by a lone node that holds its embedding."""
-    items, noun = (
-        (len(task.graph.sizes), "graphs") if task.level == "graph" else (task.graph.nodes, "nodes")
-    )
-    if len(embeddings) != items:
-        raise UserError(
-            f"These embeddings have {len(embeddings):,} rows, but {task.name} has {items:,} {noun}."
-        )
     graph = Graph.single(embeddings, task.graph.adjacency)
     if task.level == "graph":
+        items = len(embeddings)
         lone = adjacency_of(task.graph.ptr.new_zeros(0, 2), items)
         graph = Graph(embeddings, lone, torch.arange(items + 1, device=task.device))
     return replace(task, graph=graph)

@@ -1,15 +1,17 @@
 """Stage results, kept as bytes under `cache/`, which is safe to delete at any moment."""
 
+import shutil
 import sqlite3
 import time
-from collections.abc import Callable
-from contextlib import suppress
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 import diskcache
 import torch
 from diskcache.core import MODE_PICKLE
-from safetensors import SafetensorError
 
 from lightgntk_core.data.tree import fingerprint
 from lightgntk_core.home import home
@@ -17,7 +19,6 @@ from lightgntk_core.storage.codec import decode, encode
 
 SIZE_LIMIT = 4 * 2**30
 T = TypeVar("T")
-_UNUSABLE = OSError, sqlite3.Error, diskcache.Timeout, SafetensorError
 
 
 class _BytesOnly(diskcache.Disk):
@@ -27,8 +28,42 @@ class _BytesOnly(diskcache.Disk):
         return super().fetch(mode, filename, value, read)
 
 
+@contextmanager
+def _usable() -> Iterator[None]:
+    """A cache that fails is as good as empty. One whose index is damaged starts afresh."""
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError, diskcache.Timeout):
+        pass
+    except sqlite3.DatabaseError:
+        shutil.rmtree(_folder(), ignore_errors=True)
+
+
+def _folder() -> Path:
+    return home() / "cache" / "stages"
+
+
 def _open() -> diskcache.Cache:
-    return diskcache.Cache(home() / "cache" / "stages", disk=_BytesOnly, size_limit=SIZE_LIMIT)
+    return diskcache.Cache(_folder(), disk=_BytesOnly, size_limit=SIZE_LIMIT)
+
+
+def _checksum(data: bytes | memoryview) -> bytes:
+    return zlib.crc32(data).to_bytes(4)
+
+
+def _read(name: str) -> bytes | None:
+    with _usable(), _open() as cache:
+        data = cache.get(name)
+        if isinstance(data, bytes) and data[4:] and data[:4] == _checksum(memoryview(data)[4:]):
+            return data[4:]
+    return None
+
+
+def _write(name: str, data: bytes) -> None:
+    # diskcache would accept an oversize value, and evict everything else for it.
+    if len(data) <= SIZE_LIMIT // 4:
+        with _usable(), _open() as cache:
+            cache.set(name, _checksum(data) + data)
 
 
 class StageCache:
@@ -41,16 +76,12 @@ class StageCache:
         self.device, self._saved = device, 0.0
 
     def get(self, key: tuple[Any, ...], compute: Callable[[], T]) -> tuple[T, float]:
-        name, start, found = fingerprint(key), self._clock(), None
-        with suppress(*_UNUSABLE), _open() as cache:
-            if (data := cache.get(name)) is not None:
-                found = decode(data, self.device)
-        if found is None:
+        name, start = fingerprint(key), self._clock()
+        if (data := _read(name)) is not None:
+            found = decode(data, self.device)
+        else:
             found = compute(), self._clock() - start
-            # diskcache would accept an oversize value, and evict everything else for it.
-            if len(data := encode(found)) <= SIZE_LIMIT // 4:
-                with suppress(*_UNUSABLE), _open() as cache:
-                    cache.set(name, data)
+            _write(name, encode(found))
         self._saved += start + found[1] - self._clock()
         return found
 

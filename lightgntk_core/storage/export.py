@@ -16,7 +16,7 @@ from lightgntk_core.data import scaling
 from lightgntk_core.errors import UserError
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.storage.codec import decode, encode
-from lightgntk_core.storage.runs import write_atomically
+from lightgntk_core.storage.runs import read_packed, write_atomically
 from lightgntk_core.version import VERSION
 
 MOST_VALUES = 500_000_000
@@ -27,7 +27,7 @@ def save(distilled: Distilled, path: Path) -> None:
 
 
 def restore(path: Path) -> Distilled:
-    return decode(gzip.decompress(path.read_bytes()))
+    return decode(read_packed(path))
 
 
 def original(distilled: Distilled) -> Distilled:
@@ -49,6 +49,8 @@ def original(distilled: Distilled) -> Distilled:
 def provenance(distilled: Distilled) -> str:
     """JSON of the spec, with the one seed that made this set. `Spec(**it)` makes it again."""
     spec = distilled.origin["spec"] | {"seed": distilled.origin["seed"], "seeds": 1}
+    if module := distilled.origin.get("module"):
+        spec |= {"pretrain_steps": None, "backbone": f"your own {module}"}
     return json.dumps({name: value for name, value in spec.items() if value is not None})
 
 

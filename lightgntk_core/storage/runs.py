@@ -8,8 +8,10 @@ of background work has folders of the same form, under `workspace/KIND`.
 from __future__ import annotations
 
 import json
+import os
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -27,13 +29,28 @@ FORMAT = 1
 ACTIVE = ("queued", "running")
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes, durable: bool = True) -> None:
+    """A `durable` file is on the disk before it takes its name, so a power cut cannot empty it."""
     scratch = path.with_name(f".{secrets.token_hex(4)}.part")
     try:
-        scratch.write_bytes(data)
+        with scratch.open("wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def read_packed(path: Path) -> bytes:
+    """A run's gzipped file, whose checksum shows any damage."""
+    try:
+        return zlib.decompress(path.read_bytes(), wbits=31)
+    except (OSError, zlib.error) as error:
+        raise UserError(
+            f"{path.name} of run {path.parent.name} is missing or damaged. Run it again."
+        ) from error
 
 
 @dataclass(frozen=True)
@@ -56,17 +73,24 @@ class Run:
     def all(kind: str = "runs") -> list[Run]:
         """Every readable run, newest first."""
         runs = (Run(path.parent) for path in _root(kind).glob("*/run.json"))
-        return sorted(filter(Run._readable, runs), key=lambda run: run.created, reverse=True)
+        return sorted((r for r in runs if not r.fault), key=lambda run: run.created, reverse=True)
 
     @staticmethod
-    def find(name: str, kind: str = "runs") -> Run:
+    def faults(kind: str = "runs") -> list[str]:
+        """Why each run that `all` leaves out cannot be read."""
+        runs = (Run(path.parent) for path in sorted(_root(kind).glob("*/run.json")))
+        return [f"{fault} Its folder is {run.folder}." for run in runs if (fault := run.fault)]
+
+    @staticmethod
+    def find(name: str, *kinds: str) -> Run:
         """The run with this id, or the only one whose id starts or ends with it."""
-        folders = [path.parent for path in _root(kind).glob("*/run.json")]
+        roots = [*map(_root, kinds or ["runs"])]
+        folders = [path.parent for root in roots for path in root.glob("*/run.json")]
         found = [f for f in folders if name and (f.name.startswith(name) or f.name.endswith(name))]
         if len(found) != 1:
             count = len(found) or "No"
             raise UserError(
-                f"{count} runs in {_root(kind)} match {name!r}. `lightgntk runs` lists the ids."
+                f"{count} runs in {roots[0]} match {name!r}. `lightgntk runs` lists the ids."
             )
         return Run(found[0])
 
@@ -81,7 +105,7 @@ class Run:
     @cached_property
     def record(self) -> dict[str, Any]:
         record = self.read("run")
-        if record["format"] > FORMAT:
+        if record.get("format", FORMAT) > FORMAT:
             raise UserError(f"Run {self.id} was made by a newer LightGNTK; upgrade to open it.")
         return record
 
@@ -156,20 +180,21 @@ class Run:
 
     def read(self, part: str) -> dict[str, Any]:
         try:
-            return json.loads((self.folder / f"{part}.json").read_bytes())
-        except (OSError, ValueError) as error:
-            raise UserError(f"Could not read {part}.json of run {self.id}: {error}") from error
+            return dict(json.loads((self.folder / f"{part}.json").read_bytes()))
+        except (OSError, ValueError, TypeError) as error:
+            raise UserError(f"Could not read {part}.json of run {self.id}: {error}.") from error
 
     def write(self, part: str, content: dict[str, Any]) -> None:
-        write_atomically(
-            self.folder / f"{part}.json", json.dumps(content, allow_nan=False).encode()
-        )
+        data = json.dumps(content, allow_nan=False).encode()
+        write_atomically(self.folder / f"{part}.json", data, content.get("state") != "running")
 
-    def _readable(self) -> bool:
+    @property
+    def fault(self) -> str:
         try:
-            return bool(self.record and self.read("state"))
-        except UserError:
-            return False
+            whole = self.record.keys() >= {"created", "launch", "spec"}
+            return "" if whole and "state" in self.read("state") else f"Run {self.id} is damaged."
+        except UserError as error:
+            return str(error)
 
 
 def _root(kind: str) -> Path:

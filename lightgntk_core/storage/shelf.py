@@ -18,7 +18,10 @@ def names(kind: str) -> list[str]:
 
 def find(kind: str, name: str) -> Path:
     if name not in names(kind):
-        raise UserError(f"There is no {kind} file named {name!r} in {_folder(kind)}.")
+        raise UserError(
+            f"{_folder(kind)} holds no {name!r}. To add a file, pass its path as {kind} to "
+            "`lightgntk run`, a sweep or distill, or upload it on the Launch page."
+        )
     return _folder(kind) / f"{name}.safetensors"
 
 

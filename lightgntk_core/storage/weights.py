@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
-import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
+from lightgntk_core.data import scaling
 from lightgntk_core.data.task import Task
 from lightgntk_core.errors import UserError
 from lightgntk_core.models.backbone import Backbone, Encoder
 from lightgntk_core.storage import shelf
-from lightgntk_core.storage.runs import Run, write_atomically
+from lightgntk_core.storage.runs import Run, read_packed, write_atomically
 
 FORMAT = 1
 _PREFIX, _KEY = "backbone.", "lightgntk"
@@ -75,16 +75,38 @@ class Weights:
         return Backbone.restore(self.facts["spec"]["level"], own)
 
     def backbone_for(self, task: Task) -> Backbone:
-        """The backbone, if the task has the level and the features that it was made for."""
+        """The backbone, if it reads this task's features and has learnt none of its answers."""
         backbone, spec = self.backbone(), self.facts["spec"]
-        made = f"{spec['level']} level, {len(backbone.counted)} columns, {self.facts['encoding']}"
-        here = f"{task.level} level, {task.graph.x.shape[1]} columns, {task.encoding}"
+        theirs, ours = map(scaling.unscaled, (self.facts["encoding"], task.encoding))
+        made = f"{spec['level']} level, {len(backbone.counted)} columns, {theirs}"
+        here = f"{task.level} level, {task.graph.x.shape[1]} columns, {ours}"
         if made != here:
             raise UserError(
                 f"This backbone was made for {spec['dataset']} ({made}), "
                 f"so it cannot read {task.name} ({here})."
             )
+        answers = "links" if task.level == "edge" else "labels" * ("head" in self.tensors)
+        if (
+            answers
+            and spec["dataset"] == task.name
+            and self.facts["data"] != task.visible.fingerprint
+        ):
+            split = self.facts["seed"] if spec["split_seed"] is None else spec["split_seed"]
+            raise UserError(
+                f"This backbone learnt {answers} of {task.name} that may be in this split's test "
+                f"set. Use its own split (split_seed {split}), or pretrain afresh."
+            )
         return backbone.to(task.device)
+
+    def caveats(self, task: Task) -> tuple[str, ...]:
+        source = self.facts["spec"]["dataset"]
+        said = {
+            f"The backbone was fine-tuned on labels of {source}.": "head" in self.tensors,
+            f"The backbone saw features that were scaled otherwise, in {source}.": (
+                self.facts["encoding"] != task.encoding
+            ),
+        }
+        return tuple(filter(said.get, said))
 
 
 def keep(weights: Weights, run: Run, seed: int, stage: str) -> None:
@@ -96,17 +118,18 @@ def keep(weights: Weights, run: Run, seed: int, stage: str) -> None:
 
 def kept(run: Run, seed: int, stage: str) -> Weights | None:
     path = run.weights_path(seed, stage)
-    return Weights.parse(gzip.decompress(path.read_bytes()), path.name) if path.exists() else None
+    return Weights.parse(read_packed(path), path.name) if path.exists() else None
 
 
-def shelve_embeddings(embeddings: Tensor, stem: str) -> str:
-    if embeddings.dim() != 2 or not embeddings.numel():
-        raise UserError(f"Embeddings must be a matrix, not of shape {[*embeddings.shape]}.")
-    matrix = embeddings.detach().to("cpu", torch.float32).contiguous()
-    if not (finite := matrix.isfinite().all(1)).all():
-        raise UserError(f"Row {int(finite.int().argmin()) + 1} of the embeddings is not finite.")
-    return shelf.keep("embeddings", stem, safetensors.torch.save({"embeddings": matrix}))
+def shelve_embeddings(embeddings: Tensor, dataset: str, stem: str) -> str:
+    """The rows follow one dataset's order, so the matrix is kept under that dataset's name."""
+    return shelf.keep(
+        "embeddings", stem, safetensors.torch.save({dataset: embeddings.contiguous()})
+    )
 
 
-def shelved_embeddings(name: str) -> Tensor:
-    return safetensors.torch.load(shelf.find("embeddings", name).read_bytes())["embeddings"]
+def shelved_embeddings(name: str, dataset: str) -> Tensor:
+    [(owner, matrix)] = safetensors.torch.load(shelf.find("embeddings", name).read_bytes()).items()
+    if owner != dataset:
+        raise UserError(f"{name} embeds {owner}, not {dataset}. Give the file again for {dataset}.")
+    return matrix

@@ -13,9 +13,9 @@ from lightgntk_core.storage.runs import Run
 
 
 def opened(**query):
-    app = AppTest.from_file(services.ROOT / "pages/continual.py", default_timeout=60)
+    app = AppTest.from_file(services.ROOT / "app.py", default_timeout=60)
     app.query_params.update(query)
-    assert not app.run().exception
+    assert not app.switch_page("pages/continual.py").run().exception
     return app
 
 

@@ -4,12 +4,15 @@ import csv
 import re
 
 import pytest
+import torch
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 import lightgntk_core as lg
 from benchmarks.driving import choose, click_cell, click_point, press, serving
 from lightgntk_app import services
+from lightgntk_core.cli import main
+from lightgntk_core.experiments.bringing import shelve
 from lightgntk_core.experiments.result import score_text
 from lightgntk_core.storage.runs import Run
 from tests.helpers import DATASET
@@ -74,8 +77,21 @@ def test_each_empty_page_offers_a_button(read_only):
     assert all(opened(name) for name in ("launch", "continual", "data"))
 
 
-def test_a_continual_memory_opens_as_a_coreset(read_only):
+def test_unusual_runs_and_stale_links(read_only):
+    everything = lg.run(lg.Spec(dataset="motifs-100", per_class=99, pretrain_steps=0))
+    assert opened("kernel", run=everything.run, tab="Alignment and shift").get("plotly_chart")
+    quick("motifs-100", method="kidd", steps=1)
+    name = shelve("embeddings", "motifs-100", torch.randn(100, 3))
+    looked_up = lg.run(lg.Spec(dataset="motifs-100", embeddings=name))
+    assert len(opened("coreset", run=looked_up.run, tab="Side by side").get("plotly_chart")) == 3
+    assert [b.label for b in opened("runs", dataset_is="gone").button] == ["Clear the filters"]
+
+
+def test_a_continual_memory_opens_as_a_coreset(read_only, tmp_path):
     result = lg.run_continual(lg.ContinualSpec(dataset="digits", per_class=1))
+    with pytest.raises(SystemExit):
+        main(["export", result.run, "--out", str(tmp_path / "memory.safetensors")])
+    assert len(lg.Memory.load(tmp_path / "memory.safetensors").classes) == 10
     for tab in TABS["coreset"][:3]:
         app = opened("coreset", memory=result.run, tab=tab)
         assert app.selectbox[0].label == "Memory"
@@ -168,4 +184,5 @@ def test_a_grid_is_launched_tabulated_and_managed(page, tmp_path):
         press(page, "Delete")
         assert len(Run.all()) == 7
         press(page, "Delete 1 run")
-        expect(page.get_by_text("6 of 6 runs")).to_be_visible()
+        expect(page.get_by_text("No run passes these filters.")).to_be_visible()
+        assert len(Run.all()) == 6

@@ -13,6 +13,7 @@ from lightgntk_core.experiments.sweeps import estimate, formats, grid, published
 from lightgntk_core.experiments.sweeps.layout import Layout
 from lightgntk_core.experiments.sweeps.ledger import Standing, standings
 from lightgntk_core.experiments.sweeps.table import beats, tabulate
+from lightgntk_core.methods import ridge as ridge_method
 from lightgntk_core.storage.runs import Run
 
 SHIPPED = sorted((Path(__file__).parents[2] / "sweeps").rglob("*.toml"))
@@ -40,9 +41,36 @@ def test_a_cell_drops_the_options_that_it_cannot_use():
     )
     assert Layout((*cells,), grid.ROWS).columns == [
         "ridge (exact)", "ridge (top, p 0.2)", "ridge (top, p 0.5)",
-        "lightgntk (bernoulli, p 0.2)", "lightgntk (bernoulli, p 0.5)",
-        "lightgntk (top, p 0.2)", "lightgntk (top, p 0.5)", "gntk", "random", "whole",
+        "lightgntk (p 0.2)", "lightgntk (p 0.5)", "gntk", "random", "whole",
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    "options, columns",
+    [
+        ({"split_seed": 7}, ["herding", "random (split_seed 7)"]),
+        ({"seed": 2}, ["herding (seed 0)", "random (seed 2)"]),
+        ({"per_class": 1}, ["herding (10 per class)", "random (1 per class)"]),
+    ],
+)
+def test_cells_with_another_protocol_say_so_and_do_not_compete(options, columns):
+    cells = (
+        lg.Spec(dataset="digits", method="herding", seeds=2),
+        lg.Spec(dataset="digits", method="random", seeds=2, **options),
+    )
+    table = tabulate(grid.Sweep("", cells, ("dataset",)), dict.fromkeys(cells, Standing()))
+    assert table.columns == columns and "Bold" not in table.caption
+
+
+def test_p_alone_leaves_an_exact_method_exact():
+    cells = grid.cells({"dataset": "NCI1", "method": ["ridge", "lightgntk"], "p": [0.1, 0.5]})
+    assert [spec.p for spec in cells] == [None, 0.1, 0.5]
+
+
+def test_a_cell_that_fails_stops_no_other(tmp_path, data, monkeypatch, capsys):
+    monkeypatch.setattr(ridge_method, "select", lambda *_, **__: 1 / 0)
+    assert sweep(tmp_path, FILE) == 0 and "ZeroDivisionError" in capsys.readouterr().out
+    assert sorted(run.status()["state"] for run in Run.all()) == ["done"] * 3 + ["failed"] * 2
 
 
 def test_a_sweep_resumes_shares_stages_and_lists_what_did_not_run(
@@ -101,6 +129,10 @@ def test_a_dry_run_computes_nothing(tmp_path, data, capsys):
         ('dataset = "digits"\nmethod = []', "method is an empty list"),
         ('dataset = "digits"\nmethod = "kidd"', "kidd works at graph level"),
         ('dataset = "digits"\nshow = "time"', "Unknown measure 'time'"),
+        ('dataset = "digits"\nshow = []', "cannot be empty"),
+        ('dataset = "digits"\ngrid = []', "[[grid]] blocks"),
+        ('dataset = "digits"\nseeds = [3, 5]', "would share a place"),
+        ('method = "ridge"', "has no dataset"),
         ('dataset = "digits"\ngrid = 3', "[[grid]] blocks"),
         ('dataset = "missing.csv"', "missing.csv"),
         (f'dataset = "digits"\nseed = {[*range(200)]}\nsize = {[*range(1, 99)]}', "at most 10,000"),

@@ -13,6 +13,7 @@ from lightgntk_core.data.smiles import smiles_of
 from lightgntk_core.experiments.pipeline import Pipeline
 from lightgntk_core.experiments.stored import weights_of
 from lightgntk_core.inspection.subject import Subject
+from lightgntk_core.storage.export import provenance
 from lightgntk_core.storage.runs import Run
 from lightgntk_core.storage.weights import Weights
 from tests.helpers import DATASET, LEVELS, assert_close, task_at
@@ -32,6 +33,11 @@ class Pooled(torch.nn.Module):
 
     def forward(self, data):
         return global_add_pool(self.gcn(data.x, data.edge_index), data.batch)
+
+
+def spoil(module):
+    for parameter in module.parameters(recurse=False):
+        parameter.fill_(torch.nan)
 
 
 def outputs(task, module):
@@ -58,6 +64,7 @@ def test_a_module_and_its_embeddings_choose_alike(level):
     assert tuned.weights.keys() > {f"backbone.module.{name}" for name in before}
     assert all(torch.equal(value, module.state_dict()[name]) for name, value in before.items())
     assert lg.evaluate(task, looked_up).score > 30 < lg.evaluate(task, looked_up, "prototype").score
+    assert '"backbone": "your own GCN"' in provenance(small)
     with pytest.raises(lg.UserError, match="Pass it here too"):
         lg.evaluate(task, small)
 
@@ -81,6 +88,8 @@ def test_a_changed_module_is_never_served_from_the_cache():
         ),
         ({"embeddings": np.ones((149, 2))}, "149"),
         ({"embeddings": np.ones((150, 2)), "pretrain_steps": 5}, "already trained"),
+        ({"backbone": torch.nn.Linear(32, 4)}, "It is called as"),
+        ({"backbone": GCN(32, 8, 1).requires_grad_(False).apply(spoil)}, "not finite"),
         ({"backbone": 3}, "of type int"),
         ({"backbone": torch.nn.Identity()}, "not a Data"),
     ],
@@ -111,6 +120,18 @@ def test_a_run_on_embeddings_from_a_file_can_be_explored(tmp_path):
     assert command("run", "--dataset", "motifs-150", "--embeddings", tmp_path / "h.npy") == 0
     [run] = Run.all()
     assert lg.Result.of(run).mean == 100 and Subject.of(run, 0).h.shape == (135, 3)
+    with pytest.raises(lg.UserError, match="embeds motifs-150, not blocks-150"):
+        lg.run(lg.Spec(dataset="blocks-150", embeddings=run.record["spec"]["embeddings"]))
+
+
+def test_fine_tuned_weights_never_meet_their_own_labels_in_a_test_set():
+    run = Run.find(lg.run(lg.Spec(dataset="motifs-150", method="whole", pretrain_steps=2)).run)
+    other = lg.load("motifs-150", split_seed=1)
+    with pytest.raises(lg.UserError, match="learnt labels.*split_seed 0"):
+        lg.distill(other, backbone=weights_of(run))
+    assert not lg.distill(other, backbone=weights_of(run, stage="pretrained")).notes
+    [note] = lg.distill(lg.load("motifs-150"), backbone=weights_of(run)).notes
+    assert "fine-tuned on labels of motifs-150" in note
 
 
 def test_predict_and_the_exported_weights_reproduce_the_run(tmp_path, capsys):

@@ -32,19 +32,19 @@ def caption(
     metrics = _grouped((metric_name(r.metric), r.spec.dataset) for r in results)
     named = [f"{m} ({', '.join(d)})" if len(metrics) > 1 else m for m, d in metrics.items()]
     about = _ABOUT | {"score": f"test {' or '.join(named) or 'score'}"}
-    last = fullest.seed + fullest.seeds - 1
-    seeds = f"mean ± standard deviation over seeds {fullest.seed} to {last}"
+    firsts = " or ".join(map(str, sorted({spec.seed for spec in sweep.cells})))
+    seeds = f"mean ± standard deviation over {fullest.seeds} seeds, from seed {firsts}"
     phases = ", ".join(measure for measure in sweep.show if measure in PHASES)
     about |= dict.fromkeys(PHASES, f"seconds a seed for {phases}")
     what = ", and ".join(dict.fromkeys(about[measure] for measure in sweep.show))
-    yield f"{what[0].upper()}{what[1:]}: {seeds if fullest.seeds > 1 else f'seed {last} only'}."
+    yield f"{what[0].upper()}{what[1:]}: {seeds if fullest.seeds > 1 else f'seed {firsts} only'}."
     evaluators, levels = ({*(getattr(s, n) for s in sweep.cells)} for n in ("evaluator", "level"))
     yield f"Level: {', '.join(sorted(levels))}. Evaluator: {', '.join(sorted(evaluators))}."
     yield "Splits are a dataset's own, or else seeded."
     for options, where in _grouped(_fixed_options(layout)).items():
         yield f"Options for {', '.join(where)}: {options}."
     if contest and fullest.seeds > 1:
-        yield "Bold marks a lead over every other distilled set by a paired t-test at 5%."
+        yield "Bold marks a lead over every other distilled set that ran, by a paired t-test at 5%."
     marks = {MARKS.get(result.seeds[0].labels_read) for result in results}
     yield from (text for mark, text in _LEGEND.items() if mark in marks and "score" in sweep.show)
     if sources:

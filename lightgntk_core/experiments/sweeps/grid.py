@@ -13,8 +13,10 @@ from lightgntk_core.data import catalogue
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.bringing import shelve
 from lightgntk_core.experiments.result import MEASURES
-from lightgntk_core.experiments.spec import OWN, Spec, known
+from lightgntk_core.experiments.spec import DEFAULTS, OWN, Spec, known, value_type
+from lightgntk_core.experiments.sweeps.layout import Layout
 from lightgntk_core.importing.resolving import resolve
+from lightgntk_core.methods.registry import METHODS
 
 MOST_CELLS = 10_000
 ROWS = ("dataset", "budget")
@@ -30,9 +32,19 @@ class Sweep:
     show: tuple[str, ...] = ("score",)
 
 
-def cells(grid: Mapping[str, Any]) -> list[Spec]:
-    """A spec for each combination of the grid's lists. A cell drops options that it cannot use."""
-    return list(dict.fromkeys(map(Spec.where_applicable, _combinations(grid))))
+def cells(grid: dict[str, Any]) -> list[Spec]:
+    """A spec for each combination of the grid's lists. A cell drops options that it cannot use.
+
+    A method takes those of the listed spectra that it has, or else its own.
+    """
+    strategies = [*value_type("spectrum")[1]]
+    listed = [known("spectrum", name, strategies) for name in _listed(grid.get("spectrum", []))]
+    specs = []
+    for given in _combinations(grid | {"spectrum": None}):
+        own = METHODS[known("method", given.get("method", DEFAULTS["method"]), [*METHODS])].spectra
+        for spectrum in [name for name in listed if name in own] or (*own, None)[:1]:
+            specs.append(Spec.where_applicable(given | {"spectrum": spectrum}))
+    return list(dict.fromkeys(specs))
 
 
 def read(path: Path) -> Sweep:
@@ -45,13 +57,16 @@ def read(path: Path) -> Sweep:
         show = [
             known("measure", name, [*MEASURES]) for name in _listed(shared.pop("show", "score"))
         ]
-        if not all(isinstance(block, dict) for block in blocks):
+        if not (rows and show):
+            raise UserError("rows and show cannot be empty. Leave them out for their defaults.")
+        if not (blocks and all(isinstance(block, dict) for block in blocks)):
             raise UserError("grid must be written as [[grid]] blocks of options.")
         grids = [_resolved(shared | block, path.parent) for block in blocks]
         specs = tuple(dict.fromkeys(spec for grid in grids for spec in cells(grid)))
         for name in {name for grid in grids for name in grid} - {"per_class", "size"}:
             if all(getattr(spec, name) is None for spec in specs):
                 raise UserError(f"{name} does nothing in any cell. Leave it out.")
+        Layout(specs, tuple(rows)).refuse_collisions()
     except ValueError as error:
         raise UserError(f"{path}: {error}") from None
     return Sweep(title, specs, tuple(rows), tuple(show))
@@ -66,13 +81,15 @@ def _resolved(grid: dict[str, Any], folder: Path) -> dict[str, Any]:
 
     def name(given: Any) -> str:
         mapping = dict(given) if isinstance(given, dict) else {"path": given}
-        return resolve(located(mapping.pop("path", "")), **mapping)
+        return resolve(located(mapping.pop("path", None)), **mapping)
 
-    names = [*map(name, _listed(grid.get("dataset", "")))]
+    if not grid.get("dataset"):
+        raise UserError('A grid has no dataset. Add a line such as dataset = "digits".')
+    names = [*map(name, _listed(grid["dataset"]))]
     own = {
         kind: [shelve(kind, names[0], located(each)) for each in _listed(grid[kind])]
         for kind in OWN
-        if kind in grid and names
+        if kind in grid
     }
     return grid | own | {"dataset": names}
 

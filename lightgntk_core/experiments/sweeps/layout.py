@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from lightgntk_core.experiments.spec import Spec
+from lightgntk_core.errors import UserError
+from lightgntk_core.experiments.spec import OWN, Spec, options_for
 
 Key = tuple[Any, ...]
+PROTOCOL = ("dataset", "level", "budget", "evaluator", "seed", "split_seed")
+"""Cells that differ in any of these do not compete."""
 _IMPLIED = ("method", "per_class", "size", "seeds")
 _SELF_EXPLAINING = ("dataset", "budget", "evaluator", "spectrum", "kernel")
 
@@ -20,14 +23,27 @@ class Layout:
     axes: tuple[str, ...]
 
     @cached_property
-    def rows(self) -> dict[Key, dict[str, Spec]]:
-        """Each row's specs by column. One that an axis does not touch, like `whole`, spans it."""
-        keys = list(dict.fromkeys(map(self._key, self.specs)))
+    def members(self) -> dict[Key, list[Spec]]:
+        """Each row's specs. One that an axis does not touch, like `whole`, spans that axis."""
+        keyed = [(self._key(spec), spec) for spec in self.specs]
+        keys = list(dict.fromkeys(key for key, _ in keyed))
         rows = [key for key in keys if sum(_spans(key, other) for other in keys) == 1]
         prefixes = [row[: end + 1] for row in rows for end in range(len(row))]
         rows.sort(key=lambda row: [prefixes.index(row[: end + 1]) for end in range(len(row))])
-        placed = [(self._key(spec), self.column(spec), spec) for spec in self.specs]
-        return {row: {c: spec for key, c, spec in placed if _spans(key, row)} for row in rows}
+        return {row: [spec for key, spec in keyed if _spans(key, row)] for row in rows}
+
+    @cached_property
+    def rows(self) -> dict[Key, dict[str, Spec]]:
+        """Each row's specs by column."""
+        return {row: {self.column(s): s for s in specs} for row, specs in self.members.items()}
+
+    def refuse_collisions(self) -> None:
+        for row, specs in self.members.items():
+            for spec in {*specs} - {*self.rows[row].values()}:
+                raise UserError(
+                    f"Two cells of {spec.label} on {spec.dataset} would share a place in the "
+                    "table. Give each cell one number of seeds."
+                )
 
     @cached_property
     def columns(self) -> list[str]:
@@ -36,22 +52,16 @@ class Layout:
 
     @cached_property
     def varied(self) -> dict[str, list[str]]:
-        """For each method, the options that differ between its cells within a row."""
+        """For each method, the options that differ within a row: its own, or anyone's protocol."""
         names = [n for n in ("budget", *Spec.model_fields) if n not in (*_IMPLIED, *self.axes)]
-        groups: dict[Key, list[Spec]] = defaultdict(list)
-        for spec in self.specs:
-            groups[spec.method, self._key(spec)].append(spec)
-        differing = {
-            (method, name)
-            for (method, _), group in groups.items()
-            for name in names
-            if len({_value(spec, name) for spec in group} - {None}) > 1
-        }
-        everywhere = ["evaluator"] * (len({spec.evaluator for spec in self.specs}) > 1)
-        return {
-            method: [n for n in names if (method, n) in differing or n in everywhere]
-            for method, _ in groups
-        }
+        differing = {spec.method: set[str]() for spec in self.specs}
+        for specs in self.members.values():
+            shared = _differing(specs) & {*PROTOCOL, *OWN}
+            for method, found in differing.items():
+                found |= shared | _differing([spec for spec in specs if spec.method == method])
+        if len({spec.evaluator for spec in self.specs}) > 1:
+            differing = {method: found | {"evaluator"} for method, found in differing.items()}
+        return {method: [n for n in names if n in found] for method, found in differing.items()}
 
     def column(self, spec: Spec) -> str:
         values = ((name, _value(spec, name)) for name in self.varied[spec.method])
@@ -74,6 +84,15 @@ def shown(value: Any) -> str:
 
 def _value(spec: Spec, name: str) -> Any:
     return None if name == "budget" and spec.method == "whole" else getattr(spec, name)
+
+
+def _differing(specs: list[Spec]) -> set[str]:
+    """The options that apply to several of the specs, and are not the same in them all."""
+    values = defaultdict(set)
+    for spec in specs:
+        for name in options_for(vars(spec)) | ({"budget"} if spec.method != "whole" else set()):
+            values[name].add(getattr(spec, name))
+    return {name for name, seen in values.items() if len(seen) > 1}
 
 
 def _spans(key: Key, row: Key) -> bool:

@@ -8,7 +8,7 @@ from lightgntk_core.experiments.result import PHASES, spread
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.experiments.sweeps.caption import MARKS, caption
 from lightgntk_core.experiments.sweeps.grid import ROWS, Sweep
-from lightgntk_core.experiments.sweeps.layout import Layout, shown
+from lightgntk_core.experiments.sweeps.layout import PROTOCOL, Layout, shown
 from lightgntk_core.experiments.sweeps.ledger import Standing
 from lightgntk_core.experiments.sweeps.published import published
 from lightgntk_core.wording import counted
@@ -130,8 +130,7 @@ def _means(lines: list[Line]) -> Iterator[Line]:
 
 def _rivals(layout: Layout) -> list[str]:
     """The columns that compete: none unless they share their data, budget, seeds and evaluator."""
-    protocol = {"dataset", "level", "budget", "evaluator", "seed", "split_seed"}
-    if any(protocol & {*names} for names in layout.varied.values()):
+    if any({*PROTOCOL} & {*names} for names in layout.varied.values()):
         return []
     return [*{layout.column(spec) for spec in layout.specs if spec.method != "whole"}]
 
