@@ -56,13 +56,13 @@ def test_a_cold_link_starts_a_run_and_the_matrix_fills_in_live(page, tmp_path, m
 def test_a_read_only_app_explains_bad_choices_and_starts_nothing(monkeypatch):
     monkeypatch.setenv(services.READ_ONLY, "1")
     monkeypatch.setattr(services, "workers", lambda: None)
-    app = opened(run="gone")
-    assert "run gone" in app.warning[0].value
+    app = opened()
     assert [button.disabled for button in app.button] == [True, True]
 
     Run.create(lg.ContinualSpec(dataset="digits").model_dump(), kind=KIND).report(
         "failed", error="**bold**"
     )
+    assert "is gone" in opened(run="gone").toast[0].value
     app = opened(dataset="motifs", budget="9", counted="in all")
     assert "at least 4 classes" in app.error[0].value and r"\*\*bold" in app.error[1].value
     assert [(button.label, button.disabled) for button in app.button] == [
