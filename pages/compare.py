@@ -4,7 +4,7 @@ from statistics import fmean
 
 import streamlit as st
 
-from lightgntk_app import grids, services
+from lightgntk_app import grid_form, grids, services
 from lightgntk_app.figures import compare as figures
 from lightgntk_app.frames import chart, kindly, tabs
 from lightgntk_app.text import heading
@@ -23,10 +23,10 @@ def seconds(result: Result) -> float:
 
 heading("Compare", "Methods side by side, on the same splits, backbone and evaluator.")
 with kindly():
-    grid = grids.form()
+    grid = grid_form.form()
 tab = tabs(["Tables", "Budget and time", "Evaluators", "K × L", "Ridge"])
 if tab != "Tables":
-    grid = grids.narrowed(grid, one_budget=tab != "Budget and time")
+    grid = grid_form.narrowed(grid, one_budget=tab != "Budget and time")
 
 if tab == "Tables":
     sweep = Sweep("Test scores", grid.cells())
@@ -69,7 +69,7 @@ elif tab == "K × L":
         st.info("K and L are the rounds and the layers of GC-SNTK's kernel, which is for nodes.")
         st.button(
             "Use the built-in digits graph",
-            on_click=grids.use,
+            on_click=grid_form.use,
             args=("digits",),
             help="A node dataset.",
         )
@@ -81,7 +81,7 @@ elif tab == "K × L":
     grids.table(table, "depths")
 else:
     tunable = [method for method in grid.methods if "ridge" in METHODS[method].options] or ["ridge"]
-    cells = [*grid.cells(tunable, ridge=RIDGES), *grid.cells(grids.ALWAYS)]
+    cells = [*grid.cells(tunable, ridge=RIDGES), *grid.cells(grid_form.ALWAYS)]
     sweep = Sweep("The ridge strength", (*cells,), ("dataset", "budget", "ridge"))
     found = grids.launcher(sweep)
     chart(figures.curves(grids.series(sweep, found), lambda r: r.spec.ridge, "Ridge λ"), "ridge")
