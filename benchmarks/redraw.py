@@ -15,7 +15,7 @@ from benchmarks.common import print_row
 from benchmarks.driving import browsing, click_cell, click_point, launch, serving
 from lightgntk_core.storage.runs import Run
 
-REPEATS = 5
+REPEATS = 3
 WATCH = """() => {
     addEventListener("pointerup", () => { window.clicked = performance.now() }, true);
     const passing = ".hoverlayer, .modebar-container, [data-testid=stProgress]";
