@@ -14,6 +14,7 @@ from lightgntk_core.experiments.sweeps import formats, grid
 from lightgntk_core.experiments.sweeps.ledger import Standing, standings
 from lightgntk_core.experiments.sweeps.table import tabulate
 from lightgntk_core.storage.runs import write_atomically
+from lightgntk_core.wording import counted
 
 
 def sweep(
@@ -34,7 +35,8 @@ def sweep(
     absent = _absent([*dict.fromkeys(spec.dataset for spec in cells)], fetch and not dry_run)
     found = standings(spec for spec in cells if spec.dataset not in absent)
     left = [spec for spec, standing in found.items() if not standing.result]
-    terminal.err.print(f"{len(cells)} cells: {len(found) - len(left)} done, {len(left)} to run.")
+    done = len(found) - len(left)
+    terminal.err.print(f"{counted(len(cells), 'cell')}: {done:,} done, {len(left):,} to run.")
     if dry_run:
         from lightgntk_core.experiments.sweeps.estimate import duration, seconds
 
