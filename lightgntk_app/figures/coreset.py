@@ -82,7 +82,7 @@ def class_shares(classes: Sequence[str], sets: Mapping[str, tuple[str, Tensor]])
     )
 
 
-def cumulative(title: str, sets: Mapping[str, tuple[str, Tensor]], log: bool = False) -> go.Figure:
+def cumulative(title: str, sets: Mapping[str, tuple[str, Tensor]]) -> go.Figure:
     """The share of each set that is at most x, which needs no bins."""
     traces = []
     for index, (name, (method, values)) in enumerate(sets.items()):
@@ -92,7 +92,7 @@ def cumulative(title: str, sets: Mapping[str, tuple[str, Tensor]], log: bool = F
         traces.append(
             line(x, shares, name, palette.method_colour(method), mode="lines", line=stroke)
         )
-    x_axis = {"title": {"text": title}, "type": "log" if log else "linear"}
+    x_axis = {"title": {"text": title}, "type": "linear"}
     return figure(
         traces,
         290,

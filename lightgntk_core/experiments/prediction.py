@@ -25,12 +25,12 @@ def predict(run: str, data: Any, seed: int | None = None, **mapping: Any) -> pd.
     spec, classes = saved.facts["spec"], saved.facts["classes"]
     if spec["level"] == "edge":
         raise UserError("predict scores graphs, molecules and nodes. This run predicts links.")
-    unseen = read_unseen(spec["dataset"], data, **mapping)
+    unseen, backbone = read_unseen(spec["dataset"], data, **mapping), saved.backbone()
     model, items = (
-        Classifier(saved.backbone(), saved.tensors["head"]),
+        Classifier(backbone, saved.tensors["head"]),
         torch.arange(len(unseen.ids)),
     )
-    if unseen.graph.x.shape[1] != (columns := len(saved.backbone().counted)):
+    if unseen.graph.x.shape[1] != (columns := len(backbone.counted)):
         raise UserError(
             f"The model reads {columns:,} feature columns, and this data has "
             f"{unseen.graph.x.shape[1]:,}. Give it the features of {spec['dataset']}."

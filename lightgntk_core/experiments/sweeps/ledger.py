@@ -43,8 +43,10 @@ def standings(specs: Iterable[Spec]) -> dict[Spec, Standing]:
             status = run.status()
             if status["state"] != "done":
                 found[spec] = Standing(status["state"], run, error=status.get("error", ""))
-            elif spec.dataset in bases and bases[spec.dataset] <= Result.of(run).versions.items():
-                found[spec] = Standing("done", run, Result.of(run))
+            elif spec.dataset in bases:
+                result = Result.of(run)
+                if bases[spec.dataset] <= result.versions.items():
+                    found[spec] = Standing("done", run, result)
         except UserError:  # A damaged run stands for nothing.
             continue
     return found
