@@ -1,6 +1,5 @@
 """From a user's backbone or embeddings, in any form, to the name that a spec holds."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +22,13 @@ def shelve(kind: str, dataset: str, given: Any) -> str:
     from lightgntk_core.importing.embeddings import read_embeddings
     from lightgntk_core.storage.weights import Weights, shelve_embeddings
 
-    if isinstance(given, str | os.PathLike):
-        given = opening.content(Path(given).expanduser())
-    is_file = isinstance(given, tuple) and isinstance(given[-1], bytes)
-    stem = Path(given[0]).stem if is_file else dataset
+    file = opening.file_of(given)
+    stem = Path(file[0]).stem if file else dataset
     if kind == "embeddings":
-        return shelve_embeddings(read_embeddings(dataset, given), dataset, stem)
-    if not isinstance(saved := Weights.parse(given[1], given[0]) if is_file else given, Weights):
+        return shelve_embeddings(read_embeddings(dataset, file or given), dataset, stem)
+    if not isinstance(saved := Weights.parse(file[1], file[0]) if file else given, Weights):
         raise UserError(
             "backbone must be a torch.nn.Module, the result of pretrain, or a saved backbone's "
             f"path. This is of type {type(given).__name__}."
         )
-    return saved.shelve(stem if is_file else saved.facts["spec"]["dataset"])
+    return saved.shelve(stem if file else saved.facts["spec"]["dataset"])

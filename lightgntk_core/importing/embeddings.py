@@ -1,8 +1,6 @@
 """Read precomputed embeddings, and line them up with a dataset's graphs or nodes."""
 
 import io
-import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ from torch import Tensor
 
 from lightgntk_core.data import catalogue, files, imported, packing
 from lightgntk_core.errors import UserError
-from lightgntk_core.importing import arrays, delimited, opening
+from lightgntk_core.importing import delimited, npz, opening
 from lightgntk_core.importing.mapping import NAMES
 from lightgntk_core.importing.proposal import own_columns
 from lightgntk_core.importing.table import Table
@@ -73,12 +71,10 @@ def _open(
     """A name for messages, the matrix, and the ids of its rows if it has any."""
     if isinstance(data, pd.DataFrame):
         return _from_table(Table.of("The DataFrame", data), known, positions)
-    if isinstance(data, str | os.PathLike):
-        data = opening.content(Path(data).expanduser())
-    if not (isinstance(data, tuple) and isinstance(data[-1], bytes)):
+    if not (file := opening.file_of(data)):
         given = data.detach().cpu().float() if isinstance(data, Tensor) else data
         return "The matrix of embeddings", np.asarray(given), None
-    name, content = data
+    name, content = file
     if opening.suffix(name) in delimited.SUFFIXES:
         return _from_table(delimited.read_table(name, content), known, positions)
     with opening.reading(name):
@@ -86,7 +82,7 @@ def _open(
             return name, np.lib.format.read_array(io.BytesIO(content), allow_pickle=False), None
         if opening.suffix(name) != ".npz":
             raise UserError(f"Cannot read {name}. Give embeddings as .npy, .npz, CSV or Parquet.")
-        held, pickled = arrays.load_npz(name, content)
+        held, pickled = npz.load(name, content)
     matrices = [array for array in held.values() if array.ndim == 2]
     ids = held.get("ids", held.get("id"))
     if len(matrices) != 1 or pickled or (ids is not None and ids.shape != matrices[0].shape[:1]):

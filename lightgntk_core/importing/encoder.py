@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from typing import Literal
 
 import numpy as np
@@ -15,20 +14,15 @@ from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.sparse import Matrix, Sparse
 from lightgntk_core.data.task import AS_GIVEN
 from lightgntk_core.errors import UserError
-from lightgntk_core.importing import limits, spelling
+from lightgntk_core.importing import limits
 from lightgntk_core.importing.assembly import Assembly
-from lightgntk_core.importing.labels import natural_order
-from lightgntk_core.importing.mapping import Mapping, key
-from lightgntk_core.importing.proposal import own_columns
+from lightgntk_core.importing.columns import MOST_CATEGORIES, Columns, choose, matrix, offered
+from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.source import Source
-from lightgntk_core.importing.table import Table
-from lightgntk_core.wording import counted, listed, quoted
+from lightgntk_core.wording import counted, listed
 
-MOST_CATEGORIES = 1000
-FEW_CATEGORIES = 12
 MOST_CODE_COLUMNS = 32
 SPARSE_BELOW = 0.1
-Columns = dict[str, list[str] | None]
 
 
 class Encoder(BaseModel):
@@ -83,8 +77,8 @@ class Encoder(BaseModel):
             )
         values = assembly.x
         if values is None and self.kind != "degrees":
-            columns = self.columns or dict.fromkeys(_offered(assembly.nodes, mapping))
-            values = _matrix(assembly.nodes, columns, notes)
+            columns = self.columns or dict.fromkeys(offered(assembly.nodes, mapping))
+            values = matrix(assembly.nodes, columns, notes)
         if self.kind != "degrees" and values.shape[1] != self.width:
             raise UserError(
                 f"{assembly.nodes.name} has {counted(values.shape[1], 'feature')}, but the "
@@ -98,8 +92,8 @@ class Encoder(BaseModel):
     ) -> tuple[Encoder, Graph]:
         many, values, columns = source.graphs is not None, assembly.x, {}
         if values is None:
-            columns = _choose(assembly, source, mapping, notes)
-            values = _matrix(assembly.nodes, columns, notes)
+            columns = choose(assembly, source, mapping, notes)
+            values = matrix(assembly.nodes, columns, notes)
         width = values.shape[1]
         limits.check(source.name, width, "columns")
         if not width:
@@ -169,86 +163,6 @@ class Encoder(BaseModel):
             sparse = np.count_nonzero(values) < SPARSE_BELOW * values.size
             x = Sparse.from_scipy(sp.csr_array(values)) if sparse else features.numeric(values)
         return Graph(x, adjacency, assembly.ptr, self.categories)
-
-
-def _offered(nodes: Table, mapping: Mapping) -> list[str]:
-    """The columns that have no other role."""
-    taken = {mapping.id, mapping.label, mapping.split, mapping.graph, *mapping.ignore}
-    return [column for column in own_columns(nodes) if column not in taken]
-
-
-def _choose(assembly: Assembly, source: Source, mapping: Mapping, notes: list[str]) -> Columns:
-    """The feature columns, with the categories of those that hold names."""
-    nodes = assembly.nodes
-    columns: Columns = {}
-    unused = defaultdict(list, {"ignored": list(mapping.ignore)})
-    if source.graphs is not None and key(mapping.label or "") == "label":
-        mapping = mapping.but(label="")  # That is the graphs' column; nodes may have their own.
-    for column in _offered(nodes, mapping):
-        forced = column in (*mapping.categorical, *source.categorical)
-        if not forced and key(column) in ("label", "split"):
-            if key(column) == "split" or _tells_label(assembly, column):
-                unused["a label or a split"].append(column)
-                continue
-            forced = True
-        if not forced and _is_numeric(nodes, column):
-            columns[column] = None
-            continue
-        cells = nodes.text(column)
-        names = cells[cells != ""].drop_duplicates()
-        if not len(names):
-            unused["empty"].append(column)
-        elif forced or len(names) <= min(MOST_CATEGORIES, max(len(nodes) // 2, 1)):
-            names = spelling.corrected(cells[cells != ""], notes).drop_duplicates()
-            columns[column] = names.iloc[natural_order(names)].tolist()
-        else:
-            unused["free text, or too many categories"].append(column)
-    notes += [f"Not features ({why}): {listed(names)}." for why, names in unused.items() if names]
-    if named := [column for column, values in columns.items() if values is not None]:
-        notes.append(f"One-hot encoded, with zeros for an empty cell: {listed(named)}.")
-    return columns
-
-
-def _is_numeric(nodes: Table, column: str) -> bool:
-    """Whether it holds numbers, perhaps with a slip. A few codes such as 1, 2 and A are names."""
-    values, stray = nodes.numbers(column)
-    given = values[~np.isnan(values)]
-    if not stray.any() or len(given) <= stray.sum():
-        return len(given) > stray.sum()
-    return len(np.unique(given)) > FEW_CATEGORIES or bool((given % 1).any())
-
-
-def _tells_label(assembly: Assembly, column: str) -> bool:
-    """Among many graphs a node's label is a feature, unless it is the same all over each graph."""
-    codes = torch.from_numpy(assembly.nodes.text(column).factorize()[0])
-    first = codes[assembly.ptr[:-1]].repeat_interleave(assembly.ptr.diff())
-    return len(assembly.ptr) == 2 or bool((codes == first).all())
-
-
-def _matrix(nodes: Table, columns: Columns, notes: list[str]) -> np.ndarray:
-    """The columns as float32, with NaN for a missing number."""
-    widths = [1 if names is None else len(names) for names in columns.values()]
-    limits.check(nodes.name, len(nodes) * sum(widths), "feature values", "Ignore some columns.")
-    values, at = np.zeros((len(nodes), sum(widths)), np.float32, "F"), 0
-    for (wanted, names), width in zip(columns.items(), widths, strict=True):
-        column = nodes.named(wanted)
-        if names is None:
-            numbers, stray = nodes.numbers(column)
-            _refuse_stray(nodes, column, stray | (abs(numbers) > np.finfo(np.float32).max))
-            values[:, at] = numbers
-        else:
-            cells = nodes.text(column)
-            codes = spelling.positions(names, cells)
-            values[codes >= 0, at + codes[codes >= 0]] = 1
-            if len(new := cells[(codes < 0) & (cells != "")].unique()):
-                notes.append(f"New in column {quoted(column)}, so encoded as zeros: {listed(new)}.")
-        at += width
-    return values
-
-
-def _refuse_stray(nodes: Table, column: str, stray: np.ndarray) -> None:
-    problem = "is not a finite number. Correct it, or map the column as categorical or ignored."
-    nodes.refuse(stray, column, problem)
 
 
 def _floats(values: np.ndarray, name: str) -> np.ndarray:

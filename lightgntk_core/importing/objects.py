@@ -7,7 +7,7 @@ import networkx as nx
 import pandas as pd
 
 from lightgntk_core.errors import UserError
-from lightgntk_core.importing import arrays, networks
+from lightgntk_core.importing import networks, pyg
 from lightgntk_core.importing.source import Source
 from lightgntk_core.importing.table import Table
 
@@ -22,7 +22,7 @@ def source_of(data: Any) -> Source:
     if graphs and all(isinstance(graph, nx.Graph) for graph in graphs):
         return networks.networkx(str(getattr(data, "name", "") or "networkx"), graphs)
     if graphs and all(_is_pyg(graph, "BaseData") for graph in graphs):
-        return arrays.pyg(str(data.name) if _has_name(data) else "pyg", graphs)
+        return pyg.read(str(data.name) if _has_name(data) else "pyg", graphs)
     raise UserError(
         f"Cannot load this {type(data).__name__}. Give a name, a path, PyG Data or a dataset or "
         "list of them, a NetworkX graph or a list of them, a DataFrame, or a dict of DataFrames "

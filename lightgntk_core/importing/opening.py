@@ -5,6 +5,7 @@ An archive is read in memory and never unpacked to disk, so it cannot write anyw
 
 import gzip
 import io
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,10 +13,11 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from lightgntk_core.data.files import DAMAGE
 from lightgntk_core.errors import UserError
-from lightgntk_core.importing import arrays, delimited, limits, networks
+from lightgntk_core.importing import delimited, limits, networks, npz, tu
 from lightgntk_core.importing.source import Source
 from lightgntk_core.wording import listed
 
@@ -46,18 +48,18 @@ class Files:
     def source(self) -> Source:
         notes = (f"Files that were not read: {listed(self.unread)}.",) * bool(self.unread)
         if "graph_indicator" in self.parts:
-            return arrays.tu(self.name, self.parts, notes)
+            return tu.read(self.name, self.parts, notes)
         if "table" in self.parts:
             name, data = self.parts["table"]
             if suffix(name) in (".graphml", ".npz"):
                 with reading(name):
-                    return (arrays.npz if suffix(name) == ".npz" else networks.graphml)(name, data)
+                    return (npz.read if suffix(name) == ".npz" else networks.graphml)(name, data)
         tables = {part: delimited.read_table(*file) for part, file in self.parts.items()}
         return Source(self.name, notes=notes, **tables)  # type: ignore[arg-type]
 
 
-def from_path(path: Path) -> Files:
-    if not path.exists():
+def from_path(given: str | os.PathLike[str]) -> Files:
+    if not (path := Path(given).expanduser()).exists():
         raise UserError(f"There is no file or folder {path}. Check the path.")
     if not path.is_dir():
         return _gather(path.name, [_file(path, path.name)])
@@ -72,9 +74,11 @@ def from_uploads(uploads: dict[str, bytes]) -> Files:
     return _gather(files[0].name if len(files) == 1 else "graph", files)
 
 
-def content(path: Path) -> tuple[str, bytes]:
-    """The name and the bytes of one file, unzipped if it ends in .gz."""
-    if not path.is_file():
+def file_of(given: Any) -> tuple[str, bytes] | None:
+    """The name and the bytes of an upload or of a path. None for any other object."""
+    if not isinstance(given, str | os.PathLike):
+        return given if isinstance(given, tuple) and isinstance(given[-1], bytes) else None
+    if not (path := Path(given).expanduser()).is_file():
         raise UserError(f"There is no file {path}. Check the path.")
     return _content(_file(path, path.name))
 
@@ -105,7 +109,7 @@ def _file(path: Path, name: str) -> File:
 def _gather(name: str, files: list[File]) -> Files:
     if len(files) == 1 and files[0].name.lower().endswith(".zip"):
         with reading(name):
-            archive = arrays.archive(*_content(files[0]))
+            archive = npz.archive(*_content(files[0]))
         members = (member for member in archive.infolist() if not member.is_dir())
         # Their unpacked size has passed its own limit.
         files = [File(m.filename.replace("\\", "/"), 0, partial(archive.read, m)) for m in members]
@@ -137,7 +141,7 @@ def _parts(name: str, files: list[File]) -> dict[str, File]:
         return parts
 
     if any(_stem(file).lower().endswith("graph_indicator") for file in readable):
-        return matching({part: f"(.*_)?{part}" for part in arrays.TU_PARTS})
+        return matching({part: f"(.*_)?{part}" for part in tu.PARTS})
     if len(readable) == 1:
         return {"table": readable[0]}
     if tables := matching(_TABLES):

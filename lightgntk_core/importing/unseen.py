@@ -2,14 +2,14 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from lightgntk_core.data import catalogue, features, files, imported
 from lightgntk_core.data.graph import Graph
 from lightgntk_core.errors import UserError
 from lightgntk_core.importing import assembly, objects, opening
-from lightgntk_core.importing.encoder import Columns, Encoder
+from lightgntk_core.importing.columns import Columns
+from lightgntk_core.importing.encoder import Encoder
 from lightgntk_core.importing.items import Items
 from lightgntk_core.importing.mapping import NAMES, Mapping
 from lightgntk_core.importing.proposal import propose
@@ -34,9 +34,7 @@ def read_unseen(dataset: str, data: Any, progress: Progress = silent, **options:
     """`data` is a path or an object, as for an import. `options` map its columns."""
     entry = catalogue.find(dataset)
     is_path = isinstance(data, str | os.PathLike)
-    source = (
-        opening.from_path(Path(data).expanduser()).source() if is_path else objects.source_of(data)
-    )
+    source = opening.from_path(data).source() if is_path else objects.source_of(data)
     if entry.imported:
         record = imported.record(entry.name)
         encoder, before = Encoder(**record.encoder), record.mapping

@@ -97,10 +97,10 @@ def to_zip(distilled: Distilled) -> bytes:
 
 
 def to_graphml(distilled: Distilled) -> bytes:
-    from lightgntk_core.storage import tables
+    from lightgntk_core.storage import graphml, tables
 
     distilled = original(distilled)
-    return tables.graphml(tables.of(distilled), _facts(distilled) | {"ids": None})
+    return graphml.write(tables.of(distilled), _facts(distilled) | {"ids": None})
 
 
 class Format(NamedTuple):
