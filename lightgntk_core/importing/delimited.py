@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import unicodedata
+from array import array
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice, takewhile
@@ -117,11 +118,11 @@ def _rows(name: str, lines: Iterator[str], separator: str, skipped: int) -> Iter
     number = skipped
     try:
         for number, row in enumerate(reader, skipped + 1):
-            if row == [_END]:
-                return
             if row and row[-1].endswith(_END):
+                if row == [_END]:
+                    return
                 break
-            if any(map(str.strip, row)):
+            if row and (row[0].strip() or any(map(str.strip, row))):
                 yield number, row
     except csv.Error:
         number += 1
@@ -132,28 +133,33 @@ def _rows(name: str, lines: Iterator[str], separator: str, skipped: int) -> Iter
 
 def _frame(name: str, rows: Iterator[Row], first: int, width: int) -> pd.DataFrame:
     """Rows become Arrow strings a batch at a time, which bounds the memory that they take."""
-    numbers, batches = [], []
-    while batch := list(islice(rows, max(CELLS_AT_ONCE // width, 1))):
-        for number, row in batch:
+    numbers, batches = array("q"), []
+    while True:
+        texts: list[str] = []  # A flat list: one of rows would keep the garbage collector busy.
+        for number, row in islice(rows, max(CELLS_AT_ONCE // width, 1)):
             if len(row) != width:
-                cause = (
-                    "The file may be cut short; export it again."
-                    if len(row) < width
-                    else "Remove any title above the column names, and quote cells that hold "
-                    "the separator."
-                )
-                raise UserError(
-                    f"{name}, row {number} has {counted(len(row), 'cell')}, "
-                    f"but row {first} has {width}. {cause}"
-                )
-        numbers.append(np.array([number for number, _ in batch]))
-        cells = pa.array([row for _, row in batch], pa.list_(pa.large_string())).flatten()
-        batches.append(pc.utf8_trim(cells, " \t\n\0\u00a0\ufeff"))
-        limits.check(name, sum(map(len, batches)), "table cells")
-    index, cells = np.concatenate(numbers), pa.concat_arrays(batches)
+                raise _ragged(name, number, len(row), first, width)
+            numbers.append(number)
+            texts += row
+        if not texts:
+            break
+        limits.check(name, len(numbers) * width, "table cells")
+        batches.append(pc.utf8_trim(pa.array(texts, pa.large_string()), " \t\n\0\u00a0\ufeff"))
+    index, cells = np.array(numbers), pa.concat_arrays(batches)
     starts = np.arange(len(index)) * width
     columns = pa.table({str(at): cells.take(starts + at) for at in range(width)})
     return columns.to_pandas().set_axis(index).set_axis(range(width), axis=1)
+
+
+def _ragged(name: str, number: int, cells: int, first: int, width: int) -> UserError:
+    cause = (
+        "The file may be cut short; export it again."
+        if cells < width
+        else "Remove any title above the column names, and quote cells that hold the separator."
+    )
+    return UserError(
+        f"{name}, row {number} has {counted(cells, 'cell')}, but row {first} has {width}. {cause}"
+    )
 
 
 def _has_header(name: str, frame: pd.DataFrame) -> bool:

@@ -187,4 +187,4 @@ def _identifies(table: Table, column: str) -> bool:
 
 
 def _names_splits(table: Table, column: str) -> bool:
-    return {"train", "training"} & set(map(str.lower, table.text(column).unique())) != set()
+    return bool(table.text(column).str.lower().isin(["train", "training"]).any())

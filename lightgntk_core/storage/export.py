@@ -100,7 +100,8 @@ def to_graphml(distilled: Distilled) -> bytes:
     from lightgntk_core.storage import graphml, tables
 
     distilled = original(distilled)
-    return graphml.write(tables.of(distilled), _facts(distilled) | {"ids": None})
+    facts = {name: value for name, value in _facts(distilled).items() if name != "ids"}
+    return graphml.write(tables.of(distilled), facts)
 
 
 class Format(NamedTuple):

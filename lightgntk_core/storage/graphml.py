@@ -1,39 +1,78 @@
-"""A distilled set's tables as one GraphML graph."""
+"""A distilled set's tables as one GraphML graph.
+
+It is written as text: a tree of elements takes ten times as long, and gigabytes for a large set.
+"""
 
 import io
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
+from xml.sax.saxutils import escape, quoteattr
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
 _NOT_XML = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f]")
+_TYPES = {"f": "double", "i": "long", "u": "long"}
+_START = (
+    '<?xml version="1.0" encoding="utf-8"?>\n'
+    '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
+)
 
 
 def write(tables: dict[str, pd.DataFrame], facts: dict[str, Any]) -> bytes:
     """A node carries its graph's id and label, and a zero feature is left to default."""
-    nodes, graph = tables["nodes"], nx.Graph()
+    file = io.BytesIO()
+    file.writelines(f"{line}\n".encode() for line in _lines(tables, facts))
+    return _NOT_XML.sub(b"", file.getvalue())
+
+
+def _lines(tables: dict[str, pd.DataFrame], facts: dict[str, Any]) -> Iterator[str]:
+    nodes, edges, columns = tables["nodes"], tables["edges"], facts["columns"]
+    x, nodes = nodes[columns].to_numpy(), nodes.drop(columns=columns)
     if "graphs" in tables:
         nodes = nodes.merge(tables["graphs"], on="graph")
     if "pairs" in tables:
         facts = facts | {"pairs": tables["pairs"].to_dict("records")}
-    graph.graph |= {
-        name: value if isinstance(value, str) else json.dumps(value)
-        for name, value in facts.items()
-        if value is not None
+    texts = {name: v if isinstance(v, str) else json.dumps(v) for name, v in facts.items()}
+    described = {
+        "graph": pd.DataFrame([texts]),
+        "node": nodes.drop(columns="id"),
+        "edge": edges.drop(columns=["source", "target"]),
     }
-    columns, x = facts["columns"], nodes[facts["columns"]].to_numpy()
-    graph.graph["node_default"] = dict.fromkeys(columns, x.dtype.type().item())
-    for index, row in enumerate(nodes.drop(columns=columns).to_dict("records")):
+    yield _START
+    for scope, table in described.items():
+        for at, (name, kind) in enumerate(table.dtypes.items()):
+            yield _key(f"{scope}{at}", scope, name, kind.kind)
+    for at, name in enumerate(columns):
+        yield _key(f"x{at}", "node", name, x.dtype.kind, "<default>0</default>")
+    yield '<graph edgedefault="undirected">'
+    yield from _data("graph", described["graph"])
+    for index, (id, own) in enumerate(
+        zip(nodes["id"], _data("node", described["node"]), strict=True)
+    ):
         # The first node names every column, which fixes their order.
-        used = np.flatnonzero(x[index]) if index else range(len(columns))
-        given = {name: value for name, value in row.items() if pd.notna(value)}
-        values = {columns[at]: x[index, at].item() for at in used}
-        graph.add_nodes_from([(given.pop("id"), given | values)])
-    edges = tables["edges"].to_dict("records")
-    graph.add_edges_from((edge.pop("source"), edge.pop("target"), edge) for edge in edges)
-    file = io.BytesIO()
-    nx.write_graphml(graph, file)
-    return _NOT_XML.sub(b"", file.getvalue())
+        used = np.flatnonzero(x[index]) if index else np.arange(len(columns))
+        values = map('<data key="x{}">{}</data>'.format, used.tolist(), x[index, used].tolist())
+        yield f"<node id={quoteattr(id)}>{own}{''.join(values)}</node>"
+    ends = (map(quoteattr, edges[end].tolist()) for end in ("source", "target"))
+    yield from map(
+        "<edge source={} target={}>{}</edge>".format, *ends, _data("edge", described["edge"])
+    )
+    yield "</graph>\n</graphml>"
+
+
+def _key(id: str, scope: str, name: str, kind: str, default: str = "") -> str:
+    about = f'attr.name={quoteattr(name)} attr.type="{_TYPES.get(kind, "string")}"'
+    return f'<key id="{id}" for="{scope}" {about}>{default}</key>'
+
+
+def _data(scope: str, table: pd.DataFrame) -> Iterator[str]:
+    """Each row's elements, with none for an empty cell."""
+    for row, given in zip(table.to_numpy(object), table.notna().to_numpy(), strict=True):
+        yield "".join(
+            f'<data key="{scope}{at}">{escape(str(cell))}</data>'
+            for at, cell in enumerate(row)
+            if given[at]
+        )

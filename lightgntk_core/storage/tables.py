@@ -109,15 +109,21 @@ def csv(table: pd.DataFrame, spec: str | None = None) -> bytes:
 
     A last column holds any spec in its first row, and tells an import to take those off again.
     """
-    numeric = pd.api.types.is_numeric_dtype
-    columns = [
-        cells if numeric(cells) else cells.map(str, na_action="ignore").map(inert)
-        for _, cells in table.items()
-    ]
+    header, table = [*map(inert, table)], table.set_axis(range(table.shape[1]), axis=1)
+    numbers = table.select_dtypes(["number", "bool"], "timedelta")
+    text = table.drop(columns=numbers.columns)
+    # One block for all the text, as pandas is slow to write many.
+    cells = np.frompyfunc(_guarded, 2, 1)(text.to_numpy(object), text.isna().to_numpy())
+    parts = [numbers, pd.DataFrame(cells, text.index, text.columns, object)]
     if spec is not None:
-        columns.append(pd.Series([spec][: len(table)], table.index[:1], "str", f"{OURS}spec"))
-    table = pd.concat(columns, axis=1)
-    return table.to_csv(index=False, header=[*map(inert, table)], lineterminator="\n").encode()
+        parts.append(pd.DataFrame({len(header): [spec][: len(table)]}, table.index[:1]))
+        header.append(f"{OURS}spec")
+    table = pd.concat(parts, axis=1).sort_index(axis=1)
+    return table.to_csv(index=False, header=header, lineterminator="\n").encode()
+
+
+def _guarded(cell: Any, missing: bool) -> str:
+    return "" if missing else inert(str(cell))
 
 
 def _labels(distilled: Distilled) -> pd.DataFrame:
