@@ -34,13 +34,16 @@ def export(
     if (suffix := out.suffix.lower()) not in (known := [*FORMATS, WEIGHTS]):
         raise UserError(f"Cannot export to {out.name}: the name must end in {', '.join(known)}.")
     found = Run.find(run, "runs", "continual")
+    if pretrained and (found.kind == "continual" or suffix != WEIGHTS):
+        raise UserError(
+            f"--pretrained writes the weights of a run that is not continual, as {WEIGHTS}. "
+            "Leave it out, or change the run or the name."
+        )
     if found.kind == "continual":
         what, data = "the memory", _memory(found, seed, suffix)
     elif suffix == WEIGHTS:
         stage = "pretrained" if pretrained else "tuned"
         what, data = f"the {stage} weights", weights_of(found, seed, stage).to_bytes()
-    elif pretrained:
-        raise UserError(f"--pretrained writes weights, so the name must end in {WEIGHTS}.")
     else:
         distilled = distilled_set(found, seed)
         what, data = f"{len(distilled)} items", FORMATS[suffix].write(distilled)
@@ -49,7 +52,7 @@ def export(
 
 def predict(
     run: RunId,
-    file: Annotated[Path, typer.Argument(help="New molecules, graphs or nodes; no labels needed")],
+    file: Annotated[Path, typer.Argument(help="New molecules, graphs, nodes or pairs, unlabelled")],
     out: Annotated[Path | None, typer.Option(help="A CSV file; by default standard output")] = None,
     column: own_data.Columns = None,
     seed: Seed = None,

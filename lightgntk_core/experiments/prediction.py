@@ -1,4 +1,4 @@
-"""Score new graphs, molecules or nodes with a run's fine-tuned model."""
+"""Score new graphs, molecules, nodes or pairs with a run's fine-tuned model."""
 
 import logging
 from typing import Any
@@ -6,39 +6,62 @@ from typing import Any
 import pandas as pd
 import torch
 
-from lightgntk_core.data.task import Split
+from lightgntk_core.data.graph import Graph
+from lightgntk_core.data.overlap import overlap
+from lightgntk_core.data.task import Split, Task
 from lightgntk_core.errors import UserError
 from lightgntk_core.evaluation.training import Classifier
-from lightgntk_core.experiments.stored import weights_of
-from lightgntk_core.importing.unseen import read_unseen
+from lightgntk_core.experiments.stored import task_of, weights_of
+from lightgntk_core.importing.unseen import read_pairs, read_unseen
 from lightgntk_core.storage.runs import Run
+from lightgntk_core.storage.weights import Weights
+from lightgntk_core.wording import listed
 
 
-@torch.no_grad()
 def predict(run: str, data: Any, seed: int | None = None, **mapping: Any) -> pd.DataFrame:
     """A row for each item of `data`: its id, its likeliest class, and each class's probability.
 
-    `data` takes the forms that `load` does, and needs no labels. An item that cannot be read
-    keeps a row at the end, with the reason under `skipped`.
+    `data` takes the forms that `load` does, and needs no labels. For a run at edge level it is a
+    table of pairs of the dataset's nodes. An item that cannot be read keeps a row at the end, with
+    the reason under `skipped`.
     """
-    saved = weights_of(Run.find(run), seed)
-    spec, classes = saved.facts["spec"], saved.facts["classes"]
-    if spec["level"] == "edge":
-        raise UserError("predict scores graphs, molecules and nodes. This run predicts links.")
-    unseen, backbone = read_unseen(spec["dataset"], data, **mapping), saved.backbone()
-    model, items = (
-        Classifier(backbone, saved.tensors["head"]),
-        torch.arange(len(unseen.ids)),
-    )
-    if unseen.graph.x.shape[1] != (columns := len(backbone.counted)):
-        raise UserError(
-            f"The model reads {columns:,} feature columns, and this data has "
-            f"{unseen.graph.x.shape[1]:,}. Give it the features of {spec['dataset']}."
-        )
+    saved = weights_of(found := Run.find(run), seed)
+    if saved.facts["spec"]["level"] == "edge":
+        scored, skipped = _pairs(saved, task_of(found, seed), read_pairs(data, **mapping))
+    else:
+        scored, skipped = _items(saved, data, mapping)
+    return pd.concat([scored, skipped], ignore_index=True) if len(skipped) else scored
+
+
+def _items(saved: Weights, data: Any, mapping: dict[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    unseen = read_unseen(saved.facts, len(saved.backbone().counted), data, **mapping)
     for note in unseen.notes:
         logging.getLogger(__name__).warning(note)
-    chances = model(model.backbone.batches(unseen.graph, Split(items, items))).softmax(1)
-    table = pd.DataFrame({"id": unseen.ids, "prediction": [classes[c] for c in chances.argmax(1)]})
-    table[[f"p({name})" for name in classes]] = chances.double().numpy().round(6)
-    skipped = [{"id": each["id"], "skipped": each["reason"]} for each in unseen.skipped]
-    return pd.concat([table, pd.DataFrame(skipped)], ignore_index=True) if skipped else table
+    items = torch.arange(len(unseen.ids))
+    scored = _scores(saved, unseen.graph, Split(items, items))
+    scored.insert(0, "id", unseen.ids)
+    return scored, pd.DataFrame({"id": s["id"], "skipped": s["reason"]} for s in unseen.skipped)
+
+
+def _pairs(saved: Weights, task: Task, pairs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Pairs are scored in the task's message graph, as its test pairs were."""
+    known = pd.Index(map(str, task.ids or range(task.graph.nodes)))
+    ends = pairs.apply(known.get_indexer)
+    unknown = (ends < 0).any(axis=1)
+    if unknown.all():
+        raise UserError(
+            f"No pair joins two nodes of {task.name}. Give their ids, such as {listed(known[:2])}."
+        )
+    anchors = torch.tensor(ends[~unknown].to_numpy())
+    split = Split(anchors, torch.arange(len(anchors)), overlap(task.graph, anchors))
+    scored = pairs[~unknown].reset_index(drop=True).join(_scores(saved, task.graph, split))
+    return scored, pairs[unknown].assign(skipped=f"an end is not a node of {task.name}")
+
+
+@torch.no_grad()
+def _scores(saved: Weights, graph: Graph, split: Split) -> pd.DataFrame:
+    model, classes = Classifier(saved.backbone(), saved.tensors["head"]), saved.facts["classes"]
+    chances = model(model.backbone.batches(graph, split)).softmax(1)
+    table = pd.DataFrame(chances.double().numpy().round(6), columns=[f"p({c})" for c in classes])
+    table.insert(0, "prediction", [classes[label] for label in chances.argmax(1).tolist()])
+    return table

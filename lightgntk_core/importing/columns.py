@@ -59,6 +59,15 @@ def choose(assembly: Assembly, source: Source, mapping: Mapping, notes: list[str
     return columns
 
 
+def expanded(columns: Columns) -> list[str]:
+    """The name of each column of the matrix, as an export has it."""
+    return [
+        name
+        for column, values in columns.items()
+        for name in ([column] if values is None else [f"{column}={v}" for v in values])
+    ]
+
+
 def _is_numeric(nodes: Table, column: str) -> bool:
     """Whether it holds numbers, perhaps with a slip. A few codes such as 1, 2 and A are names."""
     values, stray = nodes.numbers(column)

@@ -16,9 +16,17 @@ from lightgntk_core.data.task import AS_GIVEN
 from lightgntk_core.errors import UserError
 from lightgntk_core.importing import limits
 from lightgntk_core.importing.assembly import Assembly
-from lightgntk_core.importing.columns import MOST_CATEGORIES, Columns, choose, matrix, offered
+from lightgntk_core.importing.columns import (
+    MOST_CATEGORIES,
+    Columns,
+    choose,
+    expanded,
+    matrix,
+    offered,
+)
 from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.source import Source
+from lightgntk_core.importing.table import Table
 from lightgntk_core.wording import counted, listed
 
 MOST_CODE_COLUMNS = 32
@@ -51,11 +59,7 @@ class Encoder(BaseModel):
     @property
     def names(self) -> list[str]:
         """The name of each column of numbers, if they come from a table."""
-        return [
-            name
-            for column, values in self.columns.items()
-            for name in ([column] if values is None else [f"{column}={v}" for v in values])
-        ]
+        return expanded(self.columns)
 
     @property
     def encoding(self) -> str:
@@ -77,8 +81,7 @@ class Encoder(BaseModel):
             )
         values = assembly.x
         if values is None and self.kind != "degrees":
-            columns = self.columns or dict.fromkeys(offered(assembly.nodes, mapping))
-            values = matrix(assembly.nodes, columns, notes)
+            values = matrix(assembly.nodes, self._columns_in(assembly.nodes, mapping, notes), notes)
         if self.kind != "degrees" and values.shape[1] != self.width:
             raise UserError(
                 f"{assembly.nodes.name} has {counted(values.shape[1], 'feature')}, but the "
@@ -121,6 +124,18 @@ class Encoder(BaseModel):
                     f"{listed(map(encoder._name, encoder.scaling))}."
                 )
         return encoder, encoder._graph(assembly, values, notes)
+
+    def _columns_in(self, nodes: Table, mapping: Mapping, notes: list[str]) -> Columns:
+        """The dataset's own columns or, in an export, those that they became."""
+        present, spare = set(nodes.columns), offered(nodes, mapping)
+        if self.columns and present.issuperset(self.names):
+            return dict.fromkeys(self.names)
+        if self.columns and all(map(nodes.find, self.columns)):
+            return self.columns
+        if set(spare) == set(plain := [f"x{at}" for at in range(self.width)]):
+            notes += ["The features have no names, so their order is trusted."] * bool(self.columns)
+            return dict.fromkeys(plain)
+        return self.columns or dict.fromkeys(spare)
 
     def _name(self, at: int) -> str:
         return self.names[at] if self.columns else f"x{at}"

@@ -4,8 +4,11 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from lightgntk_core.data import catalogue, features, files, imported
+import pandas as pd
+
+from lightgntk_core.data import catalogue, features, files, layouts
 from lightgntk_core.data.graph import Graph
+from lightgntk_core.data.task import AS_GIVEN
 from lightgntk_core.errors import UserError
 from lightgntk_core.importing import assembly, objects, opening
 from lightgntk_core.importing.columns import Columns
@@ -14,7 +17,7 @@ from lightgntk_core.importing.items import Items
 from lightgntk_core.importing.mapping import NAMES, Mapping
 from lightgntk_core.importing.proposal import propose
 from lightgntk_core.importing.source import Source
-from lightgntk_core.progress import Progress, silent
+from lightgntk_core.progress import silent
 
 
 @dataclass(frozen=True)
@@ -30,53 +33,75 @@ class Unseen:
     notes: list[str]
 
 
-def read_unseen(dataset: str, data: Any, progress: Progress = silent, **options: Any) -> Unseen:
-    """`data` is a path or an object, as for an import. `options` map its columns."""
-    entry = catalogue.find(dataset)
-    is_path = isinstance(data, str | os.PathLike)
-    source = opening.from_path(data).source() if is_path else objects.source_of(data)
-    if entry.imported:
-        record = imported.record(entry.name)
-        encoder, before = Encoder(**record.encoder), record.mapping
+def read_unseen(facts: dict[str, Any], width: int, data: Any, **options: Any) -> Unseen:
+    """`data` for a model with these `facts` and `width` inputs. `options` map its columns."""
+    name, many = facts["spec"]["dataset"], facts["spec"]["level"] == "graph"
+    source = _source(data)
+    if layout := facts.get("layout") or layouts.of(name):
+        encoder, before = Encoder(**layout["encoder"]), layout["mapping"]
     else:
-        encoder, before = _benchmark_encoder(entry), {}
+        encoder, before = _benchmark_encoder(name, facts["encoding"], width), {}
     wanted = NAMES.keys() - {"label", "split"}
     roles = {role: before[role] for role in wanted if _has(source, before.get(role))}
     source, mapping = propose(source, Mapping(**(roles | options)), unseen=True)
     if source.molecules is not None and encoder.kind != "atoms":
         raise UserError(
-            f"{entry.name} was not made from SMILES, so its model cannot read {source.name}. "
+            f"{name} was not made from SMILES, so its model cannot read {source.name}. "
             "Give graphs with the dataset's own features."
         )
-    many = entry.levels == catalogue.GRAPH
-    if encoder.kind == "atoms" and source.molecules is None and source.x is None:
-        raise UserError(f"{source.name} has no smiles column, which {entry.name} needs. Add one.")
+    coded = source.x is not None or (source.nodes and source.nodes.find("x0"))
+    if encoder.kind == "atoms" and source.molecules is None and not coded:
+        raise UserError(f"{source.name} has no smiles column, which {name} needs. Add one.")
     if source.graphs is not None and not many:
-        raise UserError(f"{entry.name} is one graph, but {source.name} lists many. Give one.")
+        raise UserError(f"{name} is one graph, but {source.name} lists many. Give one.")
     source, mapping = assembly.complete(source, mapping, many)
     items, notes = Items(source, mapping), list(source.notes)
     if source.molecules is not None:
-        graph = items.molecules(progress).graph
+        graph = items.molecules(silent).graph
     else:
         graph = encoder.encode(items.assemble(notes), mapping, notes)
     return Unseen(graph, items.ids.iloc[items.order].tolist(), items.skipped(), notes)
+
+
+def read_pairs(data: Any, **options: Any) -> pd.DataFrame:
+    """The `source` and `target` of each row of one table, as text."""
+    source = _source(data)
+    if source.table is None:
+        raise UserError(
+            f"This run predicts links, and {source.name} is not a table of pairs. Give one table "
+            "whose source and target columns hold ids of the dataset's nodes."
+        )
+    pairs = source.table
+    _, mapping = propose(Source(source.name, edges=pairs), Mapping(**options), unseen=True)
+    ends = {end: pairs.text(getattr(mapping, end)) for end in ("source", "target")}
+    return pd.DataFrame(ends).reset_index(drop=True)
+
+
+def _source(data: Any) -> Source:
+    is_path = isinstance(data, str | os.PathLike)
+    return opening.from_path(data).source() if is_path else objects.source_of(data)
 
 
 def _has(source: Source, column: str | None) -> bool:
     return any(table.find(column) for table in source.tables.values())
 
 
-def _benchmark_encoder(entry: catalogue.Entry) -> Encoder:
-    if entry.reader in ("builtin:chembl", "readers:ogb_graphs"):
+def _benchmark_encoder(name: str, encoding: str, width: int) -> Encoder:
+    if not catalogue.reserved(name):
+        raise UserError(f"This run needs the dataset {name}, which is gone. Import it again.")
+    if encoding == features.ATOMS:
         return Encoder.of_atoms()
-    dataset = files.read(entry)
-    width = dataset.graph.x.shape[1]
-    if dataset.encoding == features.DEGREES:
+    if encoding == features.DEGREES:
         return Encoder(kind="degrees")
-    if dataset.encoding == features.IDENTITIES:
+    if encoding == features.IDENTITIES:
         return Encoder(kind="identities")
     columns: Columns = {}
-    if entry.reader == "readers:tu" and (path := files.locate(entry)):
+    if (entry := catalogue.find(name)).reader == "readers:tu" and encoding != AS_GIVEN:
+        if not (path := files.locate(entry)):
+            raise UserError(
+                f"The files of {name} say what its node labels are, and are not on this machine. "
+                f"`lightgntk run --dataset {name}` downloads them."
+            )
         own = opening.from_path(path).source()
         assert own.nodes is not None
         spans = {column: own.nodes.frame[column].agg(["min", "max"]) for column in own.categorical}

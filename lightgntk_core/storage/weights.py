@@ -12,7 +12,7 @@ import safetensors.torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from lightgntk_core.data import scaling
+from lightgntk_core.data import layouts, scaling
 from lightgntk_core.data.task import Task
 from lightgntk_core.errors import UserError
 from lightgntk_core.models.backbone import Backbone, Encoder
@@ -27,7 +27,8 @@ _PREFIX, _KEY = "backbone.", "lightgntk"
 class Weights:
     """`tensors` holds `backbone.*` and, once fine-tuned, `head`.
 
-    `facts` holds the spec and seed, the class names, and how the features are encoded.
+    `facts` holds the spec and seed, the class names, and how the features are encoded. The
+    `layout` of an imported dataset is among them, except in older files.
     """
 
     tensors: dict[str, Tensor]
@@ -37,9 +38,13 @@ class Weights:
         kind = "fine-tuned" if "head" in self.tensors else "pretrained"
         return f"Weights({kind} on {self.facts['spec']['dataset']})"
 
+    @property
+    def columns(self) -> list[str]:
+        return layouts.columns(self.facts.get("layout", {}))
+
     @staticmethod
     def of(backbone: Encoder, facts: dict[str, Any]) -> Weights:
-        return Weights(backbone.state_dict(prefix=_PREFIX), facts)
+        return Weights(backbone.state_dict(prefix=_PREFIX), _with_layout(facts))
 
     @staticmethod
     def parse(data: bytes, name: str) -> Weights:
@@ -77,6 +82,7 @@ class Weights:
     def backbone_for(self, task: Task) -> Backbone:
         """The backbone, if it reads this task's features and has learnt none of its answers."""
         backbone, spec = self.backbone(), self.facts["spec"]
+        layouts.require_columns(self.columns, task.name, "This backbone")
         theirs, ours = map(scaling.unscaled, (self.facts["encoding"], task.encoding))
         made = f"{spec['level']} level, {len(backbone.counted)} columns, {theirs}"
         here = f"{task.level} level, {task.graph.x.shape[1]} columns, {ours}"
@@ -100,7 +106,11 @@ class Weights:
 
     def caveats(self, task: Task) -> tuple[str, ...]:
         source = self.facts["spec"]["dataset"]
+        named = bool(self.columns), bool(layouts.columns(layouts.of(task.name)))
         said = {
+            "The backbone's features are matched by position, as only one side names them.": (
+                any(named) and not all(named)
+            ),
             f"The backbone was fine-tuned on labels of {source}.": "head" in self.tensors,
             f"The backbone saw features that were scaled otherwise, in {source}.": (
                 self.facts["encoding"] != task.encoding
@@ -111,14 +121,17 @@ class Weights:
 
 def keep(weights: Weights, run: Run, seed: int, stage: str) -> None:
     """Keep a seed's `pretrained` or `tuned` weights with its run."""
-    write_atomically(
-        run.weights_path(seed, stage), gzip.compress(weights.to_bytes(), compresslevel=1)
-    )
+    data = Weights(weights.tensors, _with_layout(weights.facts)).to_bytes()
+    write_atomically(run.weights_path(seed, stage), gzip.compress(data, compresslevel=1))
 
 
 def kept(run: Run, seed: int, stage: str) -> Weights | None:
     path = run.weights_path(seed, stage)
     return Weights.parse(read_packed(path), path.name) if path.exists() else None
+
+
+def _with_layout(facts: dict[str, Any]) -> dict[str, Any]:
+    return facts | {"layout": layouts.of(facts["spec"]["dataset"])}
 
 
 def shelve_embeddings(embeddings: Tensor, dataset: str, stem: str) -> str:

@@ -14,6 +14,7 @@ from lightgntk_core.errors import Cancelled
 from lightgntk_core.experiments.continual import memory as module
 from lightgntk_core.methods.registry import METHODS, methods_at
 from lightgntk_core.storage.codec import encode
+from tests.importing.samples import network
 
 
 def learnt(tasks, method=None, **options):
@@ -183,3 +184,15 @@ def test_a_memory_moves_between_devices(tmp_path):
     assert memory.score(tasks[0]) == pytest.approx(
         learnt(tasks, device="cpu").score(tasks[0]), abs=5
     )
+
+
+def test_a_later_file_must_have_the_same_columns(tmp_path):
+    memory, later = lg.Memory(per_class=2), network()
+    memory.learn(lg.load(network()))
+    memory.save(tmp_path / "memory")
+    memory = lg.Memory.load(tmp_path / "memory")
+    later["nodes"]["label"] += " again"
+    other = later | {"nodes": later["nodes"].replace("green", "blue")}
+    with pytest.raises(lg.UserError, match="'colour=green' as feature 2, .* 'colour=blue'"):
+        memory.learn(lg.load(other))
+    assert len(memory.learn(lg.load(later))) == 6

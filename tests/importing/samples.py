@@ -8,6 +8,7 @@ import pytest
 
 import lightgntk_core as lg
 from lightgntk_core.data import imported, scaling
+from lightgntk_core.importing.unseen import read_unseen
 
 RINGS = [
     "c1ccccc1", "c1ccncc1", "C1CCCCC1", "c1ccsc1", "C1CCOC1", "C1CC1", "c1cnccn1", "C1CCNCC1",
@@ -67,6 +68,13 @@ def file(folder, content, name="sample.csv"):
     text = content if isinstance(content, str | bytes) else content.to_csv(index=False)
     (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return folder / name
+
+
+def unseen(dataset, data):
+    """`data` as a model of the dataset reads it."""
+    task = lg.load(dataset)
+    facts = {"spec": {"dataset": task.name, "level": task.level}, "encoding": task.encoding}
+    return read_unseen(facts, task.graph.x.shape[1], data)
 
 
 def notes(task):

@@ -8,9 +8,8 @@ import torch
 import lightgntk_core as lg
 from lightgntk_core.data.smiles import smiles_of
 from lightgntk_core.importing.embeddings import read_embeddings
-from lightgntk_core.importing.unseen import read_unseen
 from tests.data.test_readers import tu_files
-from tests.importing.samples import file, molecules, network, paths, write
+from tests.importing.samples import file, molecules, network, paths, unseen, write
 
 
 def same(first, second):
@@ -24,11 +23,11 @@ def test_new_molecules_are_encoded_as_the_dataset_is(tmp_path, text):
     smiles = smiles_of("chembl")
     path = file(tmp_path, text.format(smiles[7], smiles[2]), "new.smi")
     expected = lg.load("chembl").graph.take(torch.tensor([7, 2]))
-    new = read_unseen("chembl", path)
+    new = unseen("chembl", path)
     assert same(new.graph, expected) and new.ids == [0, 2]
     assert [(each["id"], each["reason"]) for each in new.skipped] == [(1, "not a SMILES")]
     with pytest.raises(lg.UserError, match="was not made from SMILES"):
-        read_unseen("motifs-100", path)
+        unseen("motifs-100", path)
 
 
 def test_new_nodes_get_the_datasets_categories_fills_and_scales(tmp_path):
@@ -37,18 +36,18 @@ def test_new_nodes_get_the_datasets_categories_fills_and_scales(tmp_path):
     task = lg.load(tables)
     nodes = tables["nodes"].loc[[9, 3, 5], ["colour", "score", "id"]]
     nodes.loc[5, ["colour", "score"]] = "blue", None
-    new = read_unseen(task.name, file(tmp_path, nodes))
+    new = unseen(task.name, file(tmp_path, nodes))
     assert new.ids == ["063", "021", "035"] and torch.equal(new.graph.x[:2], task.graph.x[[9, 3]])
     assert new.graph.x[2].tolist() == pytest.approx([float(task.graph.x[:, 0].quantile(0.5)), 0, 0])
     assert "'blue'" in " ".join(new.notes)
     with pytest.raises(lg.UserError, match="has no column 'score'"):
-        read_unseen(task.name, nodes.drop(columns="score"))
+        unseen(task.name, nodes.drop(columns="score"))
 
 
 def test_new_graphs_need_no_labels(tmp_path):
     task, tables = lg.load(paths()), paths(5)
     del tables["graphs"]
-    new = read_unseen(task.name, write(tmp_path / "new", tables))
+    new = unseen(task.name, write(tmp_path / "new", tables))
     assert new.ids == list(task.ids[:5]) and same(new.graph, task.graph.take(slice(0, 5)))
 
 
@@ -56,7 +55,7 @@ def test_new_tu_graphs_use_the_benchmarks_node_labels(data, tmp_path):
     tu_files(data / "TUDataset/Toy", node_labels=[3, 5, 8] * 30)
     tu_files(tmp_path / "new", "New", node_labels=[5] * 90)
     (tmp_path / "new/New_graph_labels.txt").unlink()
-    new = read_unseen("Toy", tmp_path / "new")
+    new = unseen("Toy", tmp_path / "new")
     assert new.ids == list(range(30))
     assert (new.graph.x.to_dense() == lg.load("Toy").graph.x.to_dense()[1]).all()
 

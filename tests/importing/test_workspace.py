@@ -12,9 +12,8 @@ from lightgntk_core.errors import Cancelled
 from lightgntk_core.importing import building, job, saving
 from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.resolving import resolve
-from lightgntk_core.importing.unseen import read_unseen
 from lightgntk_core.storage.runs import Run
-from tests.importing.samples import features, file, labelled, molecules, network, write
+from tests.importing.samples import features, file, labelled, molecules, network, unseen, write
 from tests.test_cli import call  # noqa: F401
 
 
@@ -63,9 +62,9 @@ def test_sets_stored_by_every_format_open(version):
     task = lg.load("network")
     assert features(task)[:, 3].tolist() == tables["nodes"]["income"].tolist()
     assert labelled(task)["007"][1] == "=1+1" and len(task.graph.edges) == 12
-    assert (read_unseen("network", tables).graph.x == task.graph.x).all()
+    assert (unseen("network", tables).graph.x == task.graph.x).all()
     assert imported.rows("molecules")["smiles"].tolist() == molecules()["smiles"][:20].tolist()
-    expected = read_unseen("chembl", molecules()[:20]).graph.raw_features()
+    expected = unseen("chembl", molecules()[:20]).graph.raw_features()
     assert (features(lg.load("molecules")) == expected).all()
 
 

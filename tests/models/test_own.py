@@ -5,19 +5,21 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.metrics import roc_auc_score
 from torch_geometric.nn import GCN, global_add_pool
 
 import lightgntk_core as lg
 from lightgntk_core.cli import main
+from lightgntk_core.data import imported
 from lightgntk_core.data.smiles import smiles_of
 from lightgntk_core.experiments.pipeline import Pipeline
 from lightgntk_core.experiments.stored import weights_of
 from lightgntk_core.inspection.subject import Subject
-from lightgntk_core.storage.export import provenance
+from lightgntk_core.storage.export import FORMATS, provenance
 from lightgntk_core.storage.runs import Run
 from lightgntk_core.storage.weights import Weights
 from tests.helpers import DATASET, LEVELS, assert_close, task_at
-from tests.importing.samples import file, molecules, network
+from tests.importing.samples import file, molecules, network, paths
 
 
 def command(*words):
@@ -163,6 +165,75 @@ def test_predict_labels_the_nodes_of_a_new_graph():
     gcn = lg.run(lg.Spec(dataset="net", method="random", evaluator="gcn", per_class=3))
     with pytest.raises(lg.UserError, match="holds no fine-tuned model"):
         lg.predict(gcn.run, network())
+
+
+def tuned(data, **options):
+    """A quick run's id, and its task."""
+    task = lg.load(data, options.get("level"))
+    spec = lg.Spec(dataset=task.name, method="random", per_class=3, pretrain_steps=2, **options)
+    return lg.run(spec).run, task
+
+
+def coloured_paths():
+    tables = paths()
+    tables["nodes"]["label"] = np.array(["C", "N", "O"])[tables["nodes"].index % 3]
+    tables["nodes"]["size"] *= 1000
+    return tables
+
+
+@pytest.mark.parametrize("make", [network, coloured_paths, molecules])
+def test_predict_reads_every_export_and_outlives_the_import(tmp_path, make):
+    run, task = tuned(make())
+    expected, picks = lg.predict(run, make()).set_index("id"), lg.distill(task, "whole")
+    for deleted in (False, True):
+        if deleted:
+            imported.delete(task.name)
+        assert lg.predict(run, make()).set_index("id").equals(expected)
+        for suffix in (".zip", ".graphml", ".npz"):
+            path = file(tmp_path, FORMATS[suffix].write(picks), f"picks{suffix}")
+            scored = lg.predict(run, path).set_index("id").loc[picks.ids].filter(like="p(")
+            assert np.allclose(scored, expected.loc[picks.ids].filter(like="p("), atol=1e-4)
+
+
+def test_a_run_that_kept_no_layout_predicts_while_its_dataset_lasts(monkeypatch):
+    with monkeypatch.context() as older:
+        older.setattr("lightgntk_core.storage.weights._with_layout", dict)
+        run, task = tuned(network())
+    assert len(lg.predict(run, network())) == 60
+    imported.delete(task.name)
+    with pytest.raises(lg.UserError, match="which is gone. Import it again"):
+        lg.predict(run, network())
+
+
+def test_predict_scores_pairs_as_the_run_did(tmp_path):
+    run, task = tuned(network(200), level="edge")
+    pairs = [["007", "nobody"], *task.names(task.test.anchors)]
+    path = file(tmp_path, pd.DataFrame(pairs, columns=["from", "to"]))
+    scored = lg.predict(run, path)
+    assert scored[["source", "target"]].to_numpy().tolist() == [*pairs[1:], pairs[0]]
+    assert "not a node" in scored["skipped"].iloc[-1] and scored["skipped"].count() == 1
+    area = 100 * roc_auc_score(task.test.y, scored["p(link)"][:-1])
+    assert area == pytest.approx(lg.Result.of(Run.find(run)).mean, abs=0.5)
+    for wrong, cause in (network(), "not a table of pairs"), (network()["edges"] + "x", "No pair"):
+        with pytest.raises(lg.UserError, match=cause):
+            lg.predict(run, wrong)
+
+
+def test_a_saved_backbone_reads_only_the_columns_that_it_was_made_for(tmp_path):
+    def table(count, **changes):
+        tables = network(count)
+        return tables | {"nodes": tables["nodes"].assign(age=0.5).rename(columns=changes)}
+
+    task, path = lg.load(table(60)), tmp_path / "gin.safetensors"
+    lg.pretrain(task, pretrain_steps=2).save(path)
+    imported.delete(task.name)
+    assert not lg.distill(lg.load(table(63)), backbone=path).notes
+    for changes in {"score": "age", "age": "score"}, {"score": "weight"}:
+        with pytest.raises(lg.UserError, match=f"'score' as feature 1, .* '{changes['score']}'"):
+            lg.distill(lg.load(table(63, **changes)), backbone=path)
+    older = Weights.parse(path.read_bytes(), "gin")
+    del older.facts["layout"]
+    assert "by position" in lg.distill(lg.load(table(63)), backbone=older).notes[0]
 
 
 def test_imbalanced_labels_are_scored_both_ways():

@@ -1,6 +1,6 @@
 """The frozen map from samples to embeddings, which all tasks share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
@@ -24,13 +24,15 @@ class Embedder:
 
     Nodes need no weights: their features are hashed to `WIDTH` columns, smoothed by personalised
     PageRank and scaled to unit length. A backbone that has met two classes drops the features
-    that tell later ones apart. `features` describes the input, which no later task may change.
+    that tell later ones apart. `features` and any `columns` describe the input, which no later task
+    may change.
     """
 
     level: str
     features: str
     damping: float | None = None
     weights: dict[str, Tensor] | None = None
+    columns: list[str] = field(default_factory=list)
 
     @cached_property
     def backbone(self) -> Backbone | None:

@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn import functional as F
 
+from lightgntk_core.data import layouts
 from lightgntk_core.data.metrics import measure
 from lightgntk_core.data.task import Split, Task
 from lightgntk_core.errors import UserError
@@ -184,7 +185,10 @@ class Memory:
         return spec
 
     def _check_features(self, task: Task) -> None:
-        if self.embedder and self.embedder.features != _features(task):
+        if self.embedder is None:
+            return
+        layouts.require_columns(self.embedder.columns, task.name, "The memory")
+        if self.embedder.features != _features(task):
             raise UserError(
                 f"The memory was made from {self.embedder.features}, and this task has "
                 f"{_features(task)}. Give it the same features, encoded and scaled alike."
@@ -210,7 +214,8 @@ def first_embedder(pipeline: Pipeline, damping: float | None) -> Embedder:
     """The embedder for a stream that starts with the pipeline's task."""
     task = pipeline.task
     weights = dict(pipeline.backbone.state_dict()) if task.level == "graph" else None
-    return Embedder(task.level, _features(task), damping, weights)
+    columns = layouts.columns(layouts.of(task.name))
+    return Embedder(task.level, _features(task), damping, weights, columns)
 
 
 def _features(task: Task) -> str:
