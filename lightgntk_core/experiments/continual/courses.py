@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lightgntk_core.data.metrics import measure
 from lightgntk_core.data.task import Split, Task
+from lightgntk_core.errors import UserError
 from lightgntk_core.evaluation.finetuning import RIDGES
 from lightgntk_core.experiments.continual import learner
 from lightgntk_core.experiments.continual.embedder import Embedder
@@ -33,7 +34,14 @@ class Step:
     first: int = 0
 
     def accuracies(self, tasks: list[Samples]) -> list[float]:
-        return [measure("accuracy", self.head(h), y - self.first) for h, y in tasks]
+        """All in one pass, as a long stream asks for this many thousand times."""
+        h, y = map(torch.cat, zip(*tasks, strict=True))
+        best, labels = self.head(h).max(1)
+        if not best.isfinite().all():
+            raise UserError("The classifier's outputs are not finite. Check the features.")
+        right = (labels == y - self.first).cpu().numpy()
+        sizes = np.array([len(y) for _, y in tasks])
+        return (100 * np.add.reduceat(right, sizes.cumsum() - sizes, dtype=int) / sizes).tolist()
 
 
 def embedded(embedder: Embedder, tasks: list[Task], *splits: str) -> Iterator[list[Samples]]:

@@ -85,7 +85,7 @@ class Row(BaseModel):
 class ContinualResult(BaseModel):
     """`rows` starts with the chosen method. `data` holds each seed's fingerprint of the tasks.
 
-    A run stores its result after every task, so that of an unfinished run is partial.
+    A run stores its result as it goes, so that of an unfinished run is partial.
     """
 
     model_config = ConfigDict(frozen=True)

@@ -33,10 +33,12 @@ from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.storage.runs import Run
 
 BASELINES = ("random", "herding")
+WRITES = 10
+"""The stored result grows with the square of the tasks, so a long course stores about this many."""
 
 
 def execute(run: Run, listener: Listener | None = None) -> ContinualResult:
-    """Compute a queued run. Its folder holds the result so far after every task."""
+    """Compute a queued run. Its folder holds the result so far as it goes."""
     with run.executing():
         spec = ContinualSpec(**run.record["spec"])
         result = ContinualResult.model_construct(
@@ -110,6 +112,8 @@ class _Seed:
             step.head.weights.cpu()  # Waits for a GPU.
             seconds += time.perf_counter() - start
             matrix.append(step.accuracies(self.tests[: index + 1]))
+            if (len(self.tasks) - 1 - index) % max(len(self.tasks) // WRITES, 1):
+                continue
             course = Course(matrix=matrix, items=step.items, bytes=step.bytes, seconds=seconds)
             done[self.seed - self.result.spec.seed :] = [course]
             self.run.write("result", self.result.model_dump(exclude={"spec"}))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lightgntk_core.kernels.ridge import with_bias
+from lightgntk_core.kernels.ridge import solve, with_bias
 from lightgntk_core.methods.distilled import Distilled, Problem
 from lightgntk_core.methods.ridge import CANDIDATES, Fit, greedy
 
@@ -66,14 +66,26 @@ def select(problem: Problem, statistics: Statistics, kept: list[Tensor], ridge: 
         members[torch.randperm(len(members))[: max(CANDIDATES, count)].sort().values]
         for members, count in problem.classes()
     ]
-    pools = [*kept, *(problem.embeddings.train[members] for members in offered)]
     # Centred embeddings are orthogonal to the bias column, and so are balanced, centred targets.
     bias = with_bias(G[:1, :0])
     G, B = torch.block_diag(G / scale**2, bias**2), F.pad(B / scale, (0, 0, 0, 1))
-    fit = Fit([with_bias((pool - centre) / scale) for pool in pools], G, B, ridge)
-    for label, items in enumerate(kept):
-        for index in range(len(items)):
-            fit.toggle(label, index)
+    pools = (problem.embeddings.train[members] for members in offered)
+    old, new = ([with_bias((h - centre) / scale) for h in part] for part in (kept, pools))
+    fit = _resumed(old, new, G, B, ridge)
     picks, curve = greedy(fit, [0] * len(kept) + problem.quota, problem.progress)
     chosen = [offered[label - len(kept)][index] for label, index in picks]
     return problem.selected(torch.stack(chosen), trace={"objective": curve})
+
+
+def _resumed(kept: list[Tensor], pools: list[Tensor], G: Tensor, B: Tensor, ridge: float) -> Fit:
+    """The fit of the earlier classes' items, solved at once, with the new classes' candidates."""
+    fit = Fit([*(items[:0] for items in kept), *pools], G, B, ridge)
+    if kept:
+        h, y = torch.cat(kept).double(), torch.repeat_interleave(torch.tensor([*map(len, kept)]))
+        fit.P = solve(h.T @ h, torch.eye(len(G), device=G.device), ridge)
+        fit.W = fit.P @ (h.T @ fit.targets[y])
+        for label in range(len(kept), len(fit.pools)):
+            u = fit.pools[label] @ fit.P
+            fit.leverage[label] = (u * fit.pools[label]).sum(1)
+            fit.curvature[label] = (u @ G * u).sum(1)
+    return fit
