@@ -1,19 +1,88 @@
+"""The manual's examples run, and its commands are ones that the real command line takes.
+
+Those that need the benchmarks, and the continual one, are run beside their subjects' tests.
+"""
+
 import re
+import shlex
 from pathlib import Path
 
-from lightgntk_core import Spec
+import numpy as np
+import pandas as pd
+import pytest
+import typer
+
+from lightgntk_core import ContinualSpec, Spec
+from lightgntk_core.cli import cli, main
+from lightgntk_core.data import catalogue, imported
 from lightgntk_core.experiments.sweeps import grid
+from lightgntk_core.storage.runs import Run
+from tests.importing.samples import molecules
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def page(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
 
+def examples(name, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+
+
 def example(name, language="python"):
-    [code] = re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+    [code] = examples(name, language)
     return code
+
+
+def lines(text):
+    """The words after `lightgntk` of each command on a line of its own."""
+    blocks = "".join(re.findall(r"```.*?```", text, re.DOTALL))
+    found = re.findall(r"^lightgntk (.*)", blocks, re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in found]
+
+
+def test_every_command_is_one_that_the_command_line_takes():
+    commands, specs = typer.main.get_command(cli).commands, 0
+    for path in PAGES:
+        text = path.read_text(encoding="utf-8")
+        whole, inline = lines(text), re.findall(r"`lightgntk (\w[^`]*)`", text)
+        for name, *words in (*whole, *map(shlex.split, inline)):
+            known = {flag for p in commands[name].params for flag in (*p.opts, *p.secondary_opts)}
+            assert set(re.findall(r"--[a-z-]+", " ".join(words))) <= known, (path.name, words)
+            partial = [name, *words] not in whole and "--dataset" not in words
+            if partial or any("[" in word for word in words):
+                continue
+            given = commands[name].make_context(name, words).params
+            model = {"run": Spec, "continual": ContinualSpec}.get(name)
+            if model and catalogue.reserved(given["dataset"]):
+                model(**{k: given.get(k) for k in model.model_fields if k != "backbone"})
+                specs += 1
+        for module in re.findall(r"python -m (benchmarks\.\w+)", text):
+            assert (ROOT / f"{module.replace('.', '/')}.py").exists(), (path.name, module)
+    assert specs > 5
+
+
+def test_the_commands_for_your_own_model_and_data_run(tmp_path, monkeypatch):
+    """Sixty molecules stand in for every dataset."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("bace.csv", "new.csv"):
+        molecules().rename(columns={"label": "Class"}).to_csv(name, index=False)
+    np.save("fingerprints.npy", np.eye(60))
+    quick = {"chembl": "bace --pretrain-steps 2", "ogbg-molbace": "bace", "NAME": "bace"}
+    names = page("own-data.md").partition("## Names")[2]
+    for words in lines(page("own-model.md") + names):
+        line = re.sub(r"\[(--out \S+)\]|\[.*?\]", r"\1", " ".join(words))
+        quick["RUN"] = Run.all()[0].id if Run.all() else ""
+        with pytest.raises(SystemExit, match="0"):
+            main(" ".join(quick.get(word, word) for word in line.split()).split())
+    assert len(pd.read_csv("scores.csv")) == 60 and imported.names() == []
+
+    with pytest.raises(SystemExit, match="0"):
+        main(["export", quick["RUN"], "--out", "set.pt"])
+    exec(examples("export.md")[0], scope := {})
+    assert len(scope["graphs"]) == 20 and all(graph.validate() for graph in scope["graphs"])
 
 
 def test_the_python_example_runs():
@@ -37,7 +106,7 @@ def test_every_option_is_documented():
 
 
 def test_every_link_leads_somewhere():
-    for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for path in PAGES:
         text = re.sub(r"```.*?```|`.*?`", "", path.read_text(encoding="utf-8"), flags=re.DOTALL)
         for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
             target = path.parent / name if name else path

@@ -1,6 +1,5 @@
 import io
 import json
-import re
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +18,7 @@ from lightgntk_core.storage import export
 from lightgntk_core.storage.export import FORMATS, to_npz
 from tests.helpers import pair_set, random_graph, task_at
 from tests.importing import samples
+from tests.test_docs import examples
 
 
 def exported(distilled):
@@ -235,8 +235,7 @@ def test_documented_example_trains_a_stock_gcn_to_our_score(tmp_path, monkeypatc
 
     from tests.conftest import DATA
 
-    text = (Path(__file__).parents[2] / "docs/export.md").read_text(encoding="utf-8")
-    [example] = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    _, example = examples("export.md")
     monkeypatch.chdir(tmp_path)
     shutil.copytree(DATA / "Planetoid/Cora/raw", "Planetoid/Cora/raw")
     result = lg.run(lg.Spec(dataset="Cora", method="sntk-guided", size=70, seeds=3))
