@@ -1,7 +1,8 @@
 """The ways through a stream of tasks: from a memory, and the bounds to judge one by."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -26,11 +27,14 @@ Samples = tuple[Tensor, Tensor]
 
 @dataclass(frozen=True)
 class Step:
-    """The classifier after a task, whose first column is class `first`, and what is then kept."""
+    """The classifier after a task, whose first column is class `first`, and what is then kept.
+
+    Measuring that can cost more than learning, so `bytes` does it on request, before the next step.
+    """
 
     head: Head
     items: int = 0
-    bytes: int = 0
+    bytes: Callable[[], int] = int
     first: int = 0
 
     def accuracies(self, tasks: list[Samples]) -> list[float]:
@@ -71,7 +75,7 @@ def joint(embedder: Embedder, tasks: list[Task]) -> Iterator[Step]:
         h, y = map(torch.cat, zip(*train, strict=True))
         targets = F.one_hot(y).float()
         heads = [*learner.fit(h, targets, RIDGES), *learner.fit(h, targets, RIDGES, balanced=False)]
-        steps = (Step(head, len(y), h.nbytes + y.nbytes) for head in heads)
+        steps = (Step(head, len(y), partial(int, h.nbytes + y.nbytes)) for head in heads)
         yield max(steps, key=lambda step: fmean(step.accuracies(valid)))
 
 
@@ -82,4 +86,4 @@ def closed_form(embedder: Embedder, tasks: list[Task]) -> Iterator[Step]:
         known = (kept or Statistics.empty(h)).extended(h, y - y.min())
         kept, (centre, G, B) = known.compressed(), known.moments()
         head = learner.head(centre, h.new_zeros(()), G, B, CLOSED_FORM_RIDGE)
-        yield Step(head, bytes=len(encode(kept)))
+        yield Step(head, bytes=partial(len, encode(kept)))

@@ -97,7 +97,7 @@ class _Seed:
 
         def step(task: Task) -> Step:
             sets.append(memory.learn(task, partial(self.report, name, len(sets))))
-            return Step(memory.head(), len(memory), memory.bytes)
+            return Step(memory.head(), len(memory), lambda: memory.bytes)
 
         self.follow(name, map(step, self.tasks))
         return memory, sets
@@ -114,7 +114,7 @@ class _Seed:
             matrix.append(step.accuracies(self.tests[: index + 1]))
             if (len(self.tasks) - 1 - index) % max(len(self.tasks) // WRITES, 1):
                 continue
-            course = Course(matrix=matrix, items=step.items, bytes=step.bytes, seconds=seconds)
+            course = Course(matrix=matrix, items=step.items, bytes=step.bytes(), seconds=seconds)
             done[self.seed - self.result.spec.seed :] = [course]
             self.run.write("result", self.result.model_dump(exclude={"spec"}))
 
