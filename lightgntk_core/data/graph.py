@@ -25,7 +25,7 @@ def adjacency_of(edges: Tensor, nodes: int) -> Sparse:
 
 def scaled(adjacency: Sparse, scale: Tensor) -> Sparse:
     """diag(scale) · adjacency · diag(scale)."""
-    weights = scale[adjacency.rows] * scale[adjacency.columns]
+    weights = scale.take(adjacency.rows).mul_(scale.take(adjacency.columns))
     return replace(adjacency, values=adjacency.values * weights)
 
 
@@ -34,8 +34,9 @@ def induced(adjacency: Sparse, nodes: Tensor) -> Sparse:
     position = nodes.new_full((len(adjacency),), -1)
     position[nodes] = torch.arange(len(nodes), device=nodes.device)
     rows = adjacency[nodes]
-    inner = Sparse(rows.ptr, position[rows.columns], rows.values, len(nodes), adjacency.symmetric)
-    return inner.filter(inner.columns >= 0)
+    columns = position.take(rows.columns)
+    inner = Sparse(rows.ptr, columns, rows.values, len(nodes), adjacency.symmetric)
+    return inner.filter(columns >= 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ class Graph:
     def nodes(self) -> int:
         return len(self.adjacency)
 
-    @property
+    @cached_property
     def sizes(self) -> Tensor:
         return self.ptr.diff()
 
@@ -68,10 +69,20 @@ class Graph:
         """The diagonal of D̃, which counts the self-loop."""
         return self.adjacency.row_sums()
 
-    @cached_property
+    @property
     def normalised(self) -> Sparse:
         """L = D̃^-½ Ã D̃^-½."""
-        return scaled(self.adjacency, self.degree.rsqrt())
+        return self.powered(0)
+
+    @cached_property
+    def _powers(self) -> dict[float, Sparse]:
+        return {0.5: self.adjacency}
+
+    def powered(self, power: float) -> Sparse:
+        """D̃^power L D̃^power."""
+        if power not in self._powers:
+            self._powers[power] = scaled(self.adjacency, self.degree ** (power - 0.5))
+        return self._powers[power]
 
     @cached_property
     def averaging(self) -> Sparse:
@@ -116,7 +127,6 @@ class Graph:
     def within(self, nodes: Tensor, hops: int) -> Tensor:
         """Every node at most `hops` from one of `nodes`, in order."""
         reached = torch.zeros(self.nodes, dtype=torch.bool, device=nodes.device)
-        reached[nodes] = True
         for _ in range(hops):
-            reached[self.adjacency.columns[reached[self.adjacency.rows]]] = True
-        return reached.nonzero()[:, 0]
+            nodes = reached.index_fill_(0, self.adjacency[nodes].columns, True).nonzero()[:, 0]
+        return nodes

@@ -6,6 +6,8 @@ from torch import Tensor
 from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.sparse import Sparse, offsets
 
+VALUES_AT_ONCE = 2**22
+
 
 def mix(keys: Tensor) -> Tensor:
     """Scramble 64-bit integers (SplitMix64's constants, with wrapping arithmetic)."""
@@ -31,7 +33,8 @@ def node_keys(graph: Graph, rounds: int = 2) -> Tensor:
     if isinstance(x, Sparse):
         keys = segment_sums(x.values.float().view(torch.int32) * salts.take(x.columns), x.ptr)
     else:
-        keys = (x.float().view(torch.int32) * salts).sum(1)
+        some = x.float().view(torch.int32).split(1 + VALUES_AT_ONCE // x.shape[1])
+        keys = torch.cat([(rows * salts).sum(1) for rows in some])
     for _ in range(rounds):
         keys = keys + segment_sums(mix(keys).take(links.columns), links.ptr)
     return mix(keys)

@@ -10,6 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+COLUMNS_AT_ONCE = 256
+"""Wide features go through a sparse product this many columns at a time."""
+
 
 def offsets(counts: Tensor) -> Tensor:
     """Boundaries of consecutive segments: [2, 3] gives [0, 2, 5]."""
@@ -20,6 +23,18 @@ def spans(starts: Tensor, counts: Tensor) -> Tensor:
     """Concatenated ranges: starts [5, 0] and counts [2, 3] give [5, 6, 0, 1, 2]."""
     shift = (starts - offsets(counts)[:-1]).repeat_interleave(counts)
     return shift.add_(torch.arange(len(shift), device=shift.device))
+
+
+def as_slice(indices: Tensor) -> Tensor | slice:
+    """Consecutive indices as a slice, which selects without copying; any others as they are."""
+    if not (indices.diff() == 1).all():
+        return indices
+    return slice(first := int(indices[0]), first + len(indices))
+
+
+def on(device: torch.device, size: int) -> int:
+    """A batch size that suits the CPU's cache, raised to keep a GPU busy."""
+    return size if device.type == "cpu" else 32 * size
 
 
 def runs(costs: Tensor, limit: float) -> list[slice]:
@@ -118,8 +133,9 @@ class Sparse:
 
     def filter(self, keep: Tensor) -> Sparse:
         """Only the entries where `keep` is true."""
-        ptr = offsets(keep)[self.ptr]
-        return replace(self, ptr=ptr, columns=self.columns[keep], values=self.values[keep])
+        at = keep.nonzero()[:, 0]
+        ptr = torch.searchsorted(at, self.ptr)
+        return replace(self, ptr=ptr, columns=self.columns.take(at), values=self.values.take(at))
 
     def compact(self) -> tuple[Sparse, Tensor]:
         """This matrix without its empty columns, and the columns that remain."""

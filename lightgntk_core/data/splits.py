@@ -8,7 +8,7 @@ from torch import Tensor
 from lightgntk_core.data.catalogue import Entry
 from lightgntk_core.data.graph import Graph, adjacency_of
 from lightgntk_core.data.overlap import overlap
-from lightgntk_core.data.task import Dataset, Split, Task
+from lightgntk_core.data.task import Dataset, Split, Task, by_class
 from lightgntk_core.errors import UserError
 
 EDGE_POOL = 20_000
@@ -63,8 +63,7 @@ def _held(count: int, share: int) -> int:
 def _stratified(y: Tensor, generator: torch.Generator, share: int) -> Tensor:
     """Each item's split, as 0, 1 or 2, within each class."""
     order, side = torch.randperm(len(y), generator=generator), torch.empty_like(y)
-    for label in y.unique():
-        members = order[y[order] == label]
+    for members in map(order.take, by_class(y[order])):
         held = _held(len(members), share)
         sizes = torch.tensor([len(members) - 2 * held, held, held])
         side[members] = torch.repeat_interleave(sizes)

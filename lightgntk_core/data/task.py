@@ -10,9 +10,15 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.data.graph import Graph
+from lightgntk_core.data.sparse import as_slice
 from lightgntk_core.data.tree import fingerprint, moved
 
 AS_GIVEN = "as in the dataset"
+
+
+def by_class(y: Tensor, classes: int = 0) -> tuple[Tensor, ...]:
+    """Each class's positions in `y`, in order."""
+    return y.argsort(stable=True).split(y.bincount(minlength=classes).tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,8 +114,9 @@ class Task:
         """The graph that training may use, and the training anchors within it."""
         if self.level != "graph" and not self.inductive:
             return self.graph, self.train.anchors
-        keep = self.graph.take if self.level == "graph" else self.graph.subgraph
-        return keep(self.train.anchors), torch.arange(len(self.train), device=self.device)
+        graph, anchors = self.graph, self.train.anchors
+        graph = graph.take(as_slice(anchors)) if self.level == "graph" else graph.subgraph(anchors)
+        return graph, torch.arange(len(self.train), device=self.device)
 
     @property
     def device(self) -> torch.device:

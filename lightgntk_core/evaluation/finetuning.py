@@ -29,8 +29,7 @@ def finetune(trial: Trial) -> Evaluation:
     """Solve the head in closed form, with λ by validation, then train all weights gently."""
     backbone, valid = trial.backbone, Validation(trial, trial.backbone)
     heads = closed_form_heads(trial, backbone.embed(backbone.batches(trial.graph, trial.train)))
-    h = ridge.with_bias(valid.h)
-    strength = max(heads, key=lambda strength: trial.validate(h @ heads[strength]))
+    strength = max(heads, key=lambda each: trial.validate(ridge.predict(valid.h, heads[each])))
     model = Classifier(backbone, SHARPNESS * heads[strength])
     # A larger set supports a faster rate, and repays a longer wait.
     rate, rounds, patience = (1e-3, 40, 8) if len(trial.train) > 1000 else (5e-4, 10, 3)

@@ -5,11 +5,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lightgntk_core.data.metrics import measure
-from lightgntk_core.data.task import Split, Task
+from lightgntk_core.data.sparse import on
+from lightgntk_core.data.task import Split, Task, by_class
 from lightgntk_core.evaluation.finetuning import RIDGES, closed_form_heads
 from lightgntk_core.evaluation.trial import Evaluation, Trial
-from lightgntk_core.kernels.ridge import centred_targets, with_bias
-from lightgntk_core.models.backbone import WIDTH, Backbone, Batch
+from lightgntk_core.kernels.ridge import centred_targets, predict
+from lightgntk_core.models.backbone import TILE, WIDTH, Backbone, Batch
 
 
 @torch.no_grad()
@@ -21,15 +22,17 @@ def nearest(trial: Trial, prototype: str | None) -> Evaluation:
     sides = (trial.graph, trial.train), (task.graph, trial.valid), (task.graph, task.test)
     embedded = [backbone.embed(backbone.batches(*side)) for side in sides]
     head = closed_form_heads(trial, embedded[0])[RIDGES[0]]
-    train, valid, test = (with_bias(h) @ head for h in embedded)
+    train, valid, test = (predict(h, head) for h in embedded)
     labels = trial.train.y.unique()
     if prototype == "mean":
-        centres = torch.stack([train[trial.train.y == label].mean(0) for label in labels])
+        centres = torch.stack(
+            [train[rows].mean(0) for rows in by_class(trial.train.y) if len(rows)]
+        )
     else:
         centres = centred_targets(labels, len(task.classes)).float()
 
     def closeness(logits: Tensor) -> Tensor:
-        near = -(logits[:, None] - centres).square().sum(2)
+        near = -torch.cdist(logits.double(), centres.double()).square().float()
         return torch.full_like(logits, float(near.min()) - 1).index_copy_(1, labels, near)
 
     return trial.conclude("prototype", closeness(test), trial.validate(closeness(valid)))
@@ -47,7 +50,9 @@ def _against_neighbours(trial: Trial) -> Evaluation:
     head = closed_form_heads(trial, products)[RIDGES[0]][own, 1] / backbone.scale[own]
 
     def similarity(pairs: Tensor) -> Tensor:
-        return torch.cat([z[some[:, 0]] * z[some[:, 1]] @ head for some in pairs.split(2**16)])
+        return torch.cat(
+            [z[some[:, 0]] * z[some[:, 1]] @ head for some in pairs.split(on(z.device, TILE))]
+        )
 
     known = similarity(graph.edges)
     best = torch.full_like(z[:, 0], float(known.mean()))
@@ -70,9 +75,8 @@ def _against_neighbours(trial: Trial) -> Evaluation:
 def untuned(backbone: Backbone, task: Task) -> float:
     """The test score of the pretrained link predictor, which saw no distilled set."""
     [batch] = backbone.batches(task.graph, task.test)
-    return measure(
-        task.metric, F.pad(backbone.link(backbone.raw(batch)[:, :WIDTH]), (1, 0)), task.test.y
-    )
+    scores = torch.cat([backbone.link(raw[:, :WIDTH]) for raw in backbone.tiles(batch)])
+    return measure(task.metric, F.pad(scores, (1, 0)), task.test.y)
 
 
 def adamic_adar(task: Task) -> float:

@@ -26,7 +26,7 @@ class Classifier(nn.Module):
         return torch.cat([self.logits(self.backbone(batch)) for batch in batches])
 
     def logits(self, h: Tensor) -> Tensor:
-        return ridge.with_bias(h) @ self.head
+        return ridge.predict(h, self.head)
 
 
 @dataclass(frozen=True)

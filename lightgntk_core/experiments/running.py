@@ -3,6 +3,7 @@
 import platform
 import time
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from lightgntk_core.errors import Cancelled
 from lightgntk_core.evaluation.prototype import adamic_adar
 from lightgntk_core.evaluation.trial import Evaluation
 from lightgntk_core.experiments import devices
-from lightgntk_core.experiments.pipeline import Pipeline, Watcher, load_task
+from lightgntk_core.experiments.pipeline import Pipeline, load_task
 from lightgntk_core.experiments.result import Result, SeedResult, basis
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.storage import export, weights
@@ -42,7 +43,7 @@ def _compute(run: Run, spec: Spec, listener: Listener | None) -> Result:
             )
             pipeline = Pipeline(task, spec, seed, watcher)
             pipeline.seconds["load"] = seconds
-            seeds.append(_one_seed(run, pipeline, watcher))
+            seeds.append(_one_seed(run, pipeline))
     versions = {
         **basis(catalogue.find(spec.dataset)),
         "torch": torch.__version__,
@@ -54,15 +55,15 @@ def _compute(run: Run, spec: Spec, listener: Listener | None) -> Result:
     )  # fmt: skip
 
 
-def _one_seed(run: Run, pipeline: Pipeline, watcher: Watcher) -> SeedResult:
+def _one_seed(run: Run, pipeline: Pipeline) -> SeedResult:
     spec, distilled = pipeline.spec, pipeline.distill()
     evaluation, references = pipeline.evaluate(distilled), {}
     if spec.method != "whole":  # That one is the dataset itself, and is rebuilt on export.
         export.save(distilled, run.set_path(pipeline.seed))
     _keep_models(run, pipeline, evaluation)
     if distilled.fitted is not None:
-        plain = spec.model_copy(update={"use_validation": False})
-        twin = Pipeline(pipeline.task, plain, pipeline.seed, watcher)
+        twin = copy(pipeline)  # It shares the backbone and the embeddings.
+        twin.spec, twin.seconds = spec.model_copy(update={"use_validation": False}), {}
         references[f"{spec.label}, training labels only"] = twin.evaluate(twin.distill()).score
     if evaluation.untuned is not None:
         references["no fine-tuning"] = evaluation.untuned

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.data.identity import mix
-from lightgntk_core.data.sparse import Matrix, Sparse
-from lightgntk_core.kernels.spectrum import COLUMNS_AT_ONCE, Groups
+from lightgntk_core.data.sparse import COLUMNS_AT_ONCE, Matrix, Sparse
+from lightgntk_core.kernels.spectrum import Groups
 
 BANDS = 16
 ORDER = 20

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from lightgntk_core.data.graph import scaled
 from lightgntk_core.data.identity import segment_sums
-from lightgntk_core.data.sparse import Sparse, runs
+from lightgntk_core.data.sparse import Sparse, on, runs
 from lightgntk_core.data.task import Task
 from lightgntk_core.kernels.bands import BANDS, Bands
 from lightgntk_core.kernels.samples import Anchored, Samples
@@ -18,9 +18,9 @@ from lightgntk_core.models.backbone import (
     Backbone,
     Batch,
     Encoder,
-    Operator,
     statistics,
 )
+from lightgntk_core.models.field import Operator
 from lightgntk_core.progress import Progress, silent
 
 LARGEST_DECOMPOSED = 128
@@ -55,14 +55,18 @@ def embed(
     train, both = task.train, task.train + task.valid
     notes: list[str] = []
     if sampling is None:
-        batches, rows = backbone.batches(task.graph, both), []
+        batches = backbone.batches(task.graph, both)
+        rows: list[Tensor] = []
         for index, batch in enumerate(batches):
             progress(index / len(batches))
-            rows.append(backbone.raw(batch))
+            rows += backbone.tiles(batch)
         raw = torch.cat(rows)
     else:
         assert isinstance(backbone, Backbone), "only our own propagation step can be sampled"
-        anchored = Anchored.of(task.graph, both, task.level, sampling.seed, sampling.max_neighbours)
+        x, cap = task.graph.x, sampling.max_neighbours
+        if task.level != "graph" and sampling.strategy != "weighted":
+            x, backbone = backbone.projected(x)  # Once, and not for each subgraph of a node.
+        anchored = Anchored.of(task.graph, both, task.level, sampling.seed, cap, x)
         raw, notes = sampled(backbone, anchored, sampling, progress)
     return standardised(raw, len(train), notes)
 
@@ -102,7 +106,7 @@ def sampled(
         )
     raw = torch.cat(rows)
     if anchored.inverse is not None:
-        raw = backbone.read(raw, anchored.inverse, anchored.overlap)
+        raw = torch.cat([*backbone.read(raw, anchored.inverse, anchored.overlap)])
     return raw, notes
 
 
@@ -114,7 +118,7 @@ def _eigenspace_batches(samples: Samples, how: Sampling, power: float) -> _Sampl
     graph = samples.graph
     spectra = how.decomposer(graph.adjacency, samples.degree, graph.ptr)
     groups, group = spectra.eigenspaces()
-    cuts, energy = runs(graph.sizes, BATCH_NODES), None
+    cuts, energy = runs(graph.sizes, on(graph.ptr.device, BATCH_NODES)), None
     if how.strategy == "weighted":
         each = torch.cat([spectra[rows].energy(graph.take(rows).x) for rows in cuts])
         energy = torch.segment_reduce(each, "sum", lengths=groups.count.long())
@@ -129,7 +133,7 @@ def _eigenspace_batches(samples: Samples, how: Sampling, power: float) -> _Sampl
 
 
 def _band_batches(samples: Samples, how: Sampling, power: float) -> _Sampled:
-    for rows in runs(samples.graph.sizes, BATCH_NODES):
+    for rows in runs(samples.graph.sizes, on(samples.keys.device, BATCH_NODES)):
         part = samples.take(rows)
         bands = Bands(scaled(part.graph.adjacency, (2 / part.degree).sqrt()), part.graph.ptr)
         groups = bands.groups(None if how.strategy == "bernoulli" else part.keys)

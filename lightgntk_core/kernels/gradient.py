@@ -9,11 +9,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lightgntk_core.data.sparse import Sparse
+from lightgntk_core.data.sparse import Sparse, on
 from lightgntk_core.errors import UserError
 from lightgntk_core.progress import Progress, silent
 
-TILE = 1024
+ROWS, TILE = 4096, 512
+"""The training and the validation samples in a tile of the kernel."""
 LARGEST_EXPLICIT = 2**29
 """The most numbers in the explicit gradients that the Monte Carlo estimate averages."""
 
@@ -32,6 +33,10 @@ class Gradients:
         return Gradients(
             self.inputs[rows], None if self.residuals is None else self.residuals[rows]
         )
+
+    def lengths(self) -> Tensor:
+        lengths = self.inputs.norm(dim=1)
+        return lengths if self.residuals is None else lengths * self.residuals.norm(dim=1)
 
     def mean(self) -> Tensor:
         """The mean gradient, flat."""
@@ -75,11 +80,23 @@ def kernel(left: Gradients, right: Gradients) -> Tensor:
 
 
 def lowest_similarity(train: Gradients, valid: Gradients, progress: Progress = silent) -> Tensor:
-    """Each training sample's minimum of Θ over the validation set, a tile at a time."""
-    scores = []
-    for start in range(0, len(train), TILE):
-        progress(start / len(train))
-        rows = train[start : start + TILE]
-        tiles = (kernel(rows, valid[at : at + TILE]) for at in range(0, len(valid), TILE))
-        scores.append(torch.stack([tile.amin(1) for tile in tiles]).amin(0))
-    return torch.cat(scores)
+    """Each training sample's minimum of Θ over the validation set, a tile at a time.
+
+    Validation is searched from its longest gradient down, and a sample leaves the search once
+    Cauchy-Schwarz shows that nothing lower is left.
+    """
+    offset: Tensor | int = 0
+    if valid.residuals is None:  # Centring shortens them all, the constant input above all.
+        centre = valid.inputs.mean(0)
+        valid, offset = Gradients(valid.inputs - centre), train.inputs @ centre
+    lengths, order = valid.lengths().sort(descending=True)
+    valid, reach, size = valid[order], train.lengths(), on(order.device, TILE)
+    lowest = torch.full_like(reach, torch.inf)
+    for live in torch.arange(len(train), device=order.device).split(ROWS):
+        progress(int(live[0]) / len(train))
+        for at in range(0, len(valid), size):
+            if not len(live := live[lowest[live] > -reach[live] * lengths[at]]):
+                break
+            found = kernel(train[live], valid[at : at + size]).amin(1)
+            lowest.scatter_reduce_(0, live, found, "amin")
+    return lowest + offset

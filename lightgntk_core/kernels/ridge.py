@@ -6,6 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from lightgntk_core.data.sparse import on
+
+TILE = 8192
 BIAS = 0.3
 """The value of the constant column beside embeddings of mean squared norm 1."""
 FALSE_ALARM_COST = 100.0
@@ -16,9 +19,16 @@ def with_bias(h: Tensor) -> Tensor:
     return F.pad(h, (0, 1), value=BIAS)
 
 
+def predict(h: Tensor, head: Tensor) -> Tensor:
+    """[h, BIAS] · head, with no whole copy of `h`."""
+    return torch.cat([with_bias(rows) @ head for rows in h.split(on(h.device, TILE))])
+
+
 def centred_targets(y: Tensor, classes: int) -> Tensor:
     """Centred one-hot rows for class indices, or centred soft labels."""
-    return (F.one_hot(y, classes) if y.dim() == 1 else y).double() - 1 / classes
+    if y.dim() > 1:
+        return y.double() - 1 / classes
+    return F.embedding(y, torch.eye(classes, dtype=torch.float64, device=y.device) - 1 / classes)
 
 
 def sample_weights(y: Tensor, metric: str) -> Tensor:
@@ -76,5 +86,7 @@ def ranking_fit(h: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
         chance = (h @ weights).sigmoid()
         curvature = cost * chance * (1 - chance)
         slope = h.T @ (cost * (y - chance)) - ridge * weights
-        weights += solve(h.T @ (h * curvature[:, None]), slope, ridge)
+        weights += (step := solve(h.T @ (h * curvature[:, None]), slope, ridge))
+        if step.norm() <= 1e-6 * weights.norm():
+            break
     return weights, curvature / curvature.sum()

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 
 from lightgntk_core.data import anchoring
 from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.identity import node_keys, segment_sums
-from lightgntk_core.data.sparse import runs, spans
+from lightgntk_core.data.sparse import Matrix, runs, spans
 from lightgntk_core.data.task import Split
 from lightgntk_core.models.backbone import DEPTH, parts
 
 CHUNK_NODES = 2**17
 """Nodes that are decomposed, and cached, together."""
+CHUNK_VALUES = 2**25
+"""A chunk of subgraphs has fewer nodes if their features, made dense, would exceed this."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,15 @@ class Anchored:
     notes: tuple[str, ...] = ()
 
     @staticmethod
-    def of(graph: Graph, split: Split, level: str, seed: int, cap: int | None = None) -> Anchored:
+    def of(
+        graph: Graph,
+        split: Split,
+        level: str,
+        seed: int,
+        cap: int | None = None,
+        x: Matrix | None = None,
+    ) -> Anchored:
+        """Subgraphs carry `x`, if given, in place of the features."""
         if level == "graph":
             return Anchored(
                 map(Samples.whole, parts(graph, split.anchors, CHUNK_NODES)), len(split)
@@ -71,8 +81,9 @@ class Anchored:
 
         def chunks() -> Iterator[Samples]:
             costs = anchoring.walks(shared.adjacency, hops)[anchors].clamp(max=graph.nodes)
-            for rows in runs(costs.double(), CHUNK_NODES):
-                union, origin, centres = anchoring.subgraphs(shared, anchors[rows], hops)
+            source = shared if x is None else replace(shared, x=x)
+            for rows in runs(costs.double(), min(CHUNK_NODES, CHUNK_VALUES / source.x.shape[1])):
+                union, origin, centres = anchoring.subgraphs(source, anchors[rows], hops)
                 yield Samples(union, shared.degree[origin], keys[origin], centres)
 
         return Anchored(chunks(), len(anchors), inverse, split.overlap, (*notes,))

@@ -11,11 +11,10 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.data.identity import mix, uniform
-from lightgntk_core.data.sparse import Matrix, Sparse, offsets, spans
+from lightgntk_core.data.sparse import COLUMNS_AT_ONCE, Matrix, Sparse, offsets, spans
 
 TOLERANCE = 1e-8
 """Eigenvalues closer than this belong to one eigenspace."""
-COLUMNS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)

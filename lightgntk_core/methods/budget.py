@@ -1,5 +1,7 @@
 """Turn a budget into a number of items for each class."""
 
+from heapq import heapreplace
+
 from lightgntk_core.data.task import Task
 from lightgntk_core.errors import UserError
 from lightgntk_core.methods.registry import Method
@@ -30,9 +32,10 @@ def quota(
     elif size > sum(sizes) and not unlimited:
         wanted = [size * bool(held) for held in sizes]
     else:
-        wanted = [0] * len(sizes)
+        wanted, claims = [0] * len(sizes), sorted((-n / 1e-9, c) for c, n in enumerate(sizes))
         for _ in range(size):  # Adams's apportionment
-            wanted[max(range(len(sizes)), key=lambda c: sizes[c] / (wanted[c] + 1e-9))] += 1
+            wanted[c := claims[0][1]] += 1
+            heapreplace(claims, (-sizes[c] / (wanted[c] + 1e-9), c))
     short = [f"{task.classes[c]} ({held})" for c, held in enumerate(sizes) if wanted[c] > held]
     if unlimited or not short:
         return wanted, ()

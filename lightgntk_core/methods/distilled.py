@@ -10,7 +10,7 @@ from torch import Tensor
 
 from lightgntk_core.data import scaling
 from lightgntk_core.data.graph import Graph
-from lightgntk_core.data.task import Split, Task
+from lightgntk_core.data.task import Split, Task, by_class
 from lightgntk_core.kernels.embedding import Embedded
 from lightgntk_core.methods.registry import TRAINING
 from lightgntk_core.models.backbone import DEPTH, Backbone, Encoder
@@ -39,8 +39,7 @@ class Problem:
 
     def classes(self) -> list[tuple[Tensor, int]]:
         """Each class's positions in the training split, and its quota."""
-        y = self.task.train.y
-        return [((y == label).nonzero()[:, 0], count) for label, count in enumerate(self.quota)]
+        return list(zip(by_class(self.task.train.y, len(self.quota)), self.quota, strict=True))
 
     def selected(self, picks: Tensor, **facts: Any) -> Distilled:
         return Distilled(self.task.train.y[picks], picks=picks, **facts)
@@ -92,10 +91,11 @@ class Distilled:
         """Attach the picks' own graphs and ids."""
         if self.picks is None:
             return self
-        graph, anchors = task.training_graph
-        anchors, ids = anchors[self.picks], task.names(task.train.anchors[self.picks])
+        ids = task.names(chosen := task.train.anchors[self.picks])
         if task.level == "graph":
-            return replace(self, graph=graph.take(anchors), ids=ids)
+            return replace(self, graph=task.graph.take(chosen), ids=ids)
+        graph, anchors = task.training_graph
+        anchors = anchors[self.picks]
         if len(self) < len(task.train):
             nodes = graph.within(anchors.flatten(), DEPTH[task.level])
             graph, anchors = graph.subgraph(nodes), torch.searchsorted(nodes, anchors)

@@ -14,7 +14,8 @@ from lightgntk_core.methods.editing import Copies, validated
 from lightgntk_core.methods.matching import concrete, distance, gradient
 from lightgntk_core.methods.synthesis import optimise
 from lightgntk_core.models.adam import Adam, descend
-from lightgntk_core.models.backbone import Operator, pooling
+from lightgntk_core.models.backbone import pooling
+from lightgntk_core.models.field import Operator
 
 HIDDEN, LAYERS = 128, 3
 REAL_GRAPHS, REAL_NODES = 256, 2048

@@ -8,13 +8,14 @@ from torch.nn import functional as F
 
 from lightgntk_core.data.metrics import measure
 from lightgntk_core.data.sparse import Sparse
+from lightgntk_core.data.task import by_class
 from lightgntk_core.kernels.ridge import centred_targets, dual
 from lightgntk_core.kernels.sntk import Nodes
 from lightgntk_core.methods.distilled import Distilled, Problem
 from lightgntk_core.methods.synthesis import optimise, synthetic
 from lightgntk_core.methods.teacher import NTK, teach
 from lightgntk_core.models.adam import Adam
-from lightgntk_core.models.basis import propagate
+from lightgntk_core.models.basis import smoothed
 
 DOUBTFUL = 0.2
 """The share of each class, least confident first, that no centroid averages."""
@@ -34,7 +35,7 @@ def condense(problem: Problem, steps: int, lr: float, ridge: float) -> Distilled
     # An inductive task's validation nodes may be scored, but never learnt from.
     pool = task.train.anchors if task.inductive else torch.arange(len(soft), device=task.device)
 
-    z = propagate(task.graph.normalised, task.graph.x.to_dense(), 2)
+    z = smoothed(task.graph.x, task.graph.normalised, 2)
     x, y = _centroids(z[pool] if task.inductive else z, view[pool], soft[pool], problem.quota)
     centre, targets = x.mean(0), centred_targets(y, classes)
     real = NTK.prepare(z.sub_(centre))
@@ -64,8 +65,7 @@ def _centroids(z: Tensor, view: Tensor, soft: Tensor, quota: list[int]) -> tuple
     """Cluster each class's confident nodes by `view`, and average each cluster's rows of `z`."""
     confidence, labels = soft.max(1)
     centroids = []
-    for label, count in enumerate(quota):
-        members = (labels == label).nonzero()[:, 0]
+    for members, count in zip(by_class(labels, len(quota)), quota, strict=True):
         if count:
             kept = int(len(members) * (1 - DOUBTFUL)) or 1
             members = members[confidence[members] >= confidence[members].topk(kept).values[-1]]

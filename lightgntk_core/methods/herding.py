@@ -14,10 +14,10 @@ def select(problem: Problem) -> Distilled:
     return problem.selected(torch.cat(picks))
 
 
-def herd(h: Tensor, count: int) -> list[int]:
+def herd(h: Tensor, count: int) -> Tensor:
     h = h - h.mean(0)
-    cost, picks = h.square().sum(1), []  # ‖sum of the picks + h‖², less a constant
-    for _ in range(count):
-        picks.append(pick := int(cost.argmin()))
-        cost.addmv_(h, h[pick], alpha=2)[pick] = torch.inf
+    cost, picks = h.square().sum(1), h.new_zeros(count, dtype=torch.long)
+    for pick in picks[:, None]:  # The cost is ‖sum of the picks + h‖², less a constant.
+        torch.argmin(cost, 0, keepdim=True, out=pick)
+        cost.addmv_(h, h[pick][0], alpha=2).index_fill_(0, pick, torch.inf)
     return picks

@@ -15,12 +15,11 @@ def select(problem: Problem) -> Distilled:
     return problem.selected(torch.cat(picks))
 
 
-def cover(h: Tensor, count: int) -> list[int]:
-    picks, squares = herd(h, min(count, 1)), h.square().sum(1)
+def cover(h: Tensor, count: int) -> Tensor:
+    picks, squares = [herd(h, min(count, 1))], h.square().sum(1)
     distance = torch.full_like(squares, torch.inf)
-    while len(picks) < count:
+    for _ in range(count - 1):
         last = picks[-1]
-        distance = distance.minimum(squares.addmv(h, h[last], alpha=-2) + squares[last])
-        distance[last] = -torch.inf
-        picks.append(int(distance.argmax()))
-    return picks
+        distance = distance.minimum(squares.addmv(h, h[last][0], alpha=-2) + squares[last])
+        picks.append(distance.index_fill_(0, last, -torch.inf).argmax(0, keepdim=True))
+    return torch.cat(picks)

@@ -14,7 +14,8 @@ from lightgntk_core.methods.distilled import Distilled, Problem
 from lightgntk_core.methods.synthesis import optimise, synthetic
 from lightgntk_core.models import gnns
 from lightgntk_core.models.adam import Adam, descend
-from lightgntk_core.models.basis import propagate
+from lightgntk_core.models.basis import propagate, smoothed
+from lightgntk_core.models.field import Field, Hop
 
 REAL_BATCH = 256
 
@@ -36,24 +37,25 @@ def match(
     """Each model is matched for `lifetime` steps, and trained `inner_steps` times after each."""
     task, kind, classes = problem.task, gnns.MODELS[model], len(problem.quota)
     graph, anchors = task.training_graph
-    smoothed = propagate(task.graph.normalised, task.graph.x.to_dense(), 2)
     members = [(label, m, n) for label, (m, n) in enumerate(problem.classes()) if n]
     start = torch.cat([m[torch.randperm(len(m)).repeat(n)[:n]] for _, m, n in members])
-    x, y = smoothed[task.train.anchors[start]].requires_grad_(), task.train.y[start]
-    valid, identity = smoothed[task.valid.anchors], torch.eye(len(y), device=task.device)
+    wanted = torch.cat([task.train.anchors[start], task.valid.anchors])
+    z = smoothed(task.graph.x, task.graph.normalised, 2)[wanted]
+    x, valid, y = z[: len(start)].clone().requires_grad_(), z[len(start) :], task.train.y[start]
+    counts = [count for _, _, count in members]
     optimisers = [Adam([x], lr * float(x.detach().square().mean().sqrt()))]
     if structure is not None:
         optimisers.append(Adam(structure.to(task.device).parameters(), structure.rate))
 
-    def operator(links: Tensor | None) -> Tensor:
-        if links is None:
-            return identity
-        degree = links.sum(1, keepdim=True)
-        return links / degree if kind.averages else links / (degree * degree.T).sqrt()
+    def hops(links: Tensor | None) -> list[Hop]:
+        if links is not None:
+            degree = links.sum(1, keepdim=True)
+            links = links / degree if kind.averages else links / (degree * degree.T).sqrt()
+        return [Hop(links)] * kind.reach
 
-    def real_fields() -> list[gnns.Field]:
+    def real_fields() -> list[Field]:
         drawn = (m[torch.randperm(len(m))[:REAL_BATCH]] for _, m, _ in members)
-        return [kind.field(graph, anchors[some], hops=2) for some in drawn]
+        return [kind.field(graph, anchors[some], within=2) for some in drawn]
 
     def losses() -> Iterator[Tensor]:
         for step in range(steps):
@@ -62,21 +64,25 @@ def match(
             if step % lifetime == 0:
                 net = kind(x.shape[1], classes).to(task.device).eval()
                 trainer, weights = Adam(net.parameters(), gnns.RATE), list(net.weights)
-            links = operator(None if structure is None else structure(x, step / steps))
-            logits, loss = net(x, links), x.new_zeros(())
-            for (label, _, count), field in zip(members, fields, strict=True):
+            links, loss = None if structure is None else structure(x, step / steps), x.new_zeros(())
+            if links is None:  # Then a class's gradient need not pass through the others' nodes.
+                classwise = [net(own, *hops(None)) for own in x.split(counts)]
+            else:
+                classwise = net(x, *hops(links)).split(counts)
+            for (label, _, count), field, logits in zip(members, fields, classwise, strict=True):
                 real = gradient(net.logits(field), label, weights)
-                ours = gradient(logits[y == label], label, weights, create_graph=True)
+                ours = gradient(logits, label, weights, create_graph=True)
                 loss = loss + count / len(y) * sum(map(distance, ours, real))
             descend(loss, *optimisers)
+            fixed = hops(None if links is None else links.detach())
             for _ in range(inner_steps):
-                trainer.step(F.cross_entropy(net(x.detach(), links.detach()), y))
+                trainer.step(F.cross_entropy(net(x.detach(), *fixed), y))
             yield loss
 
     def check() -> tuple[float, Distilled]:
         """Validate with a closed-form SGC, which is far cheaper than training a GNN."""
         links = None if structure is None else structure.final(x)
-        z = propagate(operator(links), x, 2)
+        z = propagate(hops(links)[0], x, 2)
         centre = z.mean(0)
         z = z - centre
         head = z.T @ dual(z @ z.T, centred_targets(y, classes), 1.0)

@@ -4,6 +4,8 @@ For a subset S, P = (H_SᵀH_S + λI)⁻¹ and W = P H_Sᵀ Y_S. The objective i
 error on all the data, J = tr(WᵀGW) − 2 tr(WᵀB) up to a constant.
 """
 
+from collections import deque
+
 import torch
 from torch import Tensor
 
@@ -72,50 +74,53 @@ class Fit:
 
     Adding (h, y) changes J by 2uᵀ(GW − B)r + (uᵀGu)‖r‖², with u = Ph and
     r = (y − Wᵀh)/(1 + hᵀu). The terms hᵀu and uᵀGu follow P's rank-one updates, which a class
-    catches up on when its turn comes.
+    catches up on when its turn comes; one that has missed too many computes them afresh.
     """
 
     def __init__(self, pools: list[Tensor], G: Tensor, B: Tensor, ridge: float) -> None:
         self.pools, self.G, self.B = [pool.double() for pool in pools], G, B
         self.P = torch.eye(len(G), dtype=G.dtype, device=G.device) / ridge
-        self.W = torch.zeros_like(B)
+        self.W, self.slope = torch.zeros_like(B), -B  # GW − B
         self.targets = centred_targets(torch.arange(len(pools), device=G.device), len(pools))
-        self.leverage = [h.square().sum(1) / ridge for h in self.pools]
-        self.curvature = [(h @ G * h).sum(1) / ridge**2 for h in self.pools]
+        self.terms: dict[int, tuple[int, Tensor, Tensor]] = {}
         self.taken = [torch.zeros_like(h[:, 0], dtype=torch.bool) for h in self.pools]
-        self.pending: list[list[tuple[Tensor, Tensor, Tensor]]] = [[] for _ in pools]
+        self.recent: deque[tuple[Tensor, Tensor, Tensor]] = deque(maxlen=len(G) // 2)
+        self.updates = 0
 
     def value(self) -> Tensor:
-        return (self.W * (self.G @ self.W - 2 * self.B)).sum()
+        return (self.W * (self.slope - self.B)).sum()
 
     def changes(self, label: int) -> Tensor:
         """ΔJ for adding each candidate of a class; infinite for those already taken."""
-        h, classes, pending = self.pools[label], len(self.pools), self.pending[label]
-        columns = [self.W.T, (self.P @ (self.G @ self.W - self.B)).T]
-        if pending:
-            u, w, step = (torch.stack(part) for part in zip(*pending, strict=True))
-            columns += [u, w]
-        products = torch.cat(columns) @ h.T
-        fits, slopes, along, across = products.split([classes] * 2 + [len(pending)] * 2)
-        if pending:
-            self.leverage[label] -= step @ along.square()
-            self.curvature[label] -= 2 * step @ (along * across)
-            pending.clear()
-        r = (self.targets[label, :, None] - fits) / (1 + self.leverage[label])
-        change = (r * (2 * slopes + self.curvature[label] * r)).sum(0)
+        h, classes = self.pools[label], len(self.pools)
+        missed = self.updates - self.terms[label][0] if label in self.terms else 0
+        if 0 < missed <= len(self.recent):
+            _, leverage, curvature = self.terms[label]
+            u, w, step = map(torch.stack, zip(*[*self.recent][-missed:], strict=True))
+            products = torch.cat([self.W.T, (self.P @ self.slope).T, u, w]) @ h.T
+            fits, slopes, along, across = products.split([classes, classes, missed, missed])
+            leverage = leverage - step @ along.square()
+            curvature = curvature - 2 * step @ (along * across)
+        else:
+            u = h @ self.P
+            fits, slopes = self.W.T @ h.T, self.slope.T @ u.T
+            leverage, curvature = (u * h).sum(1), (u @ self.G * u).sum(1)
+        self.terms[label] = self.updates, leverage, curvature
+        r = (self.targets[label, :, None] - fits).div_(1 + leverage)
+        change = (curvature * r).add_(slopes, alpha=2).mul_(r).sum(0)
         return change.masked_fill_(self.taken[label], torch.inf)
 
-    def toggle(self, label: int, index: int) -> None:
-        """Add the candidate, or remove it if it is in, by Sherman-Morrison."""
-        h, sign = self.pools[label][index], -1 if self.taken[label][index] else 1
-        u = self.P @ h
+    def update(self, label: int, index: Tensor | slice, sign: int) -> None:
+        """Add (+1) or remove (−1) the one candidate at `index`, by Sherman-Morrison."""
+        [h] = self.pools[label][index]
+        u, residual = self.P @ h, self.targets[label] - h @ self.W
         step, Gu = sign / (1 + sign * h @ u), self.G @ u
-        update = u, self.P @ Gu - step * (u @ Gu) / 2 * u, step
-        self.W.addr_(step * u, self.targets[label] - h @ self.W)
+        self.updates += 1
+        self.recent.append((u, self.P @ Gu - step * (u @ Gu) / 2 * u, step))
+        self.W.addr_(step * u, residual)
+        self.slope.addr_(step * Gu, residual)
         self.P.addr_(-step * u, u)
         self.taken[label][index] = sign > 0
-        for pending in self.pending:
-            pending.append(update)
 
 
 def greedy(
@@ -123,13 +128,14 @@ def greedy(
 ) -> tuple[list[tuple[int, int]], Tensor]:
     """Add the best candidate of each class in turn, then remove and re-pick each item in sweeps."""
     turns = [label for turn in range(max(quota)) for label, n in enumerate(quota) if turn < n]
-    picks: dict[int, tuple[int, int]] = {}
+    picks: dict[int, Tensor] = {}
     curve: list[Tensor] = []
     for slot, label in [*enumerate(turns)] * (1 + sweeps):
         progress(len(curve) / (1 + sweeps) / len(turns))
         if slot in picks:
-            fit.toggle(*picks[slot])
-        picks[slot] = label, int(fit.changes(label).argmin())
-        fit.toggle(*picks[slot])
+            fit.update(label, picks[slot], -1)
+        picks[slot] = fit.changes(label).argmin(0, keepdim=True)
+        fit.update(label, picks[slot], 1)
         curve.append(fit.value())
-    return list(picks.values()), torch.stack(curve)
+    indices = torch.cat([*picks.values()]).tolist()
+    return list(zip(turns, indices, strict=True)), torch.stack(curve)

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
-from typing import Protocol, Self
+from functools import reduce
+from operator import add
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_linear_bn_eval
 
-from lightgntk_core.data.graph import Graph, induced, scaled
-from lightgntk_core.data.sparse import Matrix, Sparse, runs
+from lightgntk_core.data.graph import Graph
+from lightgntk_core.data.sparse import Matrix, Sparse, as_slice, on, runs
 from lightgntk_core.data.task import Split
+from lightgntk_core.models.field import Field, Hop, Operator
 
 WIDTH = 64
 DEPTH = {"graph": 3, "node": 2, "edge": 2}
@@ -22,22 +26,21 @@ POWER = {"graph": 0.5, "node": 0.0, "edge": 0.25}
 """The a of the propagation step D̃^a L D̃^a. One half gives GIN's sum."""
 BATCH_NODES = 8192
 """Graphs are embedded this many nodes at a time, which keeps a layer in the CPU's cache."""
+TILE = 4096
+"""Nodes or pairs that are read out at a time, for the same reason."""
 RANDOM_STATE = threading.RLock()
 """Held by whoever draws from torch's default generator, which all threads share."""
 
 
-class Operator(Protocol):
-    """Anything that multiplies a dense matrix."""
-
-    def __matmul__(self, signal: Tensor, /) -> Tensor: ...
-
-
 @dataclass(frozen=True)
 class Batch:
-    """Input to the backbone. `anchors` holds graph boundaries, nodes, or pairs of nodes."""
+    """Input to the backbone. `anchors` holds graph boundaries, nodes, or pairs of nodes.
+
+    `operator` serves every layer, or else each has its own hop.
+    """
 
     x: Matrix
-    operator: Operator
+    operator: Operator | tuple[Hop, ...]
     anchors: Tensor
     overlap: Tensor | None = None
 
@@ -69,8 +72,6 @@ class Encoder(nn.Module):
 
     mean: Tensor
     scale: Tensor
-    depth: int | None = None
-    """The hops that a node's vector depends on, if that is known."""
 
     def __init__(self, level: str) -> None:
         super().__init__()
@@ -86,47 +87,50 @@ class Encoder(nn.Module):
         """A vector for each graph of the batch or, at the other levels, for each of its nodes."""
         raise NotImplementedError
 
-    def read(self, described: Tensor, anchors: Tensor, overlap: Tensor | None) -> Tensor:
-        """The embeddings of nodes or pairs, from their nodes' vectors."""
-        if overlap is None:
-            return F.embedding(anchors, described)
-        u, v = (F.embedding(end, described) for end in anchors.unbind(1))
-        return torch.cat([u * v, overlap], 1)
+    def read(self, described: Tensor, anchors: Tensor, overlap: Tensor | None) -> Iterator[Tensor]:
+        """The embeddings of nodes or pairs, from their nodes' vectors, a tile at a time."""
+        size = len(anchors) if described.requires_grad else on(anchors.device, TILE)
+        for start in range(0, len(anchors), size):
+            rows = slice(start, start + size)
+            if overlap is None:
+                yield F.embedding(anchors[rows], described)
+            else:
+                u, v = (F.embedding(end, described) for end in anchors[rows].unbind(1))
+                yield torch.cat([u * v, overlap[rows]], 1)
 
-    def raw(self, batch: Batch) -> Tensor:
+    def tiles(self, batch: Batch) -> Iterable[Tensor]:
         described = self.describe(batch)
         if self.level == "graph":
-            return described
+            return [described]
         return self.read(described, batch.anchors, batch.overlap)
+
+    def raw(self, batch: Batch) -> Tensor:
+        return torch.cat([*self.tiles(batch)])
 
     def forward(self, batch: Batch) -> Tensor:
         """Embeddings [samples, d], standardised by the frozen training statistics."""
-        return (self.raw(batch) - self.mean) / self.scale
+        return self._standardised(self.raw(batch))
+
+    def _standardised(self, raw: Tensor) -> Tensor:
+        return (raw - self.mean).div_(self.scale)
 
     @torch.no_grad()
     def embed(self, batches: list[Batch]) -> Tensor:
-        return torch.cat([self(batch) for batch in batches])
+        return torch.cat([self._standardised(raw) for b in batches for raw in self.tiles(b)])
 
     @torch.no_grad()
     def calibrate(self, graph: Graph, split: Split) -> Self:
         """Freeze the statistics of these samples."""
-        raw = torch.cat([self.raw(batch) for batch in self.batches(graph, split)])
+        raw = torch.cat([raw for batch in self.batches(graph, split) for raw in self.tiles(batch)])
         self.mean, self.scale = statistics(raw)
         return self
 
-    def batches(self, graph: Graph, split: Split, nodes: int = BATCH_NODES) -> list[Batch]:
-        """The split's samples, in order, with the exact operator.
-
-        Nodes and pairs need no subgraphs: one pass over their joint receptive field serves all.
-        """
-        if self.level == "graph":
-            return [Batch(*self.inputs(g), g.ptr) for g in parts(graph, split.anchors, nodes)]
-        (x, operator), anchors = self.inputs(graph), split.anchors
-        if self.depth and len(field := graph.within(anchors.flatten(), self.depth)) < graph.nodes:
-            assert isinstance(operator, Sparse)
-            x, operator = x[field], induced(operator, field)
-            anchors = torch.searchsorted(field, anchors.contiguous())
-        return [Batch(x, operator, anchors, split.overlap)]
+    def batches(self, graph: Graph, split: Split) -> list[Batch]:
+        """The split's samples, in order, with the exact operator."""
+        if self.level != "graph":
+            return [Batch(*self.inputs(graph), split.anchors, split.overlap)]
+        unions = parts(graph, split.anchors, on(split.anchors.device, BATCH_NODES))
+        return [Batch(*self.inputs(union), union.ptr) for union in unions]
 
 
 class Backbone(Encoder):
@@ -138,7 +142,6 @@ class Backbone(Encoder):
     """
 
     counted: Tensor
-    depth: int
 
     def __init__(self, level: str, columns: int, normalised: bool = False) -> None:
         super().__init__(level)
@@ -158,25 +161,40 @@ class Backbone(Encoder):
         return backbone
 
     def operator(self, graph: Graph) -> Sparse:
-        if self.power == 0.5:
-            return graph.adjacency
-        return scaled(graph.adjacency, graph.degree ** (self.power - 0.5))
+        return graph.powered(self.power)
 
     def inputs(self, graph: Graph) -> tuple[Matrix, Matrix]:
         return graph.x, self.operator(graph)
 
-    def encode(self, x: Operator, operator: Operator) -> Iterator[Tensor]:
+    def batches(self, graph: Graph, split: Split) -> list[Batch]:
+        """Nodes and pairs need no subgraphs: one pass over their joint field serves them all."""
+        if self.level == "graph":
+            return super().batches(graph, split)
+        field = Field.around(graph.x, self.operator(graph), split.anchors, self.depth).advanced()
+        return [Batch(field.x, field.hops, field.anchors, split.overlap)]
+
+    def encode(self, x: Operator, operator: Operator | tuple[Hop, ...]) -> list[Tensor]:
         """Each layer's output [nodes, WIDTH]. At graph level they are rectified."""
-        for layer in self.layers:
-            x = h = layer(x, operator)
-            yield h.relu_() if self.level == "graph" else h
+        hops = operator if isinstance(operator, tuple) else (Hop(operator),) * self.depth
+        outputs: list[Tensor] = []
+        for layer, hop in zip(self.layers, hops, strict=True):
+            x = h = layer(x, hop)
+            outputs = [*map(hop.keep, outputs), h.relu_() if self.level == "graph" else h]
+        return outputs
+
+    def projected(self, x: Matrix) -> tuple[Tensor, Backbone]:
+        """`x` times the first weight, and a copy of this backbone that takes that for features."""
+        rest: Any = deepcopy(self)
+        first = rest.layers[0].first
+        x, first.weight = x @ first.weight.T, nn.Parameter(torch.eye(WIDTH).to(first.weight))
+        return x, rest
 
     def describe(self, batch: Batch) -> Tensor:
         layers = self.encode(batch.x, batch.operator)
         if self.level == "edge":
-            return torch.stack(list(layers)).sum(0)
+            return reduce(add, layers)
         if self.level == "node":
-            return F.normalize(torch.cat(list(layers), 1), dim=1)
+            return F.normalize(torch.cat(layers, 1), dim=1)
         pool = pooling(batch.anchors, len(batch.x))
         sums = [pool @ h for h in layers]
         return signed_log(torch.cat([*sums, pool @ (batch.x @ self.counted)], 1))
@@ -195,10 +213,7 @@ def signed_log(sums: Tensor) -> Tensor:
 
 def parts(graph: Graph, graphs: Tensor, nodes: int) -> list[Graph]:
     """The chosen graphs in unions of about `nodes` nodes, copied only if they are not adjacent."""
-    first = int(graphs[0])
-    adjacent = bool((graphs.diff() == 1).all())
-    chosen = graph.take(slice(first, first + len(graphs)) if adjacent else graphs)
-    return [chosen.take(rows) for rows in runs(chosen.sizes, nodes)]
+    return [graph.take(as_slice(graphs[cut])) for cut in runs(graph.sizes[graphs], nodes)]
 
 
 def statistics(raw: Tensor) -> tuple[Tensor, Tensor]:

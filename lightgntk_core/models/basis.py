@@ -3,13 +3,22 @@
 import torch
 from torch import Tensor
 
-from lightgntk_core.data.sparse import Matrix, Sparse
+from lightgntk_core.data.sparse import COLUMNS_AT_ONCE, Matrix, Sparse
+from lightgntk_core.models.field import Operator
 
 
-def propagate(operator: Matrix, signal: Tensor, hops: int) -> Tensor:
+def propagate(operator: Operator, signal: Tensor, hops: int) -> Tensor:
     for _ in range(hops):
         signal = operator @ signal
     return signal
+
+
+def smoothed(x: Matrix, operator: Sparse, hops: int) -> Tensor:
+    """`propagate` into a new matrix, a few columns at a time so that no second one is needed."""
+    z = x.to_dense() if isinstance(x, Sparse) else x.clone()
+    for columns in z.split(COLUMNS_AT_ONCE, 1):
+        columns.copy_(propagate(operator, columns, hops))
+    return z
 
 
 def principal_directions(x: Matrix, smoother: Sparse, rank: int) -> Tensor:

@@ -1,6 +1,6 @@
 """The node classifiers that judge a distilled set, and that gradient matching trains."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
@@ -8,27 +8,19 @@ from torch.nn import functional as F
 
 from lightgntk_core.data.graph import Graph, induced
 from lightgntk_core.data.sparse import Matrix
-from lightgntk_core.models.basis import propagate
+from lightgntk_core.models.field import Field, Hop
 
 HIDDEN = 256
 DROPOUT = 0.5
 RATE, DECAY = 0.01, 5e-4
 
 
-@dataclass(frozen=True)
-class Field:
-    """The part of a graph that a model reads to classify the nodes at `anchors`."""
-
-    x: Matrix
-    operator: Matrix
-    anchors: Tensor
-
-
 class NodeModel(nn.Module):
-    """Logits from features and a propagation operator. `reach` is the hops that it reads."""
+    """Logits from features and `reach` hops."""
 
     reach = 2
     averages = False
+    propagates_first = True
 
     def __init__(self, *shapes: tuple[int, int]) -> None:
         super().__init__()
@@ -36,13 +28,18 @@ class NodeModel(nn.Module):
         self.biases = nn.ParameterList(torch.zeros(width) for _, width in shapes[:2])
 
     @classmethod
-    def field(cls, graph: Graph, anchors: Tensor, hops: int | None = None) -> Field:
-        nodes = graph.within(anchors, hops or cls.reach)
-        operator = induced(graph.averaging if cls.averages else graph.normalised, nodes)
-        return Field(graph.x[nodes], operator, torch.searchsorted(nodes, anchors))
+    def field(cls, graph: Graph, anchors: Tensor, within: int | None = None) -> Field:
+        """What the model reads for these nodes; if asked, from no further than `within` hops."""
+        x, operator = graph.x, graph.averaging if cls.averages else graph.normalised
+        if within and within < cls.reach:
+            nodes = graph.within(anchors, within)
+            x, operator = x[nodes], induced(operator, nodes)
+            anchors = torch.searchsorted(nodes, anchors)
+        field = Field.around(x, operator, anchors, cls.reach)
+        return field.advanced() if cls.propagates_first else field
 
     def logits(self, field: Field) -> Tensor:
-        return F.embedding(field.anchors, self(field.x, field.operator))
+        return F.embedding(field.anchors, self(field.x, *field.hops))
 
     def activate(self, h: Tensor) -> Tensor:
         h = h.add_(self.biases[0]).relu_()
@@ -53,38 +50,44 @@ class GCN(NodeModel):
     def __init__(self, columns: int, classes: int) -> None:
         super().__init__((columns, HIDDEN), (HIDDEN, classes))
 
-    def forward(self, x: Matrix, operator: Matrix) -> Tensor:
-        h = self.activate(operator @ (x @ self.weights[0]))
-        return operator @ (h @ self.weights[1]) + self.biases[1]
+    def forward(self, x: Matrix, *hops: Hop) -> Tensor:
+        h = self.activate(hops[0] @ (x @ self.weights[0]))
+        return hops[1] @ (h @ self.weights[1]) + self.biases[1]
 
 
 class SGC(NodeModel):
     def __init__(self, columns: int, classes: int) -> None:
         super().__init__((columns, classes))
 
-    def forward(self, x: Matrix, operator: Matrix) -> Tensor:
-        return propagate(operator, x @ self.weights[0], 2) + self.biases[0]
+    def forward(self, x: Matrix, *hops: Hop) -> Tensor:
+        return hops[1] @ (hops[0] @ (x @ self.weights[0])) + self.biases[0]
 
 
 class APPNP(GCN):
     reach = 10
+    propagates_first = False
 
-    def forward(self, x: Matrix, operator: Matrix) -> Tensor:
+    def forward(self, x: Matrix, *hops: Hop) -> Tensor:
         local = self.activate(x @ self.weights[0]) @ self.weights[1] + self.biases[1]
-        return pagerank(operator, local, 0.9, self.reach)
+        return _restarting(hops, local, 0.9)
 
 
 class SAGE(NodeModel):
     """GraphSAGE whose mean includes the node itself, so that it also trains on edgeless sets."""
 
     averages = True
+    propagates_first = False
 
     def __init__(self, columns: int, classes: int) -> None:
         super().__init__(*[(columns, HIDDEN), (HIDDEN, classes)] * 2)
 
-    def forward(self, x: Matrix, operator: Matrix) -> Tensor:
-        h = self.activate(operator @ (x @ self.weights[0]) + x @ self.weights[2])
-        return operator @ (h @ self.weights[1]) + h @ self.weights[3] + self.biases[1]
+    def forward(self, x: Matrix, *hops: Hop) -> Tensor:
+        (first, second), w = hops, self.weights
+        if isinstance(x, Tensor) and x.shape[1] < HIDDEN:  # Fewer columns to propagate.
+            h = self.activate(torch.addmm((first @ x) @ w[0], first.keep(x), w[2]))
+        else:
+            h = self.activate(first @ (x @ w[0]) + first.keep(x @ w[2]))
+        return second @ (h @ w[1]) + second.keep(h) @ w[3] + self.biases[1]
 
 
 MODELS: dict[str, type[GCN | SGC | SAGE]] = {"gcn": GCN, "sgc": SGC, "appnp": APPNP, "sage": SAGE}
@@ -92,7 +95,12 @@ MODELS: dict[str, type[GCN | SGC | SAGE]] = {"gcn": GCN, "sgc": SGC, "appnp": AP
 
 def pagerank(operator: Matrix, signal: Tensor, damping: float, steps: int = 10) -> Tensor:
     """Personalised PageRank of each column of `signal`."""
+    return _restarting([Hop(operator)] * steps, signal, damping)
+
+
+def _restarting(hops: Iterable[Hop], signal: Tensor, damping: float) -> Tensor:
     smoothed = signal
-    for _ in range(steps):
-        smoothed = torch.lerp(signal, operator @ smoothed, damping)
+    for hop in hops:
+        signal = hop.keep(signal)
+        smoothed = torch.lerp(signal, hop @ smoothed, damping)
     return smoothed

@@ -41,7 +41,7 @@ def pretrain(task: Task, steps: int, progress: Progress = silent) -> Backbone:
             view, operator = drawn, backbone.operator(drawn)
             target = F.normalize(view.x @ basis - centre, dim=1)
         masked = (torch.rand(view.nodes) < MASKED[task.level]).to(task.device)
-        layers = list(backbone.encode(_Masked(view.x, masked), operator))
+        layers = backbone.encode(_Masked(view.x, masked), operator)
         rebuilt = F.normalize(decode(layers[-1][masked]), dim=1)
         loss = -1.5 * (rebuilt * target[masked]).sum() / masked.sum().clamp(min=1)
         if task.level == "edge":
@@ -103,7 +103,7 @@ def _freeze(backbone: Backbone, overview: Graph, task: Task) -> Backbone:
     for module in backbone.modules():
         if isinstance(module, nn.BatchNorm1d):
             module.momentum = 1.0
-    list(backbone.encode(overview.x, backbone.operator(overview)))
+    backbone.encode(overview.x, backbone.operator(overview))
     for layer in backbone.modules():
         if isinstance(layer, Layer):
             layer.freeze()

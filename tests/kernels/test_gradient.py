@@ -97,10 +97,20 @@ def test_draws_follow_the_seed_and_empty_ones_are_counted():
     assert nothing.train.isfinite().all()
 
 
-def test_tiled_scores_are_row_minima(monkeypatch):
+@pytest.mark.parametrize("residuals", [False, True])
+def test_the_pruned_search_finds_row_minima_and_skips_pairs(monkeypatch, residuals):
+    def side(count):
+        h = torch.randn(count, 3) * torch.randn(count, 1).exp() + 1
+        return gradient.Gradients(h, torch.randn(count, 2) if residuals else None)
+
+    train, valid, full, pairs = side(50), side(200), gradient.kernel, []
     monkeypatch.setattr(gradient, "TILE", 4)
-    train, valid = (gradient.Gradients(torch.randn(n, 3), torch.randn(n, 2)) for n in (11, 9))
-    assert_close(gradient.lowest_similarity(train, valid), gradient.kernel(train, valid).amin(1))
+    monkeypatch.setattr(gradient, "ROWS", 16)
+    monkeypatch.setattr(
+        gradient, "kernel", lambda a, b: pairs.append(len(a) * len(b)) or full(a, b)
+    )
+    assert_close(gradient.lowest_similarity(train, valid), full(train, valid).amin(1))
+    assert sum(pairs) < 50 * 200 / 2
 
 
 def test_monte_carlo_averages_batch_gradients():

@@ -17,15 +17,16 @@ from tests.helpers import LEVELS, assert_close, backbone_at, task_at
 SELECTORS = [name for name, method in METHODS.items() if not method.synthetic and name != "whole"]
 
 
-@given(st.integers(0, 10**6))
-def test_ridge_updates_match_refitting_from_scratch(seed):
+@given(st.integers(0, 10**6), st.sampled_from([5, 16]))
+def test_ridge_updates_match_refitting_from_scratch(seed, width):
+    """In few dimensions a class computes its terms afresh, and in many it updates them."""
     torch.manual_seed(seed)
-    h, y = torch.randn(18, 5).double(), torch.arange(18) // 6
+    h, y = torch.randn(18, width).double(), torch.arange(18) // 6
     targets = solves.centred_targets(y, 3)
 
     def error(subset):
         head = torch.linalg.solve(
-            h[subset].T @ h[subset] + 0.3 * torch.eye(5), h[subset].T @ targets[subset]
+            h[subset].T @ h[subset] + 0.3 * torch.eye(width), h[subset].T @ targets[subset]
         )
         return (h @ head - targets).square().sum(1).mean() - targets.square().sum(1).mean()
 
@@ -64,7 +65,7 @@ def test_herding_and_k_center_match_their_definitions():
     covering = herded[:1]
     while len(covering) < 6:
         covering.append(int(torch.cdist(h, h[covering]).amin(1).argmax()))
-    assert (herding.herd(h, 6), k_center.cover(h, 6)) == (herded, covering)
+    assert (herding.herd(h, 6).tolist(), k_center.cover(h, 6).tolist()) == (herded, covering)
     assert (
         sorted(k_center.cover(torch.ones(4, 2), 4))
         == sorted(herding.herd(torch.ones(4, 2), 4))

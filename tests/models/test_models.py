@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import pytest
 import torch
+from scipy.sparse import coo_array
 
 import lightgntk_core as lg
 from lightgntk_core.data.graph import adjacency_of
+from lightgntk_core.data.sparse import Sparse
 from lightgntk_core.evaluation.prototype import untuned
 from lightgntk_core.models import gnns, pretraining
 from lightgntk_core.models.adam import Adam
@@ -22,9 +24,12 @@ from tests.helpers import (
 
 
 @pytest.mark.parametrize("level", LEVELS)
-def test_backbone_matches_a_dense_float64_gin(level):
+@pytest.mark.parametrize("count", [2, 20, 1000])
+def test_backbone_matches_a_dense_float64_gin(level, count, monkeypatch):
+    """The field of few samples narrows at both hops, of more at one, and of all at neither."""
+    monkeypatch.setattr("lightgntk_core.models.backbone.TILE", 7)
     task, backbone = task_at(level), backbone_at(level)
-    split = task.test[:3]  # Few enough that their receptive field is not the whole graph.
+    split = task.train[:count]
     expected = (naive_raw(backbone, task.graph, split) - backbone.mean) / backbone.scale
     assert_close(backbone.embed(backbone.batches(task.graph, split)), expected)
 
@@ -83,7 +88,8 @@ def test_principal_directions_match_svd():
 
 
 @pytest.mark.parametrize("name", gnns.MODELS)
-def test_evaluation_models_match_pyg_on_their_receptive_field(name):
+@pytest.mark.parametrize("sparse", [False, True])
+def test_evaluation_models_match_pyg_on_their_receptive_field(name, sparse):
     from torch_geometric import nn
     from torch_geometric.utils import add_self_loops
 
@@ -100,4 +106,11 @@ def test_evaluation_models_match_pyg_on_their_receptive_field(name):
             mean(h := (mean(x, looped) @ w[0] + x @ w[2]).relu(), looped) @ w[1] + h @ w[3]
         ),
     }[name]()
-    assert_close(model.logits(model.field(graph, anchors)), expected[anchors])
+    if sparse:
+        graph = replace(graph, x=Sparse.from_scipy(coo_array(x.numpy())))
+    field = model.field(graph, anchors)
+    assert_close(actual := model.logits(field), expected[anchors])
+    assert len(field.hops[-1].matrix) == 3
+    slopes = (torch.autograd.grad(out.square().sum(), [*w]) for out in (actual, expected[anchors]))
+    for ours, theirs in zip(*slopes, strict=True):
+        assert_close(ours, theirs)

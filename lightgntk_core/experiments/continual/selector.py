@@ -73,7 +73,7 @@ def select(problem: Problem, statistics: Statistics, kept: list[Tensor], ridge: 
     fit = Fit([with_bias((pool - centre) / scale) for pool in pools], G, B, ridge)
     for label, items in enumerate(kept):
         for index in range(len(items)):
-            fit.toggle(label, index)
+            fit.update(label, slice(index, index + 1), 1)
     picks, curve = greedy(fit, [0] * len(kept) + problem.quota, problem.progress)
     chosen = [offered[label - len(kept)][index] for label, index in picks]
     return problem.selected(torch.stack(chosen), trace={"objective": curve})
