@@ -131,8 +131,8 @@ class Task:
 
     def names(self, anchors: Tensor) -> list[Any]:
         """The user's ids of `anchors`: one per graph or node, two per edge."""
-        if anchors.dim() == 2:
-            return [self.names(pair) for pair in anchors] if self.ids else anchors.tolist()
+        if anchors.dim() == 2 and self.ids:
+            return [[self.ids[u], self.ids[v]] for u, v in anchors.tolist()]
         return [self.ids[index] for index in anchors.tolist()] if self.ids else anchors.tolist()
 
     def statistics(self) -> dict[str, int]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from lightgntk_core.data.graph import Graph, adjacency_of
 from lightgntk_core.methods import random
@@ -95,9 +96,16 @@ class _Weighted:
     @staticmethod
     def of(pairs: Tensor, weights: Tensor, nodes: int) -> "_Weighted":
         (rows, columns), weights = torch.cat([pairs, pairs.flip(1)]).unbind(1), weights.repeat(2)
-        root = weights.new_ones(nodes).index_add(0, rows, weights).rsqrt()[:, None]
+        root = _added(weights.new_ones(nodes), rows, weights).rsqrt()[:, None]
         return _Weighted(rows, columns, weights[:, None] * root[rows] * root[columns], root**2)
 
     def __matmul__(self, signal: Tensor) -> Tensor:
-        messages = signal.index_select(0, self.columns) * self.values
-        return (signal * self.own).index_add(0, self.rows, messages)
+        messages = F.embedding(self.columns, signal) * self.values
+        return _added(signal * self.own, self.rows, messages)
+
+
+def _added(base: Tensor, rows: Tensor, values: Tensor) -> Tensor:
+    """Add to some rows in a fixed order, which takes a different operator on a GPU."""
+    if base.is_cpu:
+        return base.index_add(0, rows, values)
+    return base.index_put((rows,), values, accumulate=True)

@@ -110,8 +110,8 @@ class Fit:
         change = (curvature * r).add_(slopes, alpha=2).mul_(r).sum(0)
         return change.masked_fill_(self.taken[label], torch.inf)
 
-    def update(self, label: int, index: Tensor | slice, sign: int) -> None:
-        """Add (+1) or remove (−1) the one candidate at `index`, by Sherman-Morrison."""
+    def update(self, label: int, index: Tensor, sign: int) -> None:
+        """Add (+1) or remove (−1) the candidate at `index` [1], by Sherman-Morrison."""
         [h] = self.pools[label][index]
         u, residual = self.P @ h, self.targets[label] - h @ self.W
         step, Gu = sign / (1 + sign * h @ u), self.G @ u
@@ -120,7 +120,7 @@ class Fit:
         self.W.addr_(step * u, residual)
         self.slope.addr_(step * Gu, residual)
         self.P.addr_(-step * u, u)
-        self.taken[label][index] = sign > 0
+        self.taken[label].index_fill_(0, index, sign > 0)
 
 
 def greedy(

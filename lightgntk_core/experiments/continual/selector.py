@@ -72,8 +72,8 @@ def select(problem: Problem, statistics: Statistics, kept: list[Tensor], ridge: 
     G, B = torch.block_diag(G / scale**2, bias**2), F.pad(B / scale, (0, 0, 0, 1))
     fit = Fit([with_bias((pool - centre) / scale) for pool in pools], G, B, ridge)
     for label, items in enumerate(kept):
-        for index in range(len(items)):
-            fit.update(label, slice(index, index + 1), 1)
+        for index in torch.arange(len(items), device=items.device)[:, None]:
+            fit.update(label, index, 1)
     picks, curve = greedy(fit, [0] * len(kept) + problem.quota, problem.progress)
     chosen = [offered[label - len(kept)][index] for label, index in picks]
     return problem.selected(torch.stack(chosen), trace={"objective": curve})
