@@ -83,9 +83,6 @@ def _resumed(kept: list[Tensor], pools: list[Tensor], G: Tensor, B: Tensor, ridg
     if kept:
         h, y = torch.cat(kept).double(), torch.repeat_interleave(torch.tensor([*map(len, kept)]))
         fit.P = solve(h.T @ h, torch.eye(len(G), device=G.device), ridge)
-        fit.W = fit.P @ (h.T @ fit.targets[y])
-        for label in range(len(kept), len(fit.pools)):
-            u = fit.pools[label] @ fit.P
-            fit.leverage[label] = (u * fit.pools[label]).sum(1)
-            fit.curvature[label] = (u @ G * u).sum(1)
+        fit.W = fit.P @ (h.T @ fit.targets[y.to(h.device)])
+        fit.slope = G @ fit.W - B
     return fit
