@@ -1,20 +1,22 @@
 """Find a benchmark's raw files, download them if there are none, and read them."""
 
 import hashlib
+import os
 import pickle
 import shutil
+import time
 import zipfile
 import zlib
 from collections.abc import Callable
+from functools import lru_cache
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from pkgutil import resolve_name
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
-from lightgntk_core.data import imported
+from lightgntk_core.data import disk, imported
 from lightgntk_core.data.catalogue import Entry
 from lightgntk_core.errors import UserError
 from lightgntk_core.home import data_roots
@@ -27,6 +29,10 @@ DAMAGE = (
     OSError, EOFError, ValueError, LookupError, RuntimeError,
     pickle.UnpicklingError, zipfile.BadZipFile, zlib.error,
 )  # fmt: skip
+SETTLED_SECONDS = 2
+"""A file's times cannot show a second change within one tick of its file system's clock."""
+may_download = True
+"""The app's server turns this off: only a run that was launched downloads, in its worker."""
 
 
 def locate(entry: Entry) -> Path | None:
@@ -47,15 +53,30 @@ def available(entry: Entry) -> bool:
 
 def checksum(entry: Entry, progress: Progress = silent) -> str:
     """A hash of the dataset's raw files, which are downloaded first if need be."""
-    digest = hashlib.sha256(entry.name.encode())
     if entry.imported:
-        digest.update((imported.root() / entry.name / imported.CONTENT).read_bytes())
+        content = (imported.root() / entry.name / imported.CONTENT).read_bytes()
+        return hashlib.sha256(entry.name.encode() + content).hexdigest()
+    raw = []
     if entry.urls:
         source = locate(entry) or download(entry, progress)
         raw = [source, *source.glob("*.txt"), *source.glob("raw/*"), *source.glob("split/*/*")]
-        for path in sorted(filter(Path.is_file, raw)):
-            digest.update(path.name.encode() + path.read_bytes())
+    return _digest(entry.name, *((path, _stamp(path)) for path in sorted(raw) if path.is_file()))
+
+
+@lru_cache(maxsize=64)
+def _digest(name: str, *stamped: tuple[Path, object]) -> str:
+    digest = hashlib.sha256(name.encode())
+    for path, _ in stamped:
+        digest.update(path.name.encode() + path.read_bytes())
     return digest.hexdigest()
+
+
+def _stamp(path: Path) -> object:
+    """Equal to an earlier stamp only if the file is unchanged. No program can set POSIX's ctime."""
+    facts = path.stat()
+    if os.name != "posix" or facts.st_ctime > time.time() - SETTLED_SECONDS:
+        return object()
+    return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
 
 
 def read(entry: Entry) -> "Dataset":
@@ -76,19 +97,25 @@ def read(entry: Entry) -> "Dataset":
 
 def download(entry: Entry, progress: Progress = silent) -> Path:
     """Fetch into a scratch folder, and keep the files only if they read as the dataset."""
+    if not may_download:
+        raise UserError(f"{entry.name} is not on this machine. Launch a run on it to download it.")
     root = data_roots()[-1]
     (root / entry.folder).parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(root / ".lock"), TemporaryDirectory(dir=root) as scratch:
+    with FileLock(root / ".lock"):
         if found := locate(entry):
             return found
-        staged = Path(scratch, "staged")
+        scratch, staged = root / ".partial", root / ".partial" / "staged"
+        shutil.rmtree(scratch, ignore_errors=True)  # What a killed download left.
+        scratch.mkdir()
         try:
             for path, url in entry.urls.items():
-                _fetch(url, staged / path, Path(scratch), progress)
+                _fetch(url, staged / path, scratch, progress)
             _reader(entry)(staged, entry.name)
+            return staged.rename(root / entry.folder)
         except DAMAGE as error:
             raise UserError(_by_hand(entry, error)) from error
-        return staged.rename(root / entry.folder)
+        finally:
+            shutil.rmtree(scratch)
 
 
 def _reader(entry: Entry) -> Callable[..., "Dataset"]:
@@ -101,20 +128,29 @@ def _fetch(url: str, target: Path, scratch: Path, progress: Progress) -> None:
 
     fetched = scratch / "fetched"
     pooch.HTTPDownloader(_Bar(progress), 2**16, timeout=30)(url, str(fetched), None)
+    with fetched.open("rb") as file:
+        if file.read(256).lstrip().lower().startswith((b"<!doctype html", b"<html")):
+            raise ValueError("the reply is a web page")
     if url.endswith(".zip"):
         if not zipfile.is_zipfile(fetched):
             raise ValueError("the reply is not a valid zip")
         shutil.unpack_archive(fetched, scratch / "zip", "zip")
-        fetched = sorted((scratch / "zip").glob("[!_.]*/"))[0]
+        if not (folders := sorted((scratch / "zip").glob("[!_.]*/"))):
+            raise ValueError("the zip holds no folder")
+        fetched = folders[0]
     target.parent.mkdir(parents=True, exist_ok=True)
     fetched.rename(target)
 
 
 def _by_hand(entry: Entry, error: Exception) -> str:
-    from requests import RequestException
+    from requests.exceptions import ChunkedEncodingError, RequestException
 
+    if disk.is_full(error):
+        return f"Could not download {entry.name}. {disk.explain(error)}"
     cause = str(error)
-    if isinstance(error, RequestException):
+    if isinstance(error, ChunkedEncodingError):
+        cause = "the reply was cut short"
+    elif isinstance(error, RequestException):
         reply = error.response
         cause = "no connection" if reply is None else f"HTTP {reply.status_code}"
     folder = data_roots()[0] / entry.folder

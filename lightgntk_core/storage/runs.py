@@ -3,6 +3,9 @@
 `run.json` holds the format version and the spec, `state.json` the state and progress,
 `result.json` the result, and `seed-N.safetensors.gz` each seed's distilled set. Each other kind
 of background work has folders of the same form, under `workspace/KIND`.
+
+Until a run ends it also has a ticket. That file's time is the run's place in the queue, and its
+content is the state that the run ends in if the disk has no room for another.
 """
 
 from __future__ import annotations
@@ -22,11 +25,13 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from lightgntk_core.data import disk
 from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.home import home
 
 FORMAT = 1
 ACTIVE = ("queued", "running")
+_TICKET = "ticket.json"
 
 
 def write_atomically(path: Path, data: bytes, durable: bool = True) -> None:
@@ -63,10 +68,13 @@ class Run:
         now = datetime.now(UTC)
         run = Run(_root(kind) / f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}")
         run.folder.mkdir(parents=True)
-        run.report("queued")
-        run.write(
-            "run", {"format": FORMAT, "created": now.isoformat(), "launch": launch, "spec": spec}
-        )
+        record = {"format": FORMAT, "created": now.isoformat(), "launch": launch, "spec": spec}
+        try:
+            run._enqueue()
+            run.write("run", record)
+        except OSError:
+            run.delete()
+            raise
         return run
 
     @staticmethod
@@ -74,6 +82,17 @@ class Run:
         """Every readable run, newest first."""
         runs = (Run(path.parent) for path in _root(kind).glob("*/run.json"))
         return sorted((r for r in runs if not r.fault), key=lambda run: run.created, reverse=True)
+
+    @staticmethod
+    def waiting() -> list[Run]:
+        """The app's queued runs of every kind, in the order in which they were queued."""
+        found = []
+        for ticket in _root("").glob(f"*/*/{_TICKET}"):
+            with suppress(OSError, LookupError, UserError):  # It has just ended, or is damaged.
+                run = Run(ticket.parent)
+                if run.record["launch"] and run.status()["state"] == "queued":
+                    found.append((ticket.stat().st_mtime_ns, run.created, run))
+        return [run for *_, run in sorted(found, key=lambda each: each[:2])]
 
     @staticmethod
     def faults(kind: str = "runs") -> list[str]:
@@ -147,20 +166,40 @@ class Run:
                 self.report("cancelled")
                 raise
             except Exception as error:
-                kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
-                self.report("failed", error=f"{kind}{error}")
+                self.report("failed", error=disk.explain(error))
                 raise
 
     def report(self, state: str, **progress: Any) -> None:
-        self.write("state", {"state": state, **progress})
+        """A failure is recorded even on a full disk, where a file can still be renamed."""
+        ticket = self.folder / _TICKET
+        try:
+            self.write("state", {"state": state, **progress})
+        except OSError as error:
+            if not (state in ("failed", "cancelled") and disk.is_full(error) and ticket.exists()):
+                raise
+            ticket.replace(self.folder / "state.json")
+        if state not in ACTIVE:
+            ticket.unlink(missing_ok=True)
 
-    def requeue(self) -> Run:
-        """Queue a run again that ended without a result. The cache has its finished stages."""
+    def requeue(self, launch: str | None = None) -> Run:
+        """Queue a run again that ended without a result. The cache has its finished stages.
+
+        A run of the command line's takes the `launch` name, and is the app's from then on.
+        """
         with suppress(Timeout), self.lock.acquire(timeout=0):
-            if self.read("state")["state"] != "done":
-                (self.folder / "cancel").unlink(missing_ok=True)
-                self.report("queued")
+            if (state := self.read("state")["state"]) != "done":
+                if launch and not self.record["launch"]:
+                    self.write("run", self.record | {"launch": launch})
+                    self.record["launch"] = launch
+                if state != "queued" or self.cancelled:
+                    self._enqueue()
         return self
+
+    def _enqueue(self) -> None:
+        ending = {"state": "failed", "error": f"The disk is full. {disk.REMEDY}"}
+        write_atomically(self.folder / _TICKET, json.dumps(ending).encode(), durable=False)
+        self.report("queued")
+        (self.folder / "cancel").unlink(missing_ok=True)
 
     def cancel(self) -> None:
         (self.folder / "cancel").touch()
@@ -170,6 +209,8 @@ class Run:
         return (self.folder / "cancel").exists()
 
     def delete(self) -> None:
+        """Its record goes first, so that no part of a run is ever listed."""
+        (self.folder / "run.json").unlink(missing_ok=True)
         shutil.rmtree(self.folder)
 
     def set_path(self, seed: int) -> Path:

@@ -61,7 +61,7 @@ def claim(specs: Iterable[Spec], launch: str | None = None) -> list[Run]:
             if standing.run is None:
                 queued.append(Run.create(spec.model_dump(), launch))
             elif standing.wanted or standing.state == "queued":
-                queued.append(standing.run.requeue())
+                queued.append(standing.run.requeue(launch))
     return queued
 
 
