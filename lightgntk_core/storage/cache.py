@@ -5,16 +5,18 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import diskcache
 import torch
 from diskcache.core import MODE_PICKLE
+from filelock import FileLock, Timeout
 
 from lightgntk_core.data.tree import fingerprint
 from lightgntk_core.home import home
+from lightgntk_core.progress import Progress, silent
 from lightgntk_core.storage.codec import decode, encode
 
 SIZE_LIMIT = 4 * 2**30
@@ -66,6 +68,22 @@ def _write(name: str, data: bytes) -> None:
             cache.set(name, _checksum(data) + data)
 
 
+@contextmanager
+def _turn(name: str, waiting: Progress) -> Iterator[None]:
+    """Wait while another thread or process computes this result. A lock dies with its owner."""
+    path = home() / "cache" / "locks" / name
+    lock = FileLock(path, timeout=0.2)
+    with ExitStack() as held:
+        with _usable():
+            while not lock.is_locked:
+                with suppress(Timeout):
+                    held.enter_context(lock)
+                waiting(0)
+        yield
+        with _usable():
+            path.unlink()
+
+
 class StageCache:
     """Remembers each result with the seconds that it first took, so a hit never looks like speed.
 
@@ -75,13 +93,19 @@ class StageCache:
     def __init__(self, device: torch.device) -> None:
         self.device, self._saved = device, 0.0
 
-    def get(self, key: tuple[Any, ...], compute: Callable[[], T]) -> tuple[T, float]:
+    def get(
+        self, key: tuple[Any, ...], compute: Callable[[], T], waiting: Progress = silent
+    ) -> tuple[T, float]:
+        """Of all who ask at once, one computes. The others call `waiting`, which may cancel."""
         name, start = fingerprint(key), self._clock()
-        if (data := _read(name)) is not None:
+        if (data := _read(name)) is None:
+            with _turn(name, waiting):
+                if (data := _read(name)) is None:
+                    begun = self._clock()
+                    found = compute(), self._clock() - begun
+                    _write(name, encode(found))
+        if data is not None:
             found = decode(data, self.device)
-        else:
-            found = compute(), self._clock() - start
-            _write(name, encode(found))
         self._saved += start + found[1] - self._clock()
         return found
 
