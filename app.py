@@ -2,9 +2,13 @@
 
 import streamlit as st
 
+from lightgntk_app.frames import kindly
 from lightgntk_app.services import page
+from lightgntk_core.data import files
 
 NAMES = "launch", "results", "spectrum", "kernel", "coreset", "compare", "runs", "continual", "data"
+files.may_download = False
 st.session_state["navigated"] = True
 pages = [st.Page(page(name), title=name.capitalize(), default=name == NAMES[0]) for name in NAMES]
-st.navigation(pages, position="top").run()
+with kindly():
+    st.navigation(pages, position="top").run()

@@ -32,6 +32,14 @@ def browsing(width: int = 1280, height: int = 1000) -> Iterator[Page]:
 
 @contextmanager
 def serving(folder: Path, *options: str, checkout: bool = False) -> Iterator[str]:
+    with server(folder, *options, checkout=checkout) as (url, _):
+        yield url
+
+
+@contextmanager
+def server(
+    folder: Path, *options: str, checkout: bool = False
+) -> Iterator[tuple[str, psutil.Popen]]:
     """`lightgntk app` in a folder, or else `streamlit run app.py` in the checkout."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -41,7 +49,7 @@ def serving(folder: Path, *options: str, checkout: bool = False) -> Iterator[str
         command, folder = [sys.executable, "-m", "streamlit", "run", "app.py"], services.ROOT
         command += ["--server.port", str(port)]
     environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
-    server = psutil.Popen(
+    process = psutil.Popen(
         command,
         cwd=folder,
         env=environment,
@@ -49,16 +57,18 @@ def serving(folder: Path, *options: str, checkout: bool = False) -> Iterator[str
     )
     try:
         while not (
-            listening := [c.laddr for c in server.net_connections() if c.status == "LISTEN"]
+            listening := [c.laddr for c in process.net_connections() if c.status == "LISTEN"]
         ):
-            assert server.poll() is None
+            assert process.poll() is None
             time.sleep(0.1)
         assert listening == [("127.0.0.1", port)]
-        yield f"http://127.0.0.1:{port}"
+        yield f"http://127.0.0.1:{port}", process
     finally:
-        children = server.children(recursive=True)
-        server.terminate()
-        server.wait(30)
+        children = []
+        if process.poll() is None:
+            children = process.children(recursive=True)
+            process.terminate()
+            process.wait(30)
         for child in children:
             with suppress(psutil.NoSuchProcess):
                 child.kill()

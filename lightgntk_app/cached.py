@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 import streamlit as st
+import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
-from lightgntk_app import drawings
+from lightgntk_app import drawings, services
 from lightgntk_core.data import catalogue, files
 from lightgntk_core.data.smiles import smiles_of
 from lightgntk_core.experiments.continual.stored import final_memory
@@ -23,20 +25,36 @@ from lightgntk_core.inspection.spectra import Population
 from lightgntk_core.inspection.subject import Subject
 from lightgntk_core.storage.runs import Run
 
+# Each session is a thread already. On matrices this small, more threads cost more than they give.
+threadpool_limits(1, "blas")
+if services.read_only():
+    torch.set_num_threads(1)
+
 
 @dataclass(frozen=True)
 class View:
-    """One seed of a finished run, or of a continual run's memory."""
+    """One seed of a finished run, or of a continual run's memory.
+
+    `checksum` is of its dataset's files as they are now. `lender` keeps a backbone, if it has none.
+    """
 
     run: Run
     seed: int
+    checksum: str
+    lender: Run | None = None
+
+    @staticmethod
+    def of(run: Run, seed: int, lender: Run | None = None) -> "View":
+        return View(
+            run, seed, files.checksum(catalogue.find(run.record["spec"]["dataset"])), lender
+        )
 
 
 def _cache(entries: int, doing: str | bool = False) -> Any:
     return st.cache_resource(
         max_entries=entries,
         show_spinner=doing,
-        hash_funcs={View: lambda view: (str(view.run.folder), view.seed)},
+        hash_funcs={View: repr},
     )
 
 
@@ -72,7 +90,7 @@ def lesson(source: Source | str, number: int) -> tuple[Lesson, np.ndarray]:
 def subject(view: View) -> Subject:
     if view.run.kind == "continual":
         return Subject(*final_memory(view.run, view.seed))
-    return Subject.of(view.run, view.seed)
+    return Subject.of(view.run, view.seed, view.lender)
 
 
 @_cache(4, "Computing the kernel")

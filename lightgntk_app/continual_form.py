@@ -47,7 +47,7 @@ def choices() -> dict[str, Any]:
     )  # fmt: skip
     chosen["per_class" if unit == "per class" else "size"] = budget
 
-    classes = _classes(entry) if files.available(entry) else ()
+    classes = _classes(entry, files.checksum(entry)) if files.available(entry) else ()
     chosen["order"] = st.multiselect(
         "Class order", classes, placeholder="The dataset's own", disabled=not classes,
         **_bound("order", "Pick the classes to learn first. The others follow in their own order."),
@@ -84,7 +84,7 @@ def preview(spec: ContinualSpec) -> None:
     if not files.available(entry := catalogue.find(spec.dataset)):
         st.caption("Not on this machine yet. It is downloaded when you start.")
         return
-    classes = _classes(entry)
+    classes = _classes(entry, files.checksum(entry))
     tasks = [f"({', '.join(names)})" for names in schedule(spec, classes)]
     shown = " → ".join(tasks[:PREVIEWED] + ["…"] * (len(tasks) > PREVIEWED))
     each = per_class(spec, len(classes))
@@ -96,8 +96,8 @@ def use_example() -> None:
     _forget_order()
 
 
-@st.cache_data(show_spinner="Reading the dataset", max_entries=64, ttl=3600)
-def _classes(entry: catalogue.Entry) -> tuple[str, ...]:
+@st.cache_data(show_spinner="Reading the dataset", max_entries=64)
+def _classes(entry: catalogue.Entry, checksum: str) -> tuple[str, ...]:
     return files.read(entry).classes
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from lightgntk_app import actions, panels, services
 from lightgntk_app import continual_figures as figures
-from lightgntk_app import panels, services
 from lightgntk_app.frames import chart
 from lightgntk_app.text import plain
 from lightgntk_core.errors import UserError
@@ -40,8 +40,8 @@ _ENDINGS = {
 
 def start(spec: ContinualSpec) -> None:
     """Queue a run, and make it the one that is shown."""
-    st.query_params["run"] = services.submit(spec.model_dump(), KIND).id
-    st.session_state["matrix"] = spec.method
+    if run := actions.submit(spec.model_dump, KIND):
+        st.query_params["run"], st.session_state["matrix"] = run.id, spec.method
 
 
 def show(run: Run) -> None:
@@ -70,7 +70,7 @@ def show(run: Run) -> None:
     if not active and not services.read_only():
         with st.popover("Delete this run", help="Remove its results and its memories"):
             st.button(
-                "Delete it for good", type="primary", on_click=run.delete,
+                "Delete it for good", type="primary", on_click=actions.delete, args=([run],),
                 key=f"delete-{run.id}", help="This cannot be undone",
             )  # fmt: skip
 

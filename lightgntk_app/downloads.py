@@ -4,41 +4,47 @@ from functools import partial
 
 import streamlit as st
 
+from lightgntk_app import services
 from lightgntk_core.experiments.result import spec_of
 from lightgntk_core.experiments.stored import distilled_set, weights_of
 from lightgntk_core.storage.export import FORMATS
 from lightgntk_core.storage.runs import Run
 
 _WEIGHTS = {
-    "tuned": ("weights", "The fine-tuned backbone and head"),
-    "pretrained": ("backbone", "The backbone before fine-tuning, to reuse on another dataset"),
+    "tuned": ("weights", "The fine-tuned backbone and head, as safetensors"),
+    "pretrained": (
+        "backbone",
+        "The backbone before fine-tuning, to reuse on another dataset, as safetensors",
+    ),
 }
 
 
 def download_buttons(run: Run, seed: int) -> None:
     """Each file is made when its button is pressed."""
     spec = spec_of(run)
+    offers = [
+        (suffix, suffix, form.about, partial(_exported, run, seed, suffix))
+        for suffix, form in FORMATS.items()
+        if not (spec.method == "whole" and services.read_only())  # That set is the dataset.
+    ]
+    offers += [
+        (label, f"-{stage}.safetensors", about, partial(_weights, run, seed, stage))
+        for stage, (label, about) in _WEIGHTS.items()
+        if run.weights_path(seed, stage).exists()
+    ]
+    if not offers:
+        return
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
         st.markdown(":material/download:", width="content")
-        for suffix, form in FORMATS.items():
+        for label, ending, about, content in offers:
             st.download_button(
-                suffix,
-                partial(_exported, run, seed, suffix),
-                f"{spec.dataset}-{spec.method}-seed{seed}{suffix}",
-                help=f"Download. {form.about}.",
+                label,
+                content,
+                f"{spec.dataset}-{spec.method}-seed{seed}{ending}",
+                help=f"Download. {about}.",
                 on_click="ignore",
-                key=f"download-{run.id}{suffix}",
+                key=f"download-{run.id}{ending}",
             )
-        for stage, (label, about) in _WEIGHTS.items():
-            if run.weights_path(seed, stage).exists():
-                st.download_button(
-                    label,
-                    partial(_weights, run, seed, stage),
-                    f"{spec.dataset}-{spec.method}-seed{seed}-{stage}.safetensors",
-                    help=f"Download. {about}, as safetensors.",
-                    on_click="ignore",
-                    key=f"download-{run.id}-{stage}",
-                )
 
 
 def _weights(run: Run, seed: int, stage: str) -> bytes:

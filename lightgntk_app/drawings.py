@@ -3,7 +3,6 @@
 import networkx as nx
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
-from threadpoolctl import ThreadpoolController
 
 from lightgntk_app import palette
 from lightgntk_core.inspection.sketch import Sketch
@@ -14,8 +13,6 @@ ELEMENTS = {7: "#3388dd", 8: "#e0552b", 9: "#009e73", 15: "#cc79a7", 16: "#b8930
 SPRING_ABOVE = 200
 
 
-# On matrices this small, BLAS threads make the layout several times slower.
-@ThreadpoolController().wrap(limits=1, user_api="blas")
 def layout(graph: nx.Graph) -> np.ndarray:
     """Places [nodes, 2], longest side across. Separate components are set a little apart."""
     if len(graph) > SPRING_ABOVE:

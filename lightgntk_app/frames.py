@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from lightgntk_app.text import plain
+from lightgntk_core.data import disk
 from lightgntk_core.errors import UserError
 
 Click = Callable[[dict[str, Any]], dict[str, int]]
@@ -60,9 +61,9 @@ def tabs(names: list[str]) -> str:
 
 @contextmanager
 def kindly() -> Iterator[None]:
-    """Bad input ends the page with its message."""
+    """Bad input, or a file that cannot be read, ends the page with its message."""
     try:
         yield
-    except UserError as error:
-        st.error(plain(error))
+    except (UserError, OSError) as error:
+        st.error(plain(disk.explain(error)))
         st.stop()

@@ -5,7 +5,7 @@ from html import escape
 
 import streamlit as st
 
-from lightgntk_app import panels, services
+from lightgntk_app import actions, panels, services
 from lightgntk_app.text import plain
 from lightgntk_core.data import catalogue, files
 from lightgntk_core.experiments.result import Result
@@ -41,7 +41,7 @@ def launcher(sweep: Sweep) -> dict[Spec, Standing]:
             st.button(
                 f"Run {counted(len(wanted), 'cell')}",
                 type="primary",
-                on_click=services.complete,
+                on_click=actions.complete,
                 args=(wanted,),
                 disabled=services.read_only(),
                 help="Queues the cells that no stored run covers.",
@@ -60,7 +60,7 @@ def launcher(sweep: Sweep) -> dict[Spec, Standing]:
             )
             st.button(
                 "Cancel",
-                on_click=services.cancel,
+                on_click=actions.cancel,
                 args=(active,),
                 disabled=services.read_only(),
                 help="Stops the rest. Finished cells stay.",

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from lightgntk_app import import_report, import_upload, panels, services
+from lightgntk_app import actions, import_report, import_upload, panels, services
 from lightgntk_app.text import plain
 from lightgntk_core.data import imported
 from lightgntk_core.importing import job, saving
@@ -32,8 +32,9 @@ def show(run: Run) -> None:
     else:
         st.caption(_ENDS.get(status["state"], "Saved."))
     st.button(
-        "Discard", on_click=job.discard, args=(run,), disabled=services.read_only(),
-        help="Forget this check and its copy of the files.", key=f"discard-{run.id}",
+        "Discard", on_click=actions.guarded(job.discard), args=(run,),
+        disabled=services.read_only(), help="Forget this check and its copy of the files.",
+        key=f"discard-{run.id}",
     )  # fmt: skip
 
 
@@ -41,10 +42,9 @@ def show(run: Run) -> None:
 def _follow(run: Run) -> None:
     if not run.folder.exists() or (status := run.status())["state"] not in ACTIVE:
         st.rerun()
-    doing = "cancelling" if run.cancelled else status.get("stage", "queued")
     bar, button = st.columns([5, 1], vertical_alignment="bottom")
-    bar.progress(float(status.get("done", 0)), doing.capitalize())
+    bar.progress(float(status.get("done", 0)), panels.activity(run, status).capitalize())
     button.button(
-        "Cancel", on_click=run.cancel, disabled=services.read_only(), width="stretch",
-        help="Stop this check. Nothing is saved.", key=f"cancel-{run.id}",
+        "Cancel", on_click=actions.cancel, args=([run],), disabled=services.read_only(),
+        width="stretch", help="Stop this check. Nothing is saved.", key=f"cancel-{run.id}",
     )  # fmt: skip

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from lightgntk_app import import_report, panels, services
+from lightgntk_app import actions, import_report, panels, services
 from lightgntk_app.downloads import download_buttons
 from lightgntk_app.text import plain
 from lightgntk_core.data import imported
@@ -41,8 +41,9 @@ def show(names: list[str]) -> None:
         with left.popover("Delete this dataset", icon=":material/delete:", help=about):
             st.caption(about)
             st.button(
-                f"Delete {plain(name)} for good", type="primary", on_click=imported.delete,
-                args=(name,), help="This cannot be undone.", key=f"delete-{name}",
+                f"Delete {plain(name)} for good", type="primary",
+                on_click=actions.guarded(imported.delete), args=(name,),
+                help="This cannot be undone.", key=f"delete-{name}",
             )  # fmt: skip
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from lightgntk_app import palette, services
+from lightgntk_app import actions, palette, services
 from lightgntk_app.frames import chart
 from lightgntk_app.text import plain
 from lightgntk_core.data.imported import Record
@@ -47,9 +47,9 @@ def offer_to_save(record: Record, save: Callable[[str | None], str], key: str) -
         "Save dataset", type="primary", width="stretch", disabled=services.read_only(),
         help="Keep it in the workspace. Nothing is saved until you do.", key=f"save-{key}",
     )  # fmt: skip
-    if pressed:
-        st.session_state["saved"] = save(name.strip() or None)
-    return pressed
+    if saved := pressed and actions.guarded(save)(name.strip() or None):
+        st.session_state["saved"] = saved
+    return bool(saved)
 
 
 def class_sizes(classes: dict[str, int]) -> go.Figure:

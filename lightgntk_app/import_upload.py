@@ -6,7 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from lightgntk_app import import_report, services
+from lightgntk_app import actions, import_report, services
 from lightgntk_app.frames import chart
 from lightgntk_core.importing import building, job, limits, opening, saving
 from lightgntk_core.importing.mapping import Mapping
@@ -63,12 +63,13 @@ def review(
         if classes := _survey(key, mapping.model_dump_json(), source, mapping):
             chart(import_report.class_sizes(classes), "survey")
         form.caption("This is a large import. You save or discard it once it has been checked.")
-        done = form.button(
+        pressed = form.button(
             "Check in the background", type="primary", width="stretch",
             help="It goes on if you leave this page, and you can cancel it.",
         )  # fmt: skip
-        if done:
-            services.submit(job.prepare(_contents(uploads), mapping), "imports")
+        done = pressed and bool(
+            actions.submit(partial(job.prepare, _contents(uploads), mapping), "imports")
+        )
     else:
         draft = _draft(key, mapping.model_dump_json(), source, mapping)
         with st.container(border=True):

@@ -4,11 +4,9 @@ from typing import Any
 
 import streamlit as st
 
-from lightgntk_app import services
+from lightgntk_app import actions, services
 from lightgntk_app.controls import COUNTED, bound, describe, forget, put
-from lightgntk_app.text import plain
 from lightgntk_core.data import catalogue
-from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.spec import (
     DEFAULTS,
     OWN,
@@ -145,21 +143,15 @@ def own_model(dataset: str) -> None:
 
         if upload := st.session_state["model_file"]:
             kind = "backbone" if upload.name.lower().endswith(".safetensors") else "embeddings"
-            try:
-                name = shelve(kind, dataset, (upload.name, upload.getvalue()))
-            except UserError as error:
-                put("model_error", str(error))
-                return
+            name = shelve(kind, dataset, (upload.name, upload.getvalue()))
             for each in OWN:
                 put(each, name if each == kind else None)
 
     st.file_uploader(
         "Upload a backbone or embeddings",
         key="model_file",
-        on_change=keep,
+        on_change=actions.guarded(keep),
         disabled=services.read_only(),
         help="A .safetensors backbone that a run exported; or a matrix with a row for each "
         "graph or node, as .npy, .npz, CSV or Parquet.",
     )
-    if error := st.session_state.pop("model_error", None):
-        st.error(plain(error))

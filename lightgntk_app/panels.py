@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from lightgntk_app import comparison, services
+from lightgntk_app import actions, comparison, services, waiting
 from lightgntk_app.figures import runs as figures
 from lightgntk_app.frames import chart
 from lightgntk_app.text import plain
@@ -29,7 +29,7 @@ def dataset_facts(entry: Entry, level: str) -> None:
         st.caption("Not on this machine yet. It is downloaded when you launch.")
         return
     try:
-        facts, metric = _describe(entry.name, level)
+        facts, metric = _describe(entry.name, level, files.checksum(entry))
     except UserError as error:
         st.error(plain(error))
         return
@@ -41,8 +41,8 @@ def dataset_facts(entry: Entry, level: str) -> None:
     st.caption(f"{split} {items}, scored by {metric_name(metric)}.{held_out}")
 
 
-@st.cache_data(show_spinner="Reading the dataset", max_entries=64, ttl=3600)
-def _describe(dataset: str, level: str) -> tuple[dict[str, int], str]:
+@st.cache_data(show_spinner="Reading the dataset", max_entries=64)
+def _describe(dataset: str, level: str, checksum: str) -> tuple[dict[str, int], str]:
     """A task's statistics and its metric."""
     from lightgntk_core.experiments.pipeline import load_task
 
@@ -64,7 +64,7 @@ def follow(shown: comparison.Statuses) -> None:
         if len(runs) > 1 and st.button(
             "Cancel all", disabled=services.read_only(), help="Stops these runs."
         ):
-            services.cancel(runs)
+            actions.cancel(runs)
 
     with st.container():
         if runs:
@@ -84,8 +84,15 @@ def redraw_on_change(runs: Sequence[Run]) -> None:
         watch()
 
 
+def activity(run: Run, status: dict[str, Any]) -> str:
+    """What an unfinished run is doing."""
+    if status["state"] == "queued":
+        return waiting.place(run)
+    return "cancelling" if run.cancelled else status.get("stage", "starting")
+
+
 def progress(run: Run, status: dict[str, Any], spec: Spec) -> None:
-    doing = "cancelling" if run.cancelled else status.get("stage", "queued")
+    doing = activity(run, status)
     if "seed" in status and spec.seeds > 1:
         doing += f", seed {status['seed'] + 1} of {spec.seeds}"
     bar, button = st.columns([6, 1], vertical_alignment="bottom")
@@ -100,7 +107,7 @@ def progress(run: Run, status: dict[str, Any], spec: Spec) -> None:
         width="stretch",
         help="Stops this run. Its finished stages stay in the cache.",
     ):
-        services.cancel([run])
+        actions.cancel([run])
     if status.get("curve"):
         chart(figures.curves(pd.DataFrame(status["curve"]).to_dict("list")), f"live-{run.id}")
 
@@ -115,14 +122,17 @@ def outcomes(runs: comparison.Statuses) -> None:
         if state == "failed":
             st.error(f"{names} failed. {plain(error)}")
         elif state == "interrupted":
-            st.warning(f"{names}: the worker stopped. Resume it on the Runs page.")
+            st.warning(f"{names}: the worker or the app stopped. Resume it on the Runs page.")
         elif state == "cancelled":
             st.caption(f"{names}: cancelled.")
 
 
 def title(spec: Spec) -> str:
-    seeds = counted(spec.seeds, "seed")
-    return f"{spec.dataset} · {spec.level} level · {spec.budget} · {seeds}"
+    """All that the spec's label and its evaluator's name leave out."""
+    named = "dataset", "level", "evaluator", "seeds"
+    options = [f"{n} {v}" for n, v in spec.chosen().items() if n in spec.protocol().keys() - named]
+    facts = spec.dataset, f"{spec.level} level", spec.budget, counted(spec.seeds, "seed")
+    return " · ".join([*facts, *(option for option in options if option not in spec.label)])
 
 
 @lru_cache(maxsize=4096)

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from lightgntk_app import comparison, panels, services
+from lightgntk_app import actions, comparison, panels, services
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.storage.runs import ACTIVE, Run
 
@@ -68,7 +68,7 @@ def offer(message: str, label: str, specs: list[Spec], runs: Sequence[Run]) -> N
     st.button(
         label,
         type="primary",
-        on_click=services.launch,
+        on_click=actions.launch,
         args=(specs,),
         disabled=bool(shown) or services.read_only(),
         help=f"Queues {', '.join(spec.method for spec in specs)}. The page then fills in.",

@@ -6,7 +6,7 @@ import streamlit as st
 
 from lightgntk_app import grid_form, grids, services
 from lightgntk_app.figures import compare as figures
-from lightgntk_app.frames import chart, kindly, tabs
+from lightgntk_app.frames import chart, tabs
 from lightgntk_app.text import heading
 from lightgntk_core.experiments.result import PHASES, Result
 from lightgntk_core.experiments.sweeps.grid import Sweep
@@ -22,8 +22,7 @@ def seconds(result: Result) -> float:
 
 
 heading("Compare", "Methods side by side, on the same splits, backbone and evaluator.")
-with kindly():
-    grid = grid_form.form()
+grid = grid_form.form()
 tab = tabs(["Tables", "Budget and time", "Evaluators", "K × L", "Ridge"])
 if tab != "Tables":
     grid = grid_form.narrowed(grid, one_budget=tab != "Budget and time")

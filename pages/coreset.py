@@ -3,10 +3,10 @@
 import pandas as pd
 import streamlit as st
 
-from lightgntk_app import cached, comparison, controls, gallery, pickers
+from lightgntk_app import cached, comparison, controls, gallery, pickers, viewpoint
 from lightgntk_app.downloads import download_buttons
 from lightgntk_app.figures import coreset as figures
-from lightgntk_app.frames import chart, explained, kindly, tabs
+from lightgntk_app.frames import chart, explained, tabs
 from lightgntk_app.text import heading, plain, share
 from lightgntk_core.experiments.result import spec_of
 from lightgntk_core.inspection.coverage import PROJECTIONS, sizes
@@ -30,7 +30,7 @@ with toolbar[0]:
     else:
         run = pickers.run(runs)
 with toolbar[1]:
-    view, spec = cached.View(run, pickers.seed(run)), spec_of(run)
+    seed = pickers.seed(run)
 projection = toolbar[2].segmented_control(
     "Map", PROJECTIONS, default=PROJECTIONS[0], required=True, width="stretch",
     **controls.bound(
@@ -38,8 +38,8 @@ projection = toolbar[2].segmented_control(
         "components, or by t-SNE, which takes a few seconds.",
     ),
 )  # fmt: skip
-with kindly():
-    ours = cached.coverage(view, None)
+view, spec = viewpoint.view(run, seed), spec_of(run)
+ours = cached.coverage(view, None)
 subject, distilled, task = ours.subject, ours.distilled, ours.subject.task
 tab = tabs(["Map and gallery", "List", "Coverage", *["Side by side"] * (not in_memory)])
 
@@ -105,12 +105,11 @@ else:
     if spec.embeddings:  # Synthetic samples have no precomputed embeddings.
         others = [r for r in others if not METHODS[r.record["spec"]["method"]].synthetic]
     if not others:
-        with kindly():
-            rival = next(each for each in spec.baselines()[::-1] if each.method != "whole")
+        rival = next(each for each in spec.baselines()[::-1] if each.method != "whole")
         message = "No other distilled set shares this one's data, split and seed."
         pickers.offer(message, f"Run {rival.method} beside it", [rival], Run.all())
     rival_run = pickers.run(others, "beside", "Beside", "Another set from the same data and seed.")
-    other = cached.View(rival_run, view.seed)
+    other = cached.View.of(rival_run, view.seed)
     both = {run: ours, rival_run: cached.coverage(view, other)}
     rows, (places, *sets) = cached.chart(view, projection, other)
     columns = st.columns(2, gap="large")

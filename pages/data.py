@@ -14,6 +14,7 @@ form, view = st.columns([2, 3], gap="large")
 with form:
     uploads = import_upload.files()
     if services.read_only():
+        uploads = []
         st.caption("This app is read-only: it shows imported datasets and takes no uploads.")
 
 with view:

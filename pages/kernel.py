@@ -4,10 +4,10 @@ from functools import partial
 
 import streamlit as st
 
-from lightgntk_app import cached, comparison, controls, gallery, pickers
+from lightgntk_app import cached, comparison, controls, gallery, pickers, viewpoint
 from lightgntk_app.figures import kernel as figures
 from lightgntk_app.figures.spectrum import strategies
-from lightgntk_app.frames import chart, explained, kindly, tabs
+from lightgntk_app.frames import chart, explained, tabs
 from lightgntk_app.text import heading, share
 from lightgntk_core.experiments.result import spec_of
 from lightgntk_core.inspection.fidelity import RATES
@@ -25,9 +25,9 @@ toolbar = st.columns([8, 2, 3], vertical_alignment="bottom")
 with toolbar[0]:
     run = pickers.run(runs)
 with toolbar[1]:
-    view, spec = cached.View(run, pickers.seed(run)), spec_of(run)
-with kindly():
-    subject = cached.subject(view)
+    seed = pickers.seed(run)
+view, spec = viewpoint.view(run, seed), spec_of(run)
+subject = cached.subject(view)
 task, synthetic = subject.task, subject.distilled.picks is None
 names = ["Heatmap", "Exact and sampled", "Scores", "Alignment and shift"]
 tab = tabs(["Synthetic set", *names] if synthetic else names)
@@ -58,8 +58,7 @@ if tab == "Heatmap":
                 )
             )
 elif tab == "Exact and sampled":
-    with kindly():
-        fidelity = cached.fidelity(view)
+    fidelity = cached.fidelity(view)
     left, right = st.columns([3, 2], gap="large")
     p = left.select_slider(
         "p", RATES, 0.1, **controls.bound("keep", "The share of eigenpairs kept.")
@@ -125,8 +124,7 @@ elif tab == "Alignment and shift":
         r"\mathrm{MMD}^2 = \|\bar\phi_{\mathrm{valid}} - \bar\phi_{\mathrm{test}}\|^2",
     )  # fmt: skip
 else:
-    with kindly():
-        found = cached.set_kernels(view)
+    found = cached.set_kernels(view)
     explained(
         figures.set_kernels(found, task.classes, False), "own",
         "$K_{SS}$ compares the synthetic items with one another. Bright blocks on the diagonal "

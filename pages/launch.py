@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from lightgntk_app import comparison, controls, launch_form, panels, services
+from lightgntk_app import actions, comparison, controls, launch_form, panels, services
 from lightgntk_app.figures import runs as figures
 from lightgntk_app.frames import chart
 from lightgntk_app.text import footer, heading, plain
@@ -17,6 +17,7 @@ heading(
 )
 form, view = st.columns([2, 3], gap="large")
 facts, entry = view.container(), None
+own = st.session_state.setdefault("launches", st.query_params.get_all("launch"))
 
 with form:
     try:
@@ -38,14 +39,15 @@ with form:
                     "compare", "Also runs these, with the same data, budget and evaluator."
                 ),
             )
-            if st.button(
+            pressed = st.button(
                 "Launch",
                 type="primary",
                 width="stretch",
                 disabled=services.read_only(),
                 help="Queues the run. It carries on if you leave this page.",
-            ):
-                services.launch([spec, *rivals] if compared else [spec])
+            )
+            if pressed and (name := actions.launch([spec, *rivals] if compared else [spec])):
+                own.append(name)
     except UserError as error:
         (action if entry else form).error(plain(error))
     if services.read_only():
@@ -53,7 +55,9 @@ with form:
 
 with view:
     launched = (run for run in reversed(Run.all()) if run.record["launch"])
-    runs = [run for run in launched if not run.record["launch"].startswith(services.GRID)]
+    runs = [run for run in launched if not run.record["launch"].startswith(actions.UNLISTED)]
+    if mine := [run for run in runs if run.record["launch"] in own]:  # Others may launch too.
+        runs, st.query_params["launch"] = mine, own[-1]
     latest = [run for run in runs if run.record["launch"] == runs[-1].record["launch"]]
     earlier = [run for run in runs if run not in latest and run.status()["state"] in ACTIVE]
     shown = comparison.statuses(latest)

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from lightgntk_app import comparison, panels, pickers, services
+from lightgntk_app import actions, comparison, panels, pickers, services
 from lightgntk_app.downloads import download_buttons
 from lightgntk_app.figures import runs as figures
 from lightgntk_app.frames import chart
@@ -43,13 +43,14 @@ with main:
         except UserError:  # The dataset is no longer on this machine.
             missing = []
         label = f"Run the missing baselines: {', '.join(each.method for each in missing)}"
-        if missing and st.button(
-            label,
-            disabled=services.read_only(),
-            help="Queues them with this run's data, budget and evaluator.",
-        ):
-            services.launch(missing, run.record["launch"])
-            st.rerun()
+        if missing:
+            st.button(
+                label,
+                on_click=actions.launch,
+                args=(missing, run.record["launch"]),
+                disabled=services.read_only(),
+                help="Queues them with this run's data, budget and evaluator.",
+            )
 
 with side:
     st.markdown("**Reproduce**")

@@ -2,7 +2,16 @@
 
 import streamlit as st
 
-from lightgntk_app import comparison, controls, launch_form, panels, pickers, services
+from lightgntk_app import (
+    actions,
+    comparison,
+    controls,
+    launch_form,
+    panels,
+    pickers,
+    services,
+    waiting,
+)
 from lightgntk_app.text import footer, heading, plain
 from lightgntk_core.experiments.result import metric_name, score_text, spec_of
 from lightgntk_core.storage.runs import ACTIVE, Run
@@ -22,32 +31,33 @@ def confirm(doomed: list[Run]) -> None:
     st.caption("Their results, distilled sets and weights go. This cannot be undone.")
     with st.container(horizontal=True):
         label = f"Delete {counted(len(doomed), 'run')}"
-        if st.button(label, type="primary", help="Removes their folders from the workspace."):
-            services.delete(doomed)
+        about = "Removes their folders from the workspace."
+        if st.button(label, type="primary", help=about) and actions.delete(doomed):
             st.rerun()
         if st.button("Keep", help="Closes this, and deletes nothing."):
             st.rerun()
 
 
-def actions(chosen: list[Run], key: str, suffix: str = "") -> None:
+def buttons(chosen: list[Run], key: str, suffix: str = "") -> None:
     """The buttons that apply to any of these runs."""
     active, stopped, ended = (
         [run for run in chosen if states[run] in wanted]
         for wanted in (ACTIVE, STOPPED, ("done", *STOPPED))
     )
-    buttons = (
-        ("Cancel", active, services.cancel, "Stops it. Finished stages stay in the cache."),
-        ("Resume", stopped, services.resume, "Queues it again, and reuses its finished stages."),
+    offered = (
+        ("Cancel", active, actions.cancel, "Stops it. Finished stages stay in the cache."),
+        ("Resume", stopped, actions.resume, "Queues it again, and reuses its finished stages."),
         ("Delete", ended, confirm, "Asks first."),
     )
-    for label, runs, act, about in buttons:
+    for label, runs, act, about in offered:
         text = label + suffix.format(len(runs))
-        if runs and st.button(
-            text, key=f"{label}-{key}", help=about, disabled=services.read_only()
+        locked = services.read_only()
+        if (
+            runs
+            and st.button(text, key=f"{label}-{key}", help=about, disabled=locked)
+            and act(runs)
         ):
-            act(runs)
-            if act is not confirm:
-                st.rerun()
+            st.rerun()
 
 
 heading("Runs", "Every distillation, from here or from the command line, newest first.")
@@ -84,14 +94,16 @@ with st.container(horizontal=True, vertical_alignment="center"):
         -(-len(runs) // PER_PAGE), key="page", bind="query-params", max_visible_pages=5, width=280
     )
     if len(runs) > 1:
-        actions(runs, "all", " these {:,}")
+        buttons(runs, "all", " these {:,}")
 
 shown = runs[(page - 1) * PER_PAGE :][:PER_PAGE]
 for run, status in comparison.statuses(shown).items():
     spec, state = spec_of(run), status["state"]
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         outcome = plain(status.get("error") or status.get("stage", ""))
-        if state == "done":
+        if state == "queued":
+            outcome = waiting.place(run)
+        elif state == "done":
             result = comparison.result_of(run)
             outcome = f"**{score_text(result.scores)}** {metric_name(result.metric)}"
         badge = f":{COLOURS.get(state, 'orange')}-badge[{state}]"
@@ -112,7 +124,7 @@ for run, status in comparison.statuses(shown).items():
             query_params=launch_form.form_of(spec),
             help="Opens the Launch page with this run's options.",
         )
-        actions([run], run.id)
+        buttons([run], run.id)
 
 panels.redraw_on_change([run for run in everything if states[run] in ACTIVE or run in shown])
 footer()

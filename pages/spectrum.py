@@ -4,7 +4,7 @@ import streamlit as st
 
 from lightgntk_app import cached, controls
 from lightgntk_app.figures import spectrum as figures
-from lightgntk_app.frames import chart, explained, kindly, tabs
+from lightgntk_app.frames import chart, explained, tabs
 from lightgntk_app.text import heading, plain, share
 from lightgntk_core.data import catalogue, files
 from lightgntk_core.inspection.lesson import RATES, STRATEGIES, TEXTBOOK
@@ -21,7 +21,7 @@ name = toolbar[0].selectbox(
     **controls.bound("graph", "A textbook graph, or a dataset that is on this machine."),
 )  # fmt: skip
 population, notes = None, []
-with toolbar[1], kindly():
+with toolbar[1]:
     if name in TEXTBOOK:
         size = st.slider("Nodes", 6, 100, 24, **controls.bound("nodes", "The graph's size."))
         lesson, places = cached.lesson(name, size)
@@ -51,8 +51,7 @@ toolbar[4].button(
 )
 
 if population:
-    with kindly():
-        lesson, places = cached.lesson(source, number - 1)
+    lesson, places = cached.lesson(source, number - 1)
     [sample] = population.task.names(population.anchors[number - 1 : number])
     noun = "Graph" if source.level == "graph" else "The subgraph of node"
     notes = [f"{noun} {plain(sample)}, of {lesson.nodes} nodes.", *population.notes]

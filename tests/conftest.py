@@ -7,6 +7,7 @@ import torch
 from hypothesis import settings
 
 from benchmarks.driving import CHROMIUM
+from lightgntk_core.data import files
 
 # Tests run side by side, so each, with any process that it starts, takes one core.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -39,6 +40,7 @@ def home(tmp_path, monkeypatch):
         return resolve(host, *arguments, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    monkeypatch.setattr(files, "may_download", True)  # A page run in this process turns it off.
     torch.manual_seed(0)
     return tmp_path / "home"
 

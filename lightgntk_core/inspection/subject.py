@@ -12,7 +12,6 @@ from torch.nn import functional as F
 from lightgntk_core.data.task import Split, Task
 from lightgntk_core.experiments.pipeline import Pipeline
 from lightgntk_core.experiments.result import spec_of
-from lightgntk_core.experiments.spec import defaults_for
 from lightgntk_core.experiments.stored import distilled_set, task_of
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.models.backbone import Encoder
@@ -34,13 +33,12 @@ class Subject:
     inputs: Task | None = None
 
     @staticmethod
-    def of(run: Run, seed: int) -> Subject:
-        """A run that had no backbone is seen through the default one for its seed."""
+    def of(run: Run, seed: int, lender: Run | None = None) -> Subject:
+        """Nothing is trained. A run with no backbone has the `lender`'s, or an untrained one."""
         spec, task = spec_of(run), task_of(run, seed)
-        usual = {"pretrain_steps": defaults_for(spec.level, spec.method)["pretrain_steps"]}
-        changes = {"device": "cpu"} | (usual if spec.pretrain_steps is None else {})
+        changes = {"device": "cpu", "pretrain_steps": 0}
         pipeline = Pipeline(task, spec.model_copy(update=changes), seed)
-        kept = weights.kept(run, seed, "pretrained")
+        kept = weights.kept(lender or run, seed, "pretrained")
         encoder, inputs = kept.backbone() if kept else pipeline.backbone, pipeline.inputs
         h = encoder.embed(encoder.batches(inputs.graph, task.train + task.valid))
         return Subject(task, distilled_set(run, seed), h, encoder, inputs)
