@@ -16,7 +16,8 @@ from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.experiments.sweeps.ledger import claim
 from lightgntk_core.storage.runs import ACTIVE, Run
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 UNLISTED = "grid-"
 """Starts the launch names that the Launch page leaves out: a grid's, and a resumed run's."""
 _queueing = threading.Lock()

@@ -129,10 +129,11 @@ def outcomes(runs: comparison.Statuses) -> None:
 
 def title(spec: Spec) -> str:
     """All that the spec's label and its evaluator's name leave out."""
-    named = "dataset", "level", "evaluator", "seeds"
-    options = [f"{n} {v}" for n, v in spec.chosen().items() if n in spec.protocol().keys() - named]
-    facts = spec.dataset, f"{spec.level} level", spec.budget, counted(spec.seeds, "seed")
-    return " · ".join([*facts, *(option for option in options if option not in spec.label)])
+    shared = spec.protocol() if spec.evaluator else spec.values(("seed", "device"))
+    unnamed = shared.keys() - {"dataset", "level", "evaluator", "seeds"}
+    options = [f"{name} {value}" for name, value in spec.chosen().items() if name in unnamed]
+    seeds = counted(spec.seeds, "seed")
+    return " · ".join([spec.dataset, f"{spec.level} level", spec.budget, seeds, *options])
 
 
 @lru_cache(maxsize=4096)

@@ -5,7 +5,7 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -76,9 +76,10 @@ def _turn(name: str, waiting: Progress) -> Iterator[None]:
     with ExitStack() as held:
         with _usable():
             while not lock.is_locked:
-                with suppress(Timeout):
+                try:
                     held.enter_context(lock)
-                waiting(0)
+                except Timeout:
+                    waiting(0)
         yield
         with _usable():
             path.unlink()

@@ -39,12 +39,6 @@ def opened(name, **query):
     return app
 
 
-@pytest.fixture
-def read_only(monkeypatch):
-    """No worker is started."""
-    monkeypatch.setenv(services.READ_ONLY, "1")
-
-
 def quick(dataset, **options):
     return lg.run(lg.Spec(dataset=dataset, per_class=2, pretrain_steps=3, **options))
 

@@ -1,5 +1,6 @@
 """Things go wrong in real processes, and no finished work is lost."""
 
+import errno
 import multiprocessing
 import os
 import shutil
@@ -8,6 +9,7 @@ import signal
 import pytest
 
 import lightgntk_core as lg
+from lightgntk_app import actions, services
 from lightgntk_core.cli import main
 from lightgntk_core.experiments import pipeline
 from lightgntk_core.experiments.result import STAGES
@@ -59,6 +61,34 @@ def test_a_full_disk_gives_a_message_and_leaves_the_rest_usable(home, capfd):
     failed, kept = Run.all()
     assert failed.status()["state"] == "failed" and outcome(lg.Result.of(kept)) == outcome(earlier)
     assert not [*home.rglob("*.part")] and execute(failed.requeue()).scores
+
+
+def test_a_disk_with_no_room_for_a_state_still_records_the_failure(home):
+    run = Run.create(SPEC.model_dump())
+
+    def with_no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+        for attempt in (lambda: execute(run), run.requeue, lambda: lg.run(SPEC)):
+            with pytest.raises(OSError, match="File too large"):
+                attempt()
+
+    assert forked(with_no_room) == 0
+    assert "The disk is full" in run.status()["error"]
+    assert [*home.glob("workspace/runs/*")] == [run.folder] and execute(run.requeue()).scores
+
+
+def test_a_disk_that_fills_during_a_launch_leaves_no_run_waiting(monkeypatch):
+    def create_until_full(*arguments, create=Run.create):
+        if Run.all():
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return create(*arguments)
+
+    specs = [SPEC, *SPEC.baselines()]
+    monkeypatch.setattr(Run, "create", create_until_full)
+    monkeypatch.setattr(services, "workers", lambda: None)
+    assert actions.launch(specs) is None and Run.all() == []
+    actions.complete(specs)
+    assert ["The disk is full" in run.status()["error"] for run in Run.all()] == [True]
 
 
 @pytest.mark.parametrize("pattern", ["**/*.val", "cache.db"])

@@ -1,14 +1,23 @@
+import os
 import shutil
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import diskcache
 import pytest
 import torch
 
+import lightgntk_core as lg
+from lightgntk_core.data import files
 from lightgntk_core.data.tree import fingerprint
+from lightgntk_core.errors import Cancelled
 from lightgntk_core.storage import cache as stage_cache
 from lightgntk_core.storage.cache import StageCache
 from lightgntk_core.storage.codec import decode, encode
+from lightgntk_core.version import STAGE_VERSIONS
+from tests.data.test_readers import tu_files
 from tests.helpers import LEVELS, task_at
 
 CPU = torch.device("cpu")
@@ -60,3 +69,64 @@ def test_an_oversize_value_evicts_nothing(monkeypatch):
     cache.get(("small",), lambda: 1)
     cache.get(("large",), lambda: torch.zeros(200_000))
     assert cache.get(("small",), lambda: 2)[0] == 1
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_one_computes_while_others_wait_untimed_and_may_cancel(fails, home, monkeypatch):
+    now, begun, release = [0.0], threading.Event(), threading.Event()
+    monkeypatch.setattr(stage_cache, "time", SimpleNamespace(perf_counter=lambda: now[0]))
+
+    def first():
+        begun.set()
+        release.wait(60)
+        now[0] += 5
+        return 1 / 0 if fails else "first"
+
+    def cancel(done):
+        raise Cancelled
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(StageCache(CPU).get, ("a",), first)
+        begun.wait(60)
+        with pytest.raises(Cancelled):
+            StageCache(CPU).get(("a",), lambda: "cancelled", cancel)
+        cache = StageCache(CPU)
+
+        def inner():
+            return cache.get(("a",), lambda: "second", lambda _: release.set())[0]
+
+        assert cache.get(("outer",), inner) == (("second", 0) if fails else ("first", 5))
+    assert not [*home.glob("cache/locks/*")]
+
+
+def test_a_raised_version_computes_its_stage_again(monkeypatch):
+    spec, computed = lg.Spec(dataset="motifs-100", pretrain_steps=1, per_class=1, p=0.5), []
+    lg.run(spec)
+    get = StageCache.get
+
+    def noting(self, key, compute, *more):
+        return get(self, key, lambda: computed.append(key[0]) or compute(), *more)
+
+    monkeypatch.setattr(StageCache, "get", noting)
+    following = {
+        "pretrain": {"kernel", "distill", "evaluate"},
+        "spectra": {"kernel", "distill"},
+        "kernel": {"distill"},
+    }
+    for stage, version in STAGE_VERSIONS.items():
+        computed.clear()
+        monkeypatch.setitem(STAGE_VERSIONS, stage, version + 1)
+        lg.run(spec)
+        assert {*computed} == {stage, *following.get(stage, ())}
+
+
+@pytest.mark.parametrize("age", [0, 10])
+def test_a_raw_file_edited_with_its_size_and_time_kept_is_read_again(age, data, monkeypatch):
+    tu_files(data / "TUDataset/Toy/raw")
+    monkeypatch.setattr(files, "SETTLED_SECONDS", files.SETTLED_SECONDS - age)
+    before, labels = lg.load("Toy"), data / "TUDataset/Toy/raw/Toy_graph_labels.txt"
+    was = labels.stat()
+    labels.write_bytes(b"".join(reversed(labels.read_bytes().splitlines(keepends=True))))
+    os.utime(labels, ns=(was.st_atime_ns, was.st_mtime_ns))
+    assert labels.stat().st_size == was.st_size
+    assert lg.load("Toy").fingerprint != before.fingerprint

@@ -6,7 +6,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from lightgntk_core.data import catalogue, files
+from lightgntk_core.data import catalogue, disk, files
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.result import Result, basis
 from lightgntk_core.experiments.spec import Spec
@@ -57,11 +57,16 @@ def claim(specs: Iterable[Spec], launch: str | None = None) -> list[Run]:
     (workspace := home() / "workspace").mkdir(parents=True, exist_ok=True)
     queued = []
     with FileLock(workspace / "sweeps.lock"):
-        for spec, standing in standings(specs).items():
-            if standing.run is None:
-                queued.append(Run.create(spec.model_dump(), launch))
-            elif standing.wanted or standing.state == "queued":
-                queued.append(standing.run.requeue(launch))
+        try:
+            for spec, standing in standings(specs).items():
+                if standing.run is None:
+                    queued.append(Run.create(spec.model_dump(), launch))
+                elif standing.wanted or standing.state == "queued":
+                    queued.append(standing.run.requeue(launch))
+        except OSError as error:  # No one would take up those that are queued so far.
+            for run in queued:
+                run.report("failed", error=disk.explain(error))
+            raise
     return queued
 
 
