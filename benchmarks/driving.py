@@ -16,6 +16,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from lightgntk_app import services
 
+COMMAND = sys.executable, "-c", "from lightgntk_core.cli import main; main()"
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
@@ -43,8 +44,7 @@ def server(
     """`lightgntk app` in a folder, or else `streamlit run app.py` in the checkout."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = [sys.executable, "-c", "from lightgntk_core.cli import main; main()", "app"]
-    command += ["--port", str(port), *options]
+    command = [*COMMAND, "app", "--port", str(port), *options]
     if checkout:
         command, folder = [sys.executable, "-m", "streamlit", "run", "app.py"], services.ROOT
         command += ["--server.port", str(port)]

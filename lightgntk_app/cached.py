@@ -13,7 +13,7 @@ from lightgntk_app import drawings, services
 from lightgntk_core.data import catalogue, files
 from lightgntk_core.data.smiles import smiles_of
 from lightgntk_core.experiments.continual.stored import final_memory
-from lightgntk_core.experiments.pipeline import load_task
+from lightgntk_core.experiments.loading import load_task
 from lightgntk_core.experiments.stored import distilled_set
 from lightgntk_core.inspection import coverage as coverages
 from lightgntk_core.inspection import similarity as similarities

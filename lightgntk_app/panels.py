@@ -44,7 +44,7 @@ def dataset_facts(entry: Entry, level: str) -> None:
 @st.cache_data(show_spinner="Reading the dataset", max_entries=64)
 def _describe(dataset: str, level: str, checksum: str) -> tuple[dict[str, int], str]:
     """A task's statistics and its metric."""
-    from lightgntk_core.experiments.pipeline import load_task
+    from lightgntk_core.experiments.loading import load_task
 
     task, _ = load_task(dataset, level, 0)
     return task.statistics(), task.metric

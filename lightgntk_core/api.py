@@ -8,9 +8,10 @@ from lightgntk_core.data.task import Task
 from lightgntk_core.data.tree import moved
 from lightgntk_core.errors import UserError
 from lightgntk_core.evaluation.trial import Evaluation
-from lightgntk_core.experiments import devices
+from lightgntk_core.experiments import devices, memory
 from lightgntk_core.experiments.bringing import named
-from lightgntk_core.experiments.pipeline import Pipeline, load_task
+from lightgntk_core.experiments.loading import load_task
+from lightgntk_core.experiments.pipeline import Pipeline
 from lightgntk_core.experiments.result import Result
 from lightgntk_core.experiments.running import Listener, execute
 from lightgntk_core.experiments.spec import OWN, Spec, options_for
@@ -35,23 +36,26 @@ def load(dataset: Any, level: str | None = None, split_seed: int = 0, **mapping:
     return load_task(spec.dataset, spec.level, split_seed)[0]
 
 
+@memory.explained()
 def pretrain(task: Task, **options: Any) -> Weights:
     """A backbone fitted to the task without labels, to `save` or to pass as `backbone=`."""
     if given := options.keys() & OWN:
         raise UserError(f"pretrain makes a backbone, so it takes no {min(given)}.")
-    pipeline = _pipeline(task, {}, options)
+    pipeline = _pipeline(task, {}, options, "pretrain")
     return Weights.of(pipeline.backbone, pipeline.origin)
 
 
+@memory.explained()
 def distill(task: Task, method: str | None = None, **options: Any) -> Distilled:
     """Distil the task's training split, with one seed.
 
     `backbone` may be your own `torch.nn.Module`, the result of `pretrain`, or a saved one's path.
     `embeddings` may be a matrix or a file, with a row for each graph or node.
     """
-    return _pipeline(task, {"method": method}, options).distill()
+    return _pipeline(task, {"method": method}, options, "distill").distill()
 
 
+@memory.explained()
 def evaluate(
     task: Task, distilled: Distilled, evaluator: str | None = None, **options: Any
 ) -> Evaluation:
@@ -72,7 +76,9 @@ def evaluate(
             raise UserError("Your own module chose this set. Pass it here too, as backbone=.")
         inherited = options_for(made | chosen)
         made = {name: value for name, value in made.items() if name in inherited}
-    pipeline = _pipeline(task, made | chosen | {"seed": distilled.origin["seed"]}, options)
+    pipeline = _pipeline(
+        task, made | chosen | {"seed": distilled.origin["seed"]}, options, "evaluate"
+    )
     return pipeline.evaluate(moved(distilled, pipeline.device))
 
 
@@ -85,7 +91,7 @@ def run(spec: Spec, listener: Listener | None = None) -> Result:
     return execute(Run.create(spec.model_dump()), listener)
 
 
-def _pipeline(task: Task, known: dict[str, Any], options: dict[str, Any]) -> Pipeline:
+def _pipeline(task: Task, known: dict[str, Any], options: dict[str, Any], stage: str) -> Pipeline:
     if fixed := options.keys() & {"dataset", "level", "split_seed", "seeds"}:
         raise UserError(
             f"This step has one task and one seed, so no {min(fixed)}. Use load or run."
@@ -94,4 +100,5 @@ def _pipeline(task: Task, known: dict[str, Any], options: dict[str, Any]) -> Pip
     if module is not None and (idle := options.keys() & {"embeddings", "pretrain_steps"}):
         raise UserError(f"{min(idle)} does nothing with your own module. Leave it out.")
     spec = Spec(**named(known | options | {"dataset": task.name, "level": task.level}))
+    memory.check(task, spec, devices.resolve(spec.device), (stage,))
     return Pipeline(task, spec, spec.seed, module=module)

@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from benchmarks.driving import CHROMIUM
 from lightgntk_core.data import files
+from lightgntk_core.experiments import loading
 
 # Tests run side by side, so each, with any process that it starts, takes one core.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -41,6 +42,7 @@ def home(tmp_path, monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
     monkeypatch.setattr(files, "may_download", True)  # A page run in this process turns it off.
+    monkeypatch.setattr(loading, "_kept", {})
     torch.manual_seed(0)
     return tmp_path / "home"
 

@@ -1,8 +1,10 @@
 """The GPU runs the CPU's code, and must agree with it and with itself."""
 
 import pytest
+import torch
 
 import lightgntk_core as lg
+from lightgntk_core.experiments import devices
 from lightgntk_core.methods.registry import METHODS
 from tests.device_cases import CASES, CONTINUOUS, EVALUATOR_RUNS, METHOD_RUNS, assert_agree
 from tests.helpers import DATASET
@@ -35,3 +37,13 @@ def test_scores_agree_within_seed_noise(level, method, evaluator):
     cpu, gpu = (lg.run(lg.Spec(**options, seeds=3, device=device)) for device in ("cpu", "cuda"))
     assert gpu.device == "cuda:0"
     assert gpu.mean == pytest.approx(cpu.mean, abs=5 + 2 * max(cpu.std, gpu.std))
+
+
+def test_an_idle_worker_keeps_no_memory():
+    def held_after(dataset):
+        result = lg.run(lg.Spec(dataset=dataset, device="cuda", pretrain_steps=2))
+        devices.release()
+        return result.peak_memory, torch.cuda.memory_reserved()
+
+    (_, workspaces), (peak, held) = held_after("blocks-300"), held_after("blocks-200000")
+    assert held - workspaces < peak / 10

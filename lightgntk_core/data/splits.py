@@ -36,11 +36,16 @@ def pose(dataset: Dataset, entry: Entry, level: str, seed: int, share: int = 10)
     return Task(*facts, graph, train, valid, test, dataset.ids, dataset.inductive, dataset.encoding)
 
 
+def is_settled(dataset: Dataset) -> bool:
+    """Whether the graphs or nodes come with all three splits, so that no seed decides them."""
+    return bool(dataset.official) and all(map(len, dataset.official[1:]))
+
+
 def divide(dataset: Dataset, generator: torch.Generator, share: int = 10) -> tuple[Split, ...]:
     """The train, validation and test splits of the labelled graphs or nodes."""
     y, given = dataset.y, dataset.official
     assert y is not None
-    if given and len(given[1]) and len(given[2]):
+    if is_settled(dataset):
         return given
     pool = given[0].anchors if given else (y >= 0).nonzero()[:, 0]
     side = torch.full_like(y, -1)

@@ -24,7 +24,7 @@ def moved(value: T, device: torch.device | str) -> T:
 def outline(value: Any, tensors: list[Tensor]) -> Any:
     """A JSON-ready description of `value`, whose tensors are appended to `tensors`."""
     if isinstance(value, Tensor):
-        tensors.append(value.detach().cpu().contiguous())
+        tensors.append(value.detach())
         return {"tensor": len(tensors) - 1}
     if is_dataclass(value):
         parts = {
@@ -38,11 +38,18 @@ def outline(value: Any, tensors: list[Tensor]) -> Any:
     return value
 
 
+def size(value: Any) -> int:
+    """The bytes of its tensors."""
+    tensors: list[Tensor] = []
+    outline(value, tensors)
+    return sum(tensor.nbytes for tensor in tensors)
+
+
 def fingerprint(value: Any) -> str:
     """A content hash that is the same on every device."""
     tensors: list[Tensor] = []
     digest = hashlib.sha256(json.dumps(outline(value, tensors), sort_keys=True).encode())
     for tensor in tensors:
         digest.update(f"{tensor.dtype}{tuple(tensor.shape)}".encode())
-        digest.update(tensor.flatten().numpy().data)
+        digest.update(tensor.cpu().contiguous().flatten().numpy().data)
     return digest.hexdigest()

@@ -6,12 +6,9 @@ from functools import cached_property, partial
 from pkgutil import resolve_name
 from typing import Any, Protocol, TypeVar
 
-import torch
 from torch import Tensor, nn
 
-from lightgntk_core.data import catalogue, files
 from lightgntk_core.data.sparse import Sparse
-from lightgntk_core.data.splits import pose
 from lightgntk_core.data.task import Task
 from lightgntk_core.evaluation.prototype import untuned
 from lightgntk_core.evaluation.trial import Evaluation, Trial
@@ -26,7 +23,7 @@ from lightgntk_core.methods.registry import EVALUATORS, METHODS
 from lightgntk_core.models.backbone import Backbone, Encoder
 from lightgntk_core.models.own import Lookup, Wrapped, with_embeddings
 from lightgntk_core.models.pretraining import pretrain
-from lightgntk_core.progress import Progress, silent
+from lightgntk_core.progress import Progress
 from lightgntk_core.storage import shelf
 from lightgntk_core.storage.cache import StageCache
 from lightgntk_core.storage.weights import Weights, shelved_embeddings
@@ -43,21 +40,6 @@ class Watcher(Protocol):
 
 def unwatched(stage: str, done: float, /, **point: float) -> None:
     """Ignore progress."""
-
-
-def load_task(
-    dataset: str, level: str | None, split_seed: int, progress: Progress = silent
-) -> tuple[Task, float]:
-    """The task on the CPU, and the seconds that loading it first took."""
-    progress(0)
-    entry, cache = catalogue.find(dataset), StageCache(torch.device("cpu"))
-    level = entry.level(level)
-    key = "load", STAGE_VERSIONS["load"], VERSION, files.checksum(entry, progress)
-    read = partial(cache.get, key, partial(files.read, entry))
-    if level == "edge":  # Overlap features make this split costly, so it is cached as well.
-        return cache.get((*key, split_seed), lambda: pose(read()[0], entry, level, split_seed))
-    raw, seconds = read()
-    return pose(raw, entry, level, split_seed), seconds
 
 
 class Pipeline:
@@ -202,6 +184,6 @@ class Pipeline:
             if self.module is not None:
                 return compute(progress)
             key = stage, STAGE_VERSIONS[stage], VERSION, self.device.type, self.seed, key
-            value, self.seconds[stage] = self.cache.get(key, partial(compute, progress))
+            value, self.seconds[stage] = self.cache.get(key, partial(compute, progress), progress)
         progress(1)
         return value

@@ -13,8 +13,9 @@ from lightgntk_core.data import catalogue
 from lightgntk_core.errors import Cancelled
 from lightgntk_core.evaluation.prototype import adamic_adar
 from lightgntk_core.evaluation.trial import Evaluation
-from lightgntk_core.experiments import devices
-from lightgntk_core.experiments.pipeline import Pipeline, load_task
+from lightgntk_core.experiments import devices, memory
+from lightgntk_core.experiments.loading import load_task
+from lightgntk_core.experiments.pipeline import Pipeline
 from lightgntk_core.experiments.result import Result, SeedResult, basis
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.storage import export, weights
@@ -34,13 +35,14 @@ def execute(run: Run, listener: Listener | None = None) -> Result:
 
 def _compute(run: Run, spec: Spec, listener: Listener | None) -> Result:
     device, seeds = devices.resolve(spec.device), []
-    with devices.PeakMemory(device) as peak:
+    with memory.explained(), devices.PeakMemory(device) as peak:
         for index in range(spec.seeds):
             watcher, seed = Reporter(run, index, listener), spec.seed + index
             split_seed = spec.split_for(seed)
             task, seconds = load_task(
-                spec.dataset, spec.level, split_seed, partial(watcher, "load")
+                spec.dataset, spec.level, split_seed, partial(watcher, "load"), keep=True
             )
+            memory.check(task, spec, device)
             pipeline = Pipeline(task, spec, seed, watcher)
             pipeline.seconds["load"] = seconds
             seeds.append(_one_seed(run, pipeline))

@@ -2,7 +2,8 @@
 
 from lightgntk_core.data.task import Task
 from lightgntk_core.errors import UserError
-from lightgntk_core.experiments.pipeline import Pipeline, load_task
+from lightgntk_core.experiments.loading import load_task
+from lightgntk_core.experiments.pipeline import Pipeline
 from lightgntk_core.experiments.result import Result, spec_of
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.storage import export, weights

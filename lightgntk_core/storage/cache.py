@@ -14,7 +14,7 @@ import torch
 from diskcache.core import MODE_PICKLE
 from filelock import FileLock, Timeout
 
-from lightgntk_core.data.tree import fingerprint
+from lightgntk_core.data.tree import fingerprint, size
 from lightgntk_core.home import home
 from lightgntk_core.progress import Progress, silent
 from lightgntk_core.storage.codec import decode, encode
@@ -61,9 +61,10 @@ def _read(name: str) -> bytes | None:
     return None
 
 
-def _write(name: str, data: bytes) -> None:
+def _write(name: str, value: Any) -> None:
     # diskcache would accept an oversize value, and evict everything else for it.
-    if len(data) <= SIZE_LIMIT // 4:
+    if size(value) <= SIZE_LIMIT // 4:
+        data = encode(value)
         with _usable(), _open() as cache:
             cache.set(name, _checksum(data) + data)
 
@@ -104,7 +105,7 @@ class StageCache:
                 if (data := _read(name)) is None:
                     begun = self._clock()
                     found = compute(), self._clock() - begun
-                    _write(name, encode(found))
+                    _write(name, found)
         if data is not None:
             found = decode(data, self.device)
         self._saved += start + found[1] - self._clock()

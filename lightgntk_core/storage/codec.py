@@ -22,7 +22,9 @@ _TYPES = Sparse, Graph, Split, Dataset, Task, Spectra, Embedded, Distilled, Eval
 def encode(value: Any) -> bytes:
     tensors: list[Tensor] = []
     text = json.dumps(outline(value, tensors)).encode()
-    named = {str(index): tensor.clone() for index, tensor in enumerate(tensors)}
+    named = {
+        str(index): tensor.to("cpu", copy=True).contiguous() for index, tensor in enumerate(tensors)
+    }
     named["outline"] = torch.frombuffer(bytearray(text), dtype=torch.uint8)
     return safetensors.torch.save(named)
 

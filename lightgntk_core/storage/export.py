@@ -20,10 +20,13 @@ from lightgntk_core.storage.runs import read_packed, write_atomically
 from lightgntk_core.version import VERSION
 
 MOST_VALUES = 500_000_000
+MOST_COMPRESSED = 2**24
+"""A larger set is mostly features, which deflate slowly and hardly shrink."""
 
 
 def save(distilled: Distilled, path: Path) -> None:
-    write_atomically(path, gzip.compress(encode(distilled), compresslevel=1))
+    data = encode(distilled)
+    write_atomically(path, gzip.compress(data, compresslevel=int(len(data) <= MOST_COMPRESSED)))
 
 
 def restore(path: Path) -> Distilled:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
-from lightgntk_core.experiments.pipeline import load_task
+from lightgntk_core.experiments.loading import load_task
 from lightgntk_core.experiments.spec import Spec, defaults_for
 from lightgntk_core.wording import counted
 

@@ -1,0 +1,53 @@
+"""Inputs far from those that the defaults were tuned on. Each is imported as a user's would be."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import torch
+from torch_geometric.data import Data
+
+import lightgntk_core as lg
+from lightgntk_core.data import catalogue, files, generated, imported
+from lightgntk_core.data.task import Dataset
+from lightgntk_core.methods.distilled import Distilled
+
+
+def _molecules(copies: int) -> pd.DataFrame:
+    """ogbg-molhiv. Each copy of a molecule has its own alkane beside it, so none is a duplicate."""
+    entry = catalogue.find("ogbg-molhiv")
+    folder = files.opened(files.locate(entry) or files.download(entry))
+    with (folder / "mapping" / "mol.csv.gz").open("rb") as file:
+        table = pd.read_csv(file, compression="gzip").rename(columns={"HIV_active": "label"})
+    each = (table.assign(smiles=table["smiles"] + ".C" + "C" * (n % 10)) for n in range(copies))
+    return pd.concat(each)[["smiles", "label"]]
+
+
+def _data(dataset: Dataset) -> Data:
+    return Data(dataset.graph.x, dataset.graph.edges.T, y=dataset.y)
+
+
+def _giant() -> list[Data]:
+    """5,000 trees of about 25 nodes, and one graph of 300,000 with hubs."""
+    small, large = generated.motifs(5000), generated.blocks(300_000, degree=6).graph
+    assert small.y is not None
+    x = torch.eye(small.graph.x.shape[1])[torch.arange(large.nodes) % 8]
+    giant = Data(x, large.edges.T, y=small.y[:1])
+    return [giant, *Distilled(small.y, small.graph).to_pyg()]
+
+
+EXTREME: dict[str, Callable[[], Any]] = {
+    "molhiv-x1": lambda: _molecules(1),
+    "molhiv-x10": lambda: _molecules(10),
+    "nodes-100k": lambda: _data(generated.blocks(100_000)),
+    "nodes-1m": lambda: _data(generated.blocks(1_000_000)),
+    "classes-500": lambda: _data(generated.blocks(50_000, classes=500, columns=128)),
+    "features-10k": lambda: _data(generated.blocks(10_000, columns=10_000)),
+    "one-giant": _giant,
+}
+
+
+def provide(name: str) -> None:
+    """Import an extreme input, unless the workspace has it."""
+    if name in EXTREME and name not in imported.names():
+        lg.load(EXTREME[name](), name=name)

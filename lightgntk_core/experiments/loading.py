@@ -1,0 +1,47 @@
+"""The load stage: from a dataset's name to its task."""
+
+from functools import partial
+from typing import Any
+
+import torch
+
+from lightgntk_core.data import catalogue, files
+from lightgntk_core.data.splits import is_settled, pose
+from lightgntk_core.data.task import Task
+from lightgntk_core.experiments import memory
+from lightgntk_core.progress import Progress, silent
+from lightgntk_core.storage.cache import StageCache
+from lightgntk_core.version import STAGE_VERSIONS, VERSION
+
+_kept: dict[tuple[Any, ...], tuple[Task, float]] = {}
+
+
+def load_task(
+    dataset: str, level: str | None, split_seed: int, progress: Progress = silent,
+    keep: bool = False,
+) -> tuple[Task, float]:  # fmt: skip
+    """The task on the CPU, and the seconds that loading it first took.
+
+    With `keep`, the latest task stays in memory with its hashes and operators, for the next such
+    call. So that one must never reach a user's code, which might change it.
+    """
+    progress(0)
+    entry, cache = catalogue.find(dataset), StageCache(torch.device("cpu"))
+    level = entry.level(level)
+    key = "load", STAGE_VERSIONS["load"], VERSION, files.checksum(entry, progress)
+    if keep:
+        if found := _kept.get((key, level, None)) or _kept.get((key, level, split_seed)):
+            return found
+        _kept.clear()
+    memory.check_loading(entry)
+    read, settled = partial(cache.get, key, partial(files.read, entry), progress), False
+    if level == "edge":  # Overlap features make this split costly, so it is cached as well.
+        found = cache.get(
+            (*key, split_seed), lambda: pose(read()[0], entry, level, split_seed), progress
+        )
+    else:
+        raw, seconds = read()
+        found, settled = (pose(raw, entry, level, split_seed), seconds), is_settled(raw)
+    if keep:
+        _kept[key, level, None if settled else split_seed] = found
+    return found
