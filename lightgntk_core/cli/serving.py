@@ -8,9 +8,16 @@ from typing import Annotated
 import typer
 
 from lightgntk_core.errors import UserError
+from lightgntk_core.experiments import cluster
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 SHORTEST_TOKEN = 16
+Ray = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS", envvar=cluster.ADDRESS, help="Compute on the Ray cluster at HOST:PORT."
+    ),
+]
 
 
 def app(
@@ -24,6 +31,7 @@ def app(
     token: Annotated[
         bool, typer.Option("--token", help="Ask for an access token on loopback too.")
     ] = False,
+    ray: Ray = None,
 ) -> None:
     """Serve the browser app. The access token is $LIGHTGNTK_TOKEN, or else a fresh one."""
     secret = os.environ.get("LIGHTGNTK_TOKEN", "")
@@ -31,6 +39,9 @@ def app(
         raise UserError(f"LIGHTGNTK_TOKEN must have at least {SHORTEST_TOKEN} characters.")
     if not secret and (token or host not in LOOPBACK):
         secret = secrets.token_urlsafe(24)
+    if ray:
+        cluster.join(ray).close()  # A cluster that cannot serve is reported before any page opens.
+        os.environ[cluster.ADDRESS] = ray
     # The app builds on the core, so the core finds it by an entry point and not by an import.
     [serve] = entry_points(group="lightgntk", name="serve")
     serve.load()(host, port, read_only, secret)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from lightgntk_core import terminal
+from lightgntk_core.cli.serving import Ray
 from lightgntk_core.data import catalogue, files
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.spec import Spec
@@ -25,6 +26,7 @@ def sweep(
         bool | None,
         typer.Option(help="Fetch missing datasets; by default unless $LIGHTGNTK_DATA is set"),
     ] = None,
+    ray: Ray = None,
 ) -> None:
     """Run a grid of experiments, or what is left of it, and print its table."""
     if table and table.suffix.lower() not in formats.FORMATS:
@@ -46,7 +48,7 @@ def sweep(
         terminal.out.print(f"Estimated time: {duration(seconds(left))} on two CPU cores.")
         return
     if left:
-        _complete(left)
+        _complete(left, ray)
     found = standings(cells)
     found |= {s: Standing(error=absent[s.dataset]) for s in cells if s.dataset in absent}
     tables = [tabulate(each, found) for each in sweeps]
@@ -81,7 +83,7 @@ def _absent(names: list[str], fetch: bool) -> dict[str, str]:
     return absent
 
 
-def _complete(cells: list[Spec]) -> None:
+def _complete(cells: list[Spec], ray: str | None) -> None:
     from lightgntk_core.experiments.sweeps.running import complete
 
     def announce(spec: Spec) -> None:
@@ -89,4 +91,4 @@ def _complete(cells: list[Spec]) -> None:
         what = f"{spec.label} on {spec.dataset}, {spec.budget}, {spec.evaluator}"
         terminal.err.print(f"{place} {what}", soft_wrap=True)
 
-    complete(cells, announce)
+    complete(cells, announce, ray)

@@ -1,6 +1,7 @@
-"""Execute queued runs in worker processes, one at a time on each device."""
+"""Execute queued runs in worker processes, one at a time on each device, or else on Ray."""
 
 import logging
+import os
 import queue
 import threading
 from contextlib import suppress
@@ -11,6 +12,7 @@ import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from lightgntk_core.errors import Cancelled, UserError
+from lightgntk_core.experiments import cluster
 from lightgntk_core.storage.runs import Run
 
 WARM_SECONDS, NICENESS = 900, 10
@@ -27,20 +29,26 @@ class Slot:
 
     def __init__(self) -> None:
         self.queue: queue.SimpleQueue[Run] = queue.SimpleQueue()
-        self.executor, self.closed = _warm_executor(), False
+        self.closed = False
+        self._start()
         threading.Thread(target=self._serve, daemon=True).start()
+
+    def _start(self) -> None:
+        """Asking for the devices also warms the worker."""
+        self.executor = ProcessPoolExecutor(max_workers=1, timeout=WARM_SECONDS, initializer=_warm)
+        self.found = self.executor.submit(_devices)
 
     def _serve(self) -> None:
         while not self.closed:
             run = self.queue.get()
             for _ in range(2):  # If the worker died while idle, the run is still queued.
                 try:
-                    self.executor.submit(_work, run.folder).result()
+                    self.executor.submit(work, run.folder).result()
                     break
                 except (BrokenProcessPool, RuntimeError):
                     if self.closed:
                         return
-                    self.executor = _warm_executor()
+                    self._start()
             with suppress(UserError):
                 if run.status()["state"] == "queued":
                     run.report("failed", error="The worker process could not start.")
@@ -51,23 +59,41 @@ class Slot:
 
 
 class Workers:
+    """With `$LIGHTGNTK_RAY` set, all but imports go to that cluster. This never imports torch."""
+
     def __init__(self) -> None:
+        address = os.environ.get(cluster.ADDRESS)
+        self._cluster = cluster.join(address) if address else None
         self._slots: dict[str, Slot] = {}
         self._lock = threading.Lock()
 
-    def slot(self, device: str) -> Slot:
-        """The device's queue. Asking for it starts its worker, ahead of the first run."""
-        from lightgntk_core.experiments.devices import resolve
+    def devices(self) -> list[str]:
+        """What a run may ask for. It never waits: no GPU is listed until a worker has seen it."""
+        if self._cluster:
+            return self._cluster.devices()
+        first = self._slots.get("auto")
+        known = first and first.found.done() and not first.found.exception()
+        return first.found.result() if first and known else ["auto", "cpu"]
 
-        name = str(resolve(device))
+    def slot(self, device: str) -> Slot:
+        """The device's queue. Asking for it starts its worker, ahead of the first run.
+
+        `auto` is the first GPU or else the CPU, and its worker refuses a device that is not here.
+        """
+        same = ("cuda", "cuda:0") if "cuda:0" in self.devices() else ("cuda", "cuda:0", "cpu")
+        name = "auto" if device in same else device
         with self._lock:
             if name not in self._slots:
                 self._slots[name] = Slot()
             return self._slots[name]
 
     def submit(self, run: Run) -> None:
+        spec = run.record["spec"]
         try:
-            self.slot(run.record["spec"].get("device", "auto")).queue.put(run)
+            if self._cluster and run.kind != "imports":
+                self._cluster.submit([(spec, lambda: [run])])
+            else:
+                self.slot(spec.get("device", "auto")).queue.put(run)
         except UserError as error:
             run.report("failed", error=str(error))
 
@@ -78,14 +104,16 @@ class Workers:
                 self.submit(run)
 
     def close(self) -> None:
+        if self._cluster:
+            self._cluster.close()
         while self._slots:
             self._slots.popitem()[1].close()
 
 
-def _warm_executor() -> ProcessPoolExecutor:
-    executor = ProcessPoolExecutor(max_workers=1, timeout=WARM_SECONDS, initializer=_warm)
-    executor.submit(int)
-    return executor
+def _devices() -> list[str]:
+    from lightgntk_core.experiments.devices import available
+
+    return available()
 
 
 def _warm() -> None:
@@ -95,7 +123,7 @@ def _warm() -> None:
     import lightgntk_core.experiments.running  # noqa: F401
 
 
-def _work(folder: Path) -> None:
+def work(folder: Path) -> None:
     """Runs in the worker. The outcome is in the run's folder, so nothing is returned."""
     run = Run(folder)
     try:
