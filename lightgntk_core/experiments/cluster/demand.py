@@ -43,5 +43,6 @@ def offered(resource: str) -> list[int]:
 
 
 def threads() -> int:
+    """The same on every node, however small, since rounding depends on it."""
     given = os.environ.get("OMP_NUM_THREADS", "")
     return int(given) if given.isdecimal() and int(given) else THREADS

@@ -20,12 +20,10 @@ News = tuple[dict[str, Any], dict[str, bytes]]
 """A run's status, and the files that it has written since the last news."""
 RELEASE = f"LightGNTK {VERSION} (stages {stages()})"
 TICK = 0.25
-_KEPT = (
-    Path(os.environ.get("LIGHTGNTK_HOME") or "~/.cache/lightgntk", "cache", socket.gethostname())
-    .expanduser()
-    .resolve()
-)
+_HOME = os.environ.get("LIGHTGNTK_HOME") or "~/.cache/lightgntk"
+_KEPT = Path(_HOME, "cache", socket.gethostname()).expanduser().resolve()
 """Outlives a run: the stage cache and the shipped files. Nodes may share a user's home folder."""
+_SHIPPED = _KEPT / "shipped"
 
 
 def require(wanted: str, found: str, host: str) -> None:
@@ -46,7 +44,8 @@ def compute(
     import torch
 
     torch.set_num_threads(threads)
-    with TemporaryDirectory(prefix="lightgntk-") as home:
+    _SHIPPED.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=_KEPT) as home:
         _move_in(Path(home), luggage)
         run = Run(Path(home, "workspace", kind, name))
         run.folder.mkdir(parents=True)
@@ -57,13 +56,12 @@ def compute(
 
 def _move_in(home: Path, luggage: Luggage) -> None:
     """The home holds only this run's files, so a name cannot stand for another's content."""
-    (shipped := _KEPT / "shipped").mkdir(parents=True, exist_ok=True)
     (home / "cache").symlink_to(_KEPT)
     for name, (digest, content) in luggage.items():
-        if not (shipped / digest).exists():
-            write_atomically(shipped / digest, ray.get(content))
+        if not (_SHIPPED / digest).exists():
+            write_atomically(_SHIPPED / digest, ray.get(content))
         (home / name).parent.mkdir(parents=True, exist_ok=True)
-        (home / name).symlink_to(shipped / digest)
+        (home / name).symlink_to(_SHIPPED / digest)
     os.environ.update(LIGHTGNTK_HOME=str(home), LIGHTGNTK_DATA="")
 
 

@@ -57,8 +57,7 @@ def _attempt(run: Run, closed: threading.Event) -> None:
 def _news(run: Run, closed: threading.Event) -> Generator[node.News, None, None]:
     spec = run.record["spec"]
     demand = Demand.of(spec["device"])
-    cores = demand.amount if demand.resource == "CPU" else threads()
-    stream = _task(demand).remote(node.RELEASE, run.kind, run.id, run.record, pack(spec), cores)
+    stream = _task(demand).remote(node.RELEASE, run.kind, run.id, run.record, pack(spec), threads())
     try:
         while not closed.is_set():
             if run.cancelled:
@@ -78,5 +77,5 @@ def _news(run: Run, closed: threading.Event) -> Generator[node.News, None, None]
 @functools.cache
 def _task(demand: Demand) -> Any:
     """Ray's own retries would replay the news. It ends a GPU's worker after each run."""
-    asked = {"num_cpus": 0, f"num_{demand.resource.lower()}s": demand.amount}
+    asked: dict[str, Any] = {"num_cpus": 0, f"num_{demand.resource.lower()}s": demand.amount}
     return ray.remote(max_retries=0, **asked)(node.compute)
