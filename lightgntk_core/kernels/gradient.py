@@ -97,6 +97,6 @@ def lowest_similarity(train: Gradients, valid: Gradients, progress: Progress = s
         for at in range(0, len(valid), size):
             if not len(live := live[lowest[live] > -reach[live] * lengths[at]]):
                 break
-            found = kernel(train[live], valid[at : at + size]).amin(1)
+            found = kernel(valid[at : at + size], train[live]).amin(0)
             lowest.scatter_reduce_(0, live, found, "amin")
     return lowest + offset

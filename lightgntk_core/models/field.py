@@ -17,7 +17,8 @@ from lightgntk_core.data.sparse import Matrix, Sparse
 MOST = 0.75
 """A hop that writes more than this share of the nodes writes them all, with the operator as is."""
 NARROW = 512
-"""Dense features up to this width are propagated once, and not again in each pass."""
+"""Dense features up to this width are propagated once, and not again in each pass. So are wider
+ones, if that halves their rows."""
 
 
 class Operator(Protocol):
@@ -68,9 +69,11 @@ class Field:
 
     def advanced(self) -> Field:
         """The same field for a model whose first step is linear in the propagated features."""
-        if isinstance(self.x, Sparse) or self.x.shape[1] > NARROW:
+        x, first = self.x, self.hops[0]
+        halves = first.own is not None and 2 * len(first.own) <= len(x)
+        if isinstance(x, Sparse) or (x.shape[1] > NARROW and not halves):
             return self
-        return replace(self, x=self.hops[0] @ self.x, hops=(Hop(), *self.hops[1:]))
+        return replace(self, x=first @ x, hops=(Hop(), *self.hops[1:]))
 
 
 def _numbered(some: Tensor, total: int) -> tuple[Tensor, Tensor]:
