@@ -4,7 +4,7 @@ import secrets
 import threading
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec
 
 import streamlit as st
 
@@ -17,18 +17,17 @@ from lightgntk_core.experiments.sweeps.ledger import claim
 from lightgntk_core.storage.runs import ACTIVE, Run
 
 P = ParamSpec("P")
-T = TypeVar("T")
 UNLISTED = "grid-"
 """Starts the launch names that the Launch page leaves out: a grid's, and a resumed run's."""
 _queueing = threading.Lock()
 """Keeps the workers' queue in the order of the tickets, and each launch's runs together."""
 
 
-def guarded(change: Callable[P, T]) -> Callable[P, T | None]:
+def guarded(change: Callable[P, Any]) -> Callable[P, Any]:
     """The change, which returns None if it was not made. The page then stays as it is."""
 
     @wraps(change)
-    def attempt(*arguments: P.args, **options: P.kwargs) -> T | None:
+    def attempt(*arguments: P.args, **options: P.kwargs) -> Any:
         try:
             if services.read_only():
                 raise UserError("This app is read-only.")

@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import signal
 import socket
 import sys
 import threading
@@ -46,6 +47,8 @@ def serve(host: str, port: int, read_only: bool, token: str) -> None:
         config["server.allowedHosts"].append(host)
         gate = Middleware(TrustedHostMiddleware, [*config["server.allowedHosts"], "[::1]"])
     sys.argv[1:] = []
+    # Uvicorn raises the signal again once it has stopped, which would skip Python's own clean-up.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     st.App(_script, lifespan=_lifespan, middleware=[gate]).run(config=config)
 
 

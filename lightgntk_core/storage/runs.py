@@ -167,6 +167,8 @@ class Run:
                 raise
             except Exception as error:
                 self.report("failed", error=disk.explain(error))
+                if disk.is_full(error):
+                    raise UserError(disk.explain(error)) from error
                 raise
 
     def report(self, state: str, **progress: Any) -> None:

@@ -69,7 +69,7 @@ def test_a_disk_with_no_room_for_a_state_still_records_the_failure(home):
     def with_no_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
         for attempt in (lambda: execute(run), run.requeue, lambda: lg.run(SPEC)):
-            with pytest.raises(OSError, match="File too large"):
+            with pytest.raises((OSError, lg.UserError), match="File too large"):
                 attempt()
 
     assert forked(with_no_room) == 0
