@@ -37,6 +37,4 @@ def page(name: str) -> Path:
 
 
 def devices() -> list[str]:
-    from lightgntk_core.experiments.devices import available
-
-    return available()
+    return workers().devices()

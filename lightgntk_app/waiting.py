@@ -22,6 +22,5 @@ def changed() -> None:
 @st.cache_resource(ttl=0.5, show_spinner=False)
 def _waiting() -> dict[Run, str]:
     """Each run's device. All the sessions that poll share one reading."""
-    usual = "cuda:0" if "cuda:0" in services.devices() else "cpu"
-    named = {run: run.record["spec"].get("device", "auto") for run in Run.waiting()}
-    return {run: {"auto": usual, "cuda": "cuda:0"}.get(name, name) for run, name in named.items()}
+    queue_of = services.workers().queue_of
+    return {run: queue_of(run.record["spec"].get("device", "auto")) for run in Run.waiting()}

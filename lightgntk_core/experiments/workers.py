@@ -4,6 +4,7 @@ import logging
 import os
 import queue
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
@@ -35,7 +36,9 @@ class Slot:
 
     def _start(self) -> None:
         """Asking for the devices also warms the worker."""
-        self.executor = ProcessPoolExecutor(max_workers=1, timeout=WARM_SECONDS, initializer=_warm)
+        self.executor = ProcessPoolExecutor(
+            max_workers=1, timeout=WARM_SECONDS, initializer=_warm, initargs=(os.getpid(),)
+        )
         self.found = self.executor.submit(_devices)
 
     def _serve(self) -> None:
@@ -75,13 +78,14 @@ class Workers:
         known = first and first.found.done() and not first.found.exception()
         return first.found.result() if first and known else ["auto", "cpu"]
 
-    def slot(self, device: str) -> Slot:
-        """The device's queue. Asking for it starts its worker, ahead of the first run.
+    def queue_of(self, device: str) -> str:
+        """`auto` is the first GPU or else the CPU. Its worker refuses a device that is not here."""
+        shares = device in ("cuda", "cuda:0") or (device == "cpu" and len(self.devices()) == 2)
+        return "auto" if shares else device
 
-        `auto` is the first GPU or else the CPU, and its worker refuses a device that is not here.
-        """
-        same = ("cuda", "cuda:0") if "cuda:0" in self.devices() else ("cuda", "cuda:0", "cpu")
-        name = "auto" if device in same else device
+    def slot(self, device: str) -> Slot:
+        """The device's queue. Asking for it starts its worker, ahead of the first run."""
+        name = self.queue_of(device)
         with self._lock:
             if name not in self._slots:
                 self._slots[name] = Slot()
@@ -99,9 +103,8 @@ class Workers:
 
     def resume(self) -> None:
         """Queue the app's runs that were still waiting when it last stopped."""
-        for run in sorted((r for kind in KINDS for r in Run.all(kind)), key=lambda r: r.created):
-            if run.record["launch"] and run.status()["state"] == "queued":
-                self.submit(run)
+        for run in Run.waiting(ticketed=False):
+            self.submit(run)
 
     def close(self) -> None:
         if self._cluster:
@@ -116,8 +119,16 @@ def _devices() -> list[str]:
     return available()
 
 
-def _warm() -> None:
+def _end_with(server: int) -> None:
+    """A server that is killed cannot stop its workers."""
+    while (parent := psutil.Process().parent()) and parent.pid == server:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _warm(server: int) -> None:
     """A worker gives way to the pages, and has its imports ready."""
+    threading.Thread(target=_end_with, args=(server,), daemon=True).start()
     with suppress(psutil.AccessDenied):  # It may have less priority already.
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", NICENESS))
     import lightgntk_core.experiments.running  # noqa: F401

@@ -20,8 +20,12 @@ def prepare(uploads: dict[str, bytes], mapping: Mapping) -> dict[str, Any]:
     """Put the uploads where the worker finds them, and return the spec to queue."""
     spec = {"upload": secrets.token_hex(8), "files": list(uploads), "mapping": mapping.model_dump()}
     _uploads(spec).mkdir(parents=True)
-    for index, data in enumerate(uploads.values()):
-        (_uploads(spec) / str(index)).write_bytes(data)
+    try:
+        for index, data in enumerate(uploads.values()):
+            (_uploads(spec) / str(index)).write_bytes(data)
+    except OSError:
+        shutil.rmtree(_uploads(spec))
+        raise
     return spec
 
 

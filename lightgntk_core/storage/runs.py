@@ -84,14 +84,17 @@ class Run:
         return sorted((r for r in runs if not r.fault), key=lambda run: run.created, reverse=True)
 
     @staticmethod
-    def waiting() -> list[Run]:
-        """The app's queued runs of every kind, in the order in which they were queued."""
+    def waiting(ticketed: bool = True) -> list[Run]:
+        """The app's queued runs of every kind, in the order in which they were queued.
+
+        Looking only at those with a ticket is quicker, but format 1 does not require one.
+        """
         found = []
-        for ticket in _root("").glob(f"*/*/{_TICKET}"):
+        for path in _root("").glob(f"*/*/{_TICKET if ticketed else 'state.json'}"):
             with suppress(OSError, LookupError, UserError):  # It has just ended, or is damaged.
-                run = Run(ticket.parent)
+                run = Run(path.parent)
                 if run.record["launch"] and run.status()["state"] == "queued":
-                    found.append((ticket.stat().st_mtime_ns, run.created, run))
+                    found.append((path.stat().st_mtime_ns, run.created, run))
         return [run for *_, run in sorted(found, key=lambda each: each[:2])]
 
     @staticmethod
