@@ -56,7 +56,7 @@ def pipeline_for(level, device, size, change=lambda task: task, **options):
     task, backbone = prepared(level, size)
     pipeline = Pipeline(change(task), spec_for(level, device, size, **options), 0)
     pipeline.backbone = deepcopy(backbone).to(pipeline.device)
-    pipeline.cache.get = lambda key, compute: (compute(), 0.0)
+    pipeline.cache.get = lambda key, compute, *_: (compute(), 0.0)
     return pipeline
 
 

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from benchmarks.driving import browsing
 from lightgntk_app import services
 
+collect_ignore = ["watch"]
 expect.set_options(timeout=90_000)
 
 

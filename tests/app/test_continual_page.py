@@ -9,6 +9,7 @@ from benchmarks.driving import choose, serving
 from lightgntk_app import services
 from lightgntk_core.experiments import running
 from lightgntk_core.experiments.continual.result import KIND
+from lightgntk_core.experiments.workers import Workers
 from lightgntk_core.storage.runs import Run
 
 
@@ -55,7 +56,7 @@ def test_a_cold_link_starts_a_run_and_the_matrix_fills_in_live(page, tmp_path, m
 
 def test_a_read_only_app_explains_bad_choices_and_starts_nothing(monkeypatch):
     monkeypatch.setenv(services.READ_ONLY, "1")
-    monkeypatch.setattr(services, "workers", lambda: None)
+    monkeypatch.setattr(services, "workers", Workers)
     app = opened()
     assert [button.disabled for button in app.button] == [True, True]
 

@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 
 import lightgntk_core as lg
 from benchmarks import classroom
-from benchmarks.driving import launch, press, server
+from benchmarks.driving import COMMAND, launch, press, server
 from benchmarks.session import session
 from lightgntk_core.data import imported
 from lightgntk_core.experiments.result import STAGES, score_text
@@ -62,6 +62,7 @@ def rehearsal(home, monkeypatch):
     return result, locks
 
 
+@pytest.mark.slow
 def test_a_server_killed_at_every_stage_loses_nothing(rehearsal, tmp_path):
     earlier, locks = rehearsal
     doomed = [Run.create(SPEC.model_dump(), stage) for stage in STAGES]
@@ -89,6 +90,7 @@ def test_a_server_killed_at_every_stage_loses_nothing(rehearsal, tmp_path):
     assert len({(*result.scores, *result.seeds[0].selected) for result in results}) == 1
 
 
+@pytest.mark.slow
 def test_eight_sessions_and_a_sweep_share_a_queue_and_their_work(rehearsal, watched, tmp_path):
     earlier, locks = rehearsal
     Run.find(earlier.run).delete()
@@ -97,7 +99,7 @@ def test_eight_sessions_and_a_sweep_share_a_queue_and_their_work(rehearsal, watc
         'dataset = "motifs-150"\nmethod = "ridge"\npretrain_steps = 3\nseeds = 1\n'
         "per_class = [2, 3, 7]\n"
     )
-    command = [sys.executable, "-c", "from lightgntk_core.cli import main; main()"]
+    command = [*COMMAND]
     with ExitStack() as stack, ThreadPoolExecutor(8) as pool:
         sweep = subprocess.Popen([*command, "sweep", "grid.toml"], cwd=tmp_path)
         stack.callback(sweep.kill)
@@ -129,6 +131,7 @@ def test_eight_sessions_and_a_sweep_share_a_queue_and_their_work(rehearsal, watc
 
 @pytest.mark.browser
 @pytest.mark.skipif(sys.platform != "linux", reason="limits another process's files")
+@pytest.mark.slow
 def test_a_full_disk_is_explained_and_leaves_the_app_usable(page, rehearsal, home, tmp_path):
     earlier, locks = rehearsal
     toasts = page.get_by_test_id("stToast")
@@ -180,6 +183,7 @@ def test_a_full_disk_is_explained_and_leaves_the_app_usable(page, rehearsal, hom
     assert lg.Result.of(runs[0]).scores == earlier.scores
 
 
+@pytest.mark.slow
 def test_forty_students_each_get_their_own_page(watched, tmp_path):
     lesson, steps = Lesson.textbook("two communities", 24), classroom.steps("chembl")
 

@@ -159,7 +159,7 @@ def write_benchmark(folder):
         np.savetxt(folder / f"{folder.name}_{part}.txt", values, "%d", ", ")
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_two_nodes_give_the_local_results_though_one_is_killed(nodes, tmp_path, data, home):
     write_benchmark(data / "TUDataset" / "Paths")
     karate = lg.load(nx.karate_club_graph(), label="club", name="karate")
@@ -208,7 +208,7 @@ def test_two_nodes_give_the_local_results_though_one_is_killed(nodes, tmp_path, 
     assert list(nodes.folder.glob("head/cache/*/stages/cache.db"))
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_a_killed_driver_resumes_and_a_deadly_cell_stops_no_other(nodes, tmp_path):
     file = grid(tmp_path, QUICK.replace("= 3", "= [100000, 99999, 3]"))
     with nodes.sweep(file) as driver:
@@ -229,7 +229,7 @@ def test_a_killed_driver_resumes_and_a_deadly_cell_stops_no_other(nodes, tmp_pat
     assert "died 3 times" in deadly.status()["error"]
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_the_apps_workers_use_the_cluster_without_torch(nodes, monkeypatch):
     monkeypatch.setenv(cluster.ADDRESS, nodes.address)
     options = {"dataset": "blocks-300", "per_class": 2}
@@ -250,7 +250,7 @@ def test_the_apps_workers_use_the_cluster_without_torch(nodes, monkeypatch):
     assert "the Ray cluster has no GPU" in refused.status()["error"]
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_another_release_is_refused(nodes, tmp_path):
     older = "from lightgntk_core import version; version.VERSION = '0.0.1'"
     with nodes.sweep(grid(tmp_path, QUICK), older) as driver:
