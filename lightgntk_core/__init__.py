@@ -9,12 +9,16 @@
 Names are imported on first use, so that the command line starts without loading torch.
 """
 
+import os
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from lightgntk_core.version import VERSION
 
 __version__ = VERSION
+# By default torch's idle threads spin for milliseconds, and two runs that share cores each take
+# over ten times as long. This takes effect if torch is imported later.
+os.environ.setdefault("GOMP_SPINCOUNT", "300")
 
 if TYPE_CHECKING:
     from lightgntk_core.api import distill, evaluate, load, pretrain, run

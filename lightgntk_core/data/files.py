@@ -32,7 +32,7 @@ DAMAGE = (
 SETTLED_SECONDS = 2
 """A file's times cannot show a second change within one tick of its file system's clock."""
 may_download = True
-"""The app's server turns this off: only a run that was launched downloads, in its worker."""
+"""The app's server turns this off: only a run that was launched downloads, and no view."""
 
 
 def locate(entry: Entry) -> Path | None:
@@ -58,9 +58,9 @@ def checksum(entry: Entry, progress: Progress = silent) -> str:
         return hashlib.sha256(entry.name.encode() + content).hexdigest()
     raw = []
     if entry.urls:
-        source = locate(entry) or download(entry, progress)
+        source = _source(entry, progress)
         raw = [source, *source.glob("*.txt"), *source.glob("raw/*"), *source.glob("split/*/*")]
-    return _digest(entry.name, *((path, _stamp(path)) for path in sorted(raw) if path.is_file()))
+    return _digest(entry.name, *((path, stamp(path)) for path in sorted(raw) if path.is_file()))
 
 
 @lru_cache(maxsize=64)
@@ -71,7 +71,7 @@ def _digest(name: str, *stamped: tuple[Path, object]) -> str:
     return digest.hexdigest()
 
 
-def _stamp(path: Path) -> object:
+def stamp(path: Path) -> object:
     """Equal to an earlier stamp only if the file is unchanged. No program can set POSIX's ctime."""
     facts = path.stat()
     if os.name != "posix" or facts.st_ctime > time.time() - SETTLED_SECONDS:
@@ -85,7 +85,7 @@ def read(entry: Entry) -> "Dataset":
         return reader(imported.root() / entry.name)
     if not entry.urls:
         return reader(entry.size) if entry.size else reader()
-    source = locate(entry) or download(entry)
+    source = _source(entry)
     try:
         return reader(opened(source), entry.name)
     except DAMAGE as error:
@@ -95,10 +95,14 @@ def read(entry: Entry) -> "Dataset":
         ) from error
 
 
+def _source(entry: Entry, progress: Progress = silent) -> Path:
+    if not ((found := locate(entry)) or may_download):
+        raise UserError(f"{entry.name} is not on this machine. Launch a run on it to download it.")
+    return found or download(entry, progress)
+
+
 def download(entry: Entry, progress: Progress = silent) -> Path:
     """Fetch into a scratch folder, and keep the files only if they read as the dataset."""
-    if not may_download:
-        raise UserError(f"{entry.name} is not on this machine. Launch a run on it to download it.")
     root = data_roots()[-1]
     (root / entry.folder).parent.mkdir(parents=True, exist_ok=True)
     with FileLock(root / ".lock"):

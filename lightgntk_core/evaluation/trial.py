@@ -77,7 +77,7 @@ class Trial:
     def conclude(
         self, name: str, logits: Tensor, validation: float, **details: float
     ) -> Evaluation:
-        """Score the test logits. This is the only place where test labels are read."""
+        """Score the test logits. No test label is read before this."""
         score = measure(self.task.metric, logits, self.task.test.y)
         others = {
             other: measure(other, logits, self.task.test.y)

@@ -10,16 +10,22 @@ from lightgntk_core.data import imported
 from lightgntk_core.data.catalogue import Entry
 from lightgntk_core.data.sparse import Sparse
 from lightgntk_core.data.task import Task
+from lightgntk_core.evaluation import krr
+from lightgntk_core.evaluation.training import GRAPHS_A_STEP
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.kernels.sntk import BYTES_PER_PAIR
+from lightgntk_core.methods import doscond_graphs, gcond, kidd, ridge, teacher
+from lightgntk_core.methods.budget import quota
 from lightgntk_core.methods.registry import EVALUATORS, METHODS
-from lightgntk_core.methods.teacher import LANDMARKS
 from lightgntk_core.models.backbone import DEPTH, WIDTH
 from lightgntk_core.models.gnns import HIDDEN
+from lightgntk_core.models.pretraining import STEP_NODES
 
-STAGES = ("distill", "evaluate")
+WHOLE_RUN = ("distill", "evaluate")
 PAIR = BYTES_PER_PAIR // 4
 """What a kernel's recursion holds for one pair of nodes."""
+TILE = 2048
+"""The rows of a kernel that are held at once."""
 SAMPLING = 2**26
 """A chunk of eigenvectors, or of subgraphs' features."""
 
@@ -49,12 +55,12 @@ class Sizes:
     @staticmethod
     def of(task: Task, spec: Spec) -> "Sizes":
         graph, x, train, classes = task.graph, task.graph.x, len(task.train), len(task.classes)
-        items = spec.size or (spec.per_class or train) * classes
-        items = items if METHODS[spec.method].synthetic else min(items, train)
+        items = sum(quota(task, spec.per_class, spec.size, METHODS[spec.method])[0])
         active, made = float(graph.nodes), float(items)
         if task.level == "graph":
             mean = graph.nodes / len(graph.sizes)
-            active, made = int(graph.sizes.max()) + 128 * mean, items * mean
+            step = max(min(items, GRAPHS_A_STEP) * mean, 4 * mean, 16 * STEP_NODES)
+            active, made = min(active, int(graph.sizes.max()) + step), items * mean
         return Sizes(
             graph.nodes, len(graph.adjacency.columns), x.shape[1],
             3 * len(x.columns) + 2 * len(x) if isinstance(x, Sparse) else x.numel(),
@@ -71,20 +77,32 @@ def loading(entry: Entry) -> int:
 
 
 def _kernel(s: Sizes, spec: Spec) -> float:
-    return 3 * s.dense + 3 * s.train * s.classes + 2048 * 2048 * PAIR
+    return 3 * s.dense + 3 * s.train * s.classes + TILE * krr.LANDMARKS * PAIR
 
 
 def _guided(s: Sizes, spec: Spec) -> float:
-    return s.dense + s.nodes * (18 * s.classes + 8 * WIDTH) + 2048 * LANDMARKS * PAIR
+    return s.dense + s.nodes * (18 * s.classes + 8 * WIDTH) + TILE * teacher.LANDMARKS * PAIR
 
 
 def _matching(s: Sizes, spec: Spec) -> float:
     if spec.level != "node":
-        return s.made * (8 * s.columns + 40 * WIDTH) + s.classes * 12 * s.columns * 128
+        return (
+            s.made * (8 * s.columns + 40 * WIDTH)
+            + s.classes * 12 * s.columns * doscond_graphs.HIDDEN
+        )
     gradients = 6 * s.classes * HIDDEN * (s.columns + s.classes)
-    per_pair = 6 * 128 if spec.method == "gcond" else 16
+    per_pair = 6 * gcond.HIDDEN if spec.method == "gcond" else 16
     edges = s.items * (per_pair * s.items + 6 * s.classes * HIDDEN) * (spec.variant == "xa")
     return 1.5 * s.dense + s.nodes * HIDDEN + gradients + edges
+
+
+def _kidd(s: Sizes, spec: Spec) -> float:
+    made = min(s.made, kidd.MOST_NODES)  # It refuses more by itself.
+    return 2 * PAIR * made * (made + min(s.nodes, kidd.REAL_NODES))
+
+
+def _gin(s: Sizes, spec: Spec) -> float:
+    return s.active * WIDTH * (14 if spec.level == "graph" else 8) + s.stored
 
 
 def _rule(s: Sizes, spec: Spec) -> float:
@@ -94,7 +112,9 @@ def _rule(s: Sizes, spec: Spec) -> float:
 
 
 def _ridge(s: Sizes, spec: Spec) -> float:
-    return s.train * (3 * s.classes + 4 * WIDTH) + 6 * WIDTH * min(s.train, 4096 * s.classes)
+    return s.train * (3 * s.classes + 4 * WIDTH) + 6 * WIDTH * min(
+        s.train, ridge.CANDIDATES * s.classes
+    )
 
 
 def _gnn(s: Sizes, spec: Spec) -> float:
@@ -110,14 +130,17 @@ _OWN: dict[str, Callable[[Sizes, Spec], float]] = {
     "sntk": lambda s, spec: _kernel(s, spec) + 6 * PAIR * s.items**2 + 8 * s.items * s.columns,
     "gcond": _matching,
     "doscond": _matching,
-    "kidd": lambda s, _: 2 * PAIR * s.made * (s.made + min(s.active, 4096)),
+    "kidd": _kidd,
     "krr": _kernel,
+    "gin": _gin,
     **dict.fromkeys(("gcn", "sgc", "appnp", "sage"), _gnn),
 }
 """What a method or an evaluator needs for itself. The others need little."""
 
 
-def estimate(task: Task, spec: Spec, stages: tuple[str, ...] = STAGES, moved: bool = False) -> int:
+def estimate(
+    task: Task, spec: Spec, stages: tuple[str, ...] = WHOLE_RUN, moved: bool = False
+) -> int:
     """Bytes at the peak of these stages; with the task's own, if it is to be `moved` there."""
     s, method, peaks = Sizes.of(task, spec), METHODS[spec.method], [0.0]
     copied = moved + (task.level == "graph" or task.inductive)
@@ -128,9 +151,8 @@ def estimate(task: Task, spec: Spec, stages: tuple[str, ...] = STAGES, moved: bo
         "evaluate": EVALUATORS[spec.evaluator].backbone,
     }
     if any(reads.get(stage, True) for stage in stages):
-        passes = s.active * WIDTH * (14 if task.level == "graph" else 8)
-        peaks.append(passes + 3 * embeddings + s.stored + SAMPLING * bool(spec.p))
-    for stage, name in zip(STAGES, (spec.method, spec.evaluator), strict=True):
+        peaks.append(_gin(s, spec) + 3 * embeddings + SAMPLING * bool(spec.p))
+    for stage, name in zip(WHOLE_RUN, (spec.method, spec.evaluator), strict=True):
         if stage in stages and name in _OWN:
             peaks.append(_OWN[name](s, spec) + embeddings * method.backbone(task.level))
     return int(4 * (throughout + max(peaks)))

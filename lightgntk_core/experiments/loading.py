@@ -16,6 +16,12 @@ from lightgntk_core.version import STAGE_VERSIONS, VERSION
 _kept: dict[tuple[Any, ...], tuple[Task, float]] = {}
 
 
+def make_room(entry: catalogue.Entry) -> None:
+    """Let go of the kept task, and refuse a dataset that is too large to open."""
+    _kept.clear()
+    memory.check_loading(entry)
+
+
 def load_task(
     dataset: str, level: str | None, split_seed: int, progress: Progress = silent,
     keep: bool = False,
@@ -29,11 +35,9 @@ def load_task(
     entry, cache = catalogue.find(dataset), StageCache(torch.device("cpu"))
     level = entry.level(level)
     key = "load", STAGE_VERSIONS["load"], VERSION, files.checksum(entry, progress)
-    if keep:
-        if found := _kept.get((key, level, None)) or _kept.get((key, level, split_seed)):
-            return found
-        _kept.clear()
-    memory.check_loading(entry)
+    if keep and (hit := _kept.get((key, level, None)) or _kept.get((key, level, split_seed))):
+        return hit
+    make_room(entry)
     read, settled = partial(cache.get, key, partial(files.read, entry), progress), False
     if level == "edge":  # Overlap features make this split costly, so it is cached as well.
         found = cache.get(

@@ -12,13 +12,14 @@ import torch
 from lightgntk_core.data.catalogue import Entry
 from lightgntk_core.data.task import Task
 from lightgntk_core.errors import UserError
-from lightgntk_core.experiments.footprint import STAGES, estimate, loading
+from lightgntk_core.experiments.footprint import WHOLE_RUN, estimate, loading
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.methods.registry import evaluators_for
 
 NOTHING_FITS = "No setting would fit: free some memory, or use a part of the dataset."
 GB = 2**30
 LIMIT = "LIGHTGNTK_MEMORY_GB"
+OVERRULE = f"To try anyway, set {LIMIT} higher."
 CGROUP = Path("/sys/fs/cgroup/memory.max")
 """A container's limit, of which psutil knows nothing."""
 
@@ -43,48 +44,53 @@ def check_loading(entry: Entry) -> None:
     if entry.imported and (needed := loading(entry)) > (room := free(torch.device("cpu"))):
         raise UserError(
             f"Opening {entry.name} needs about {_size(needed)} of memory, and {_size(room)} is "
-            f"free. {NOTHING_FITS}"
+            f"free. {NOTHING_FITS} {OVERRULE}"
         )
 
 
-def check(task: Task, spec: Spec, device: torch.device, stages: tuple[str, ...] = STAGES) -> None:
+def check(
+    task: Task, spec: Spec, device: torch.device, stages: tuple[str, ...] = WHOLE_RUN
+) -> None:
     def needs(spec: Spec, device: torch.device) -> float:
         return estimate(task, spec, stages, moved=device != task.device)
 
     if (needed := needs(spec, device)) <= (room := free(device)):
         return
-    for change, other in _alternatives(spec):
-        there = torch.device(change.get("device", device))
-        if (less := needs(other, there)) <= free(there):
-            advice = " and ".join(f"{name} {value}" for name, value in change.items())
-            remedy = f"With {advice} it would fit, in about {_size(less)}."
-            break
-    else:
-        remedy = NOTHING_FITS
+    remedy = NOTHING_FITS
+    for change in _changes(spec, "distill" in stages):
+        with suppress(UserError):  # The change makes no valid spec, or no valid budget.
+            other, advice = _changed(spec, change)
+            there = torch.device(change.get("device", device))
+            if (less := needs(other, there)) <= free(there):
+                remedy = f"With {advice} it would fit, in about {_size(less)}."
+                break
     raise UserError(
         f"{spec.method} with {spec.evaluator} on {task.name} needs about {_size(needed)} of "
-        f"memory, and {_size(room)} is free on {device}. {remedy}"
+        f"memory, and {_size(room)} is free on {device}. {remedy} {OVERRULE}"
     )
 
 
-def _alternatives(spec: Spec) -> Iterator[tuple[dict[str, Any], Spec]]:
-    """Changes to the spec, the mildest first."""
-    budget = "size" if spec.size else "per_class"
-    count = spec.size or spec.per_class or 1
-    changes: list[dict[str, Any]] = [
-        {"device": "cpu"}, {"mc_rounds": 0}, {"variant": "x"}, {"spectrum": "exact"},
-        *({budget: count >> halvings} for halvings in range(1, count.bit_length())),
-        *({"evaluator": name} for name in evaluators_for(spec.method, spec.level)),
-        *(
-            {"method": method, "evaluator": evaluator}
-            for method in ("ridge", "herding", "random")
-            for evaluator in evaluators_for(method, spec.level)
-        ),
-    ]  # fmt: skip
-    for change in changes:
-        kept = spec.values((*spec.protocol(), budget)) if "method" in change else dict(spec)
-        with suppress(UserError):
-            yield change, Spec.where_applicable(kept | change)
+def _changes(spec: Spec, distils: bool) -> Iterator[dict[str, Any]]:
+    """The mildest first."""
+    yield {"device": "cpu"}
+    if distils:
+        yield from ({"mc_rounds": 0}, {"variant": "x"}, {"spectrum": "exact"})
+        budget, count = "size" if spec.size else "per_class", spec.size or spec.per_class or 1
+        yield from ({budget: count >> halvings} for halvings in range(1, count.bit_length()))
+    yield from ({"evaluator": name} for name in evaluators_for(spec.method, spec.level))
+    for method in ("ridge", "herding", "random") * distils:
+        yield from ({"method": method, "evaluator": e} for e in evaluators_for(method, spec.level))
+
+
+def _changed(spec: Spec, change: dict[str, Any]) -> tuple[Spec, str]:
+    """The spec after the change, and the change in words, with the options that must then go."""
+    kept = spec.chosen()
+    if "method" in change:
+        kept = spec.values((*spec.protocol(), "per_class", "size"))
+    other = Spec.where_applicable(kept | change)
+    gone = [name for name in spec.chosen() if name not in {*change, *other.chosen()}]
+    words = [*(f"{name} {value}" for name, value in change.items()), *(f"no {n}" for n in gone)]
+    return other, " and ".join(words)
 
 
 @contextmanager

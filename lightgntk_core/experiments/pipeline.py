@@ -174,7 +174,8 @@ class Pipeline:
     def spectra(self, adjacency: Sparse, degree: Tensor, ptr: Tensor) -> Spectra:
         """`decompose`, through the cache."""
         key = "spectra", STAGE_VERSIONS["spectra"], self.device.type, adjacency, degree, ptr
-        return self.cache.get(key, partial(decompose, adjacency, degree, ptr))[0]
+        compute = partial(decompose, adjacency, degree, ptr)
+        return self.cache.get(key, compute, partial(self.watcher, "kernel"))[0]
 
     def _stage(self, stage: str, key: tuple[Any, ...], compute: Callable[[Progress], T]) -> T:
         progress = partial(self.watcher, stage)

@@ -38,26 +38,26 @@ def _compute(run: Run, spec: Spec, listener: Listener | None) -> Result:
     with memory.explained(), devices.PeakMemory(device) as peak:
         for index in range(spec.seeds):
             watcher, seed = Reporter(run, index, listener), spec.seed + index
-            split_seed = spec.split_for(seed)
             task, seconds = load_task(
-                spec.dataset, spec.level, split_seed, partial(watcher, "load"), keep=True
+                spec.dataset, spec.level, spec.split_for(seed), partial(watcher, "load"), keep=True
             )
-            memory.check(task, spec, device)
-            pipeline = Pipeline(task, spec, seed, watcher)
-            pipeline.seconds["load"] = seconds
-            seeds.append(_one_seed(run, pipeline))
+            if not index:
+                memory.check(task, spec, device)
+            seeds.append(_one_seed(run, Pipeline(task, spec, seed, watcher), seconds))
+            metric = task.metric
+            del task  # Before the next seed loads its own.
     versions = {
         **basis(catalogue.find(spec.dataset)),
         "torch": torch.__version__,
         "python": platform.python_version(),
     }
     return Result.model_construct(
-        run=run.id, spec=spec, metric=task.metric, seeds=seeds,
+        run=run.id, spec=spec, metric=metric, seeds=seeds,
         device=str(device), peak_memory=peak.bytes, versions=versions,
     )  # fmt: skip
 
 
-def _one_seed(run: Run, pipeline: Pipeline) -> SeedResult:
+def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
     spec, distilled = pipeline.spec, pipeline.distill()
     evaluation, references = pipeline.evaluate(distilled), {}
     if spec.method != "whole":  # That one is the dataset itself, and is rebuilt on export.
@@ -79,7 +79,7 @@ def _one_seed(run: Run, pipeline: Pipeline) -> SeedResult:
         validation=evaluation.validation,
         size=len(distilled),
         selected=distilled.ids,
-        seconds=pipeline.seconds,
+        seconds=pipeline.seconds | {"load": loading},
         labels_read=distilled.labels_read,
         notes=list(distilled.notes),
         references=references,

@@ -19,7 +19,7 @@ from lightgntk_core.data.anchoring import walks
 from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.sparse import Matrix, Sparse, runs
 from lightgntk_core.errors import UserError
-from lightgntk_core.models.basis import smoothed
+from lightgntk_core.models.basis import smooth_
 from lightgntk_core.progress import Progress, silent
 
 TILE = 384
@@ -179,7 +179,7 @@ class Standardised:
         spread = torch.cat([part.std(0) for part in x.split(512, 1)])
         spread = torch.where(spread > 1e-6 * mean.abs(), spread, 1)
         x = (x if graph is reference else graph.x.to_dense()) - mean
-        x = smoothed(x.div_(spread), graph.normalised, hops)
+        x = smooth_(x.div_(spread), graph.normalised, hops)
         return Standardised(replace(graph, x=x), mean, spread)
 
     def side(self, kernel: Kernel, anchors: Tensor, progress: Progress = silent) -> Nodes:

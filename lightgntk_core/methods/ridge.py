@@ -14,6 +14,7 @@ from lightgntk_core.kernels.ridge import (
     moments,
     ranking_fit,
     sample_weights,
+    solve,
     with_bias,
 )
 from lightgntk_core.methods.distilled import Distilled, Problem
@@ -41,10 +42,7 @@ def select(problem: Problem, ridge: float, use_validation: bool) -> Distilled:
         kept = 0 if ranking else len(y)
         h = torch.cat([h[:kept], with_bias(problem.embeddings.valid[fitted])])
         y = torch.cat([y[:kept], task.valid.y[fitted]])
-    offered = [
-        members[torch.randperm(len(members))[: max(CANDIDATES, count)].sort().values]
-        for members, count in problem.classes()
-    ]
+    offered = candidates(problem)
     fit = Fit([pool[members] for members in offered], *objective(h, y, classes, task.metric), ridge)
     picks, curve = greedy(fit, problem.quota, problem.progress, SWEEPS[task.level])
     return problem.selected(
@@ -53,6 +51,13 @@ def select(problem: Problem, ridge: float, use_validation: bool) -> Distilled:
         labels_read=TRAINING if fitted is None else FITTED_VALIDATION,
         fitted=fitted,
     )
+
+
+def candidates(problem: Problem) -> list[Tensor]:
+    return [
+        members[torch.randperm(len(members))[: max(CANDIDATES, count)].sort().values]
+        for members, count in problem.classes()
+    ]
 
 
 def objective(h: Tensor, y: Tensor, classes: int, metric: str) -> tuple[Tensor, Tensor]:
@@ -86,6 +91,13 @@ class Fit:
         self.taken = [torch.zeros_like(h[:, 0], dtype=torch.bool) for h in self.pools]
         self.recent: deque[tuple[Tensor, Tensor, Tensor]] = deque(maxlen=len(G) // 2)
         self.updates = 0
+
+    def start_from(self, h: Tensor, y: Tensor, ridge: float) -> None:
+        """Begin with these samples, which are no candidates, and not with none."""
+        h = h.double()
+        self.P = solve(h.T @ h, torch.eye(len(self.G), device=h.device), ridge)
+        self.W = self.P @ (h.T @ self.targets[y])
+        self.slope = self.G @ self.W - self.B
 
     def value(self) -> Tensor:
         return (self.W * (self.slope - self.B)).sum()

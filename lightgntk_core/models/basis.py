@@ -14,8 +14,11 @@ def propagate(operator: Operator, signal: Tensor, hops: int) -> Tensor:
 
 
 def smoothed(x: Matrix, operator: Sparse, hops: int) -> Tensor:
-    """`propagate` into a new matrix, a few columns at a time so that no second one is needed."""
-    z = x.to_dense() if isinstance(x, Sparse) else x.clone()
+    """`propagate` with only one new matrix."""
+    return smooth_(x.to_dense() if isinstance(x, Sparse) else x.clone(), operator, hops)
+
+
+def smooth_(z: Tensor, operator: Sparse, hops: int) -> Tensor:
     for columns in z.split(COLUMNS_AT_ONCE, 1):
         columns.copy_(propagate(operator, columns, hops))
     return z

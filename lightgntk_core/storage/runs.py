@@ -140,6 +140,12 @@ class Run:
         """Held by the process that is executing the run."""
         return FileLock(self.folder / "lock", timeout=5)
 
+    @property
+    def held(self) -> bool:
+        with suppress(Timeout), self.lock.acquire(timeout=0):
+            return False
+        return True
+
     def status(self) -> dict[str, Any]:
         """`state` is queued, running, done, failed, cancelled or (its worker died) interrupted."""
         status = self.read("state")

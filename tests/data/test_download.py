@@ -133,3 +133,21 @@ def test_a_zip_member_cannot_leave_its_folder(served, tmp_path):
         for name in ("../../../outside", str(tmp_path / "outside")):
             archive.writestr(zipfile.ZipInfo(name), "")
     assert lg.load("MUTAG").statistics()["graphs"] == 30 and not [*tmp_path.rglob("outside")]
+
+
+def test_a_run_for_ray_downloads_even_in_the_server_and_ships_the_files_as_they_are_now(
+    served, home, monkeypatch
+):
+    from lightgntk_core.experiments.cluster import luggage
+
+    def shipped():
+        return luggage.pack({"dataset": "MUTAG"})["downloads/TUDataset/MUTAG/raw/MUTAG_A.txt"][1]
+
+    publish(served)
+    monkeypatch.setattr(luggage.ray, "put", bytes)
+    monkeypatch.setattr(files, "may_download", False)
+    first, path = shipped(), home / "downloads/TUDataset/MUTAG/raw/MUTAG_A.txt"
+    times = path.stat().st_atime_ns, path.stat().st_mtime_ns
+    path.write_bytes(first[::-1])
+    os.utime(path, ns=times)
+    assert shipped() == first[::-1] != first

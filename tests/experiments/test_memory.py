@@ -10,10 +10,11 @@ from torch.profiler import profile
 import lightgntk_core as lg
 from lightgntk_core.data import catalogue, generated
 from lightgntk_core.data.splits import pose
+from lightgntk_core.data.task import Dataset
 from lightgntk_core.experiments import footprint, loading, memory
 from lightgntk_core.experiments.pipeline import Pipeline
 from lightgntk_core.storage.runs import Run
-from tests.helpers import task_at
+from tests.helpers import random_graph, task_at
 
 
 @pytest.mark.parametrize(
@@ -35,6 +36,23 @@ def test_a_refusal_names_a_setting_that_then_runs(options, limit, advice, monkey
     assert advice in Run.all()[0].status()["error"]
     change = dict(re.findall(r"(?:^|and )(\w+) (\w+)", advice))
     assert lg.run(lg.Spec.where_applicable(options | change)).size
+
+
+def test_advice_is_a_valid_setting_and_a_bad_budget_keeps_its_own_message(monkeypatch):
+    task = task_at("node")
+    monkeypatch.setenv(memory.LIMIT, "0.1")
+    with pytest.raises(lg.UserError, match="With spectrum exact and no p it"):
+        lg.distill(task, "ridge", p=0.5)
+    with pytest.raises(lg.UserError, match="at most 2,000 items"):
+        lg.distill(task, "sntk", per_class=5000)
+
+
+def test_a_few_large_graphs_are_estimated_by_their_size():
+    graph, y = random_graph([2000] * 20), torch.arange(20) % 2
+    task = pose(Dataset(graph, y, ("a", "b")), catalogue.find("motifs"), "graph", 0)
+    for options in ({"method": "ridge"}, {"method": "random", "evaluator": "gin"}):
+        needed = footprint.estimate(task, lg.Spec(dataset="motifs", per_class=2, **options))
+        assert 1000 < needed / graph.nodes < 5000
 
 
 def test_each_step_of_the_library_is_checked_for_its_own_needs(monkeypatch):

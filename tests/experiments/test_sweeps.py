@@ -174,3 +174,11 @@ def test_shipped_sweeps_give_each_cell_a_place_of_its_own(path):
     assert placed == {*read.cells}
     if path.stem.startswith("table"):
         assert any(published.published(spec, read.show[0]) for spec in read.cells)
+
+
+def test_a_queued_cell_that_another_process_holds_is_waited_for():
+    spec = lg.Spec(dataset="digits")
+    run = Run.create(spec.model_dump())
+    assert not standings([spec])[spec].taken
+    with run.lock:
+        assert standings([spec])[spec].taken

@@ -31,10 +31,7 @@ def pack(spec: dict[str, Any]) -> Luggage:
         place = Path("downloads", entry.folder).parent
         paths |= {place / path.relative_to(source.parent): path for path in _raw(source)}
     with _storing:
-        return {
-            name.as_posix(): _stored(path, path.stat().st_mtime_ns, path.stat().st_size)
-            for name, path in paths.items()
-        }
+        return {name.as_posix(): _stored(path, files.stamp(path)) for name, path in paths.items()}
 
 
 def _raw(source: Path) -> list[Path]:
@@ -44,7 +41,7 @@ def _raw(source: Path) -> list[Path]:
     return [p for p in found if p.is_file() and not p.is_relative_to(source / "processed")]
 
 
-@functools.cache
-def _stored(path: Path, modified: int, size: int) -> tuple[str, ray.ObjectRef]:
+@functools.lru_cache(maxsize=64)
+def _stored(path: Path, stamp: object) -> tuple[str, ray.ObjectRef]:
     data = path.read_bytes()
     return hashlib.sha256(data).hexdigest(), ray.put(data)

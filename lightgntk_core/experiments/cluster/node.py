@@ -1,6 +1,7 @@
 """A node's side of a run: execute it in a scratch home, and report what its folder gains."""
 
 import os
+import shutil
 import socket
 import threading
 from collections.abc import Iterator
@@ -45,7 +46,7 @@ def compute(
 
     torch.set_num_threads(threads)
     _SHIPPED.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=_KEPT) as home:
+    with TemporaryDirectory(prefix="lightgntk-") as home:
         _move_in(Path(home), luggage)
         run = Run(Path(home, "workspace", kind, name))
         run.folder.mkdir(parents=True)
@@ -61,7 +62,7 @@ def _move_in(home: Path, luggage: Luggage) -> None:
         if not (_SHIPPED / digest).exists():
             write_atomically(_SHIPPED / digest, ray.get(content))
         (home / name).parent.mkdir(parents=True, exist_ok=True)
-        (home / name).symlink_to(_SHIPPED / digest)
+        shutil.copyfile(_SHIPPED / digest, home / name)  # The cache may be deleted meanwhile.
     os.environ.update(LIGHTGNTK_HOME=str(home), LIGHTGNTK_DATA="")
 
 

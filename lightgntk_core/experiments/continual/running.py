@@ -26,6 +26,7 @@ from lightgntk_core.experiments.continual.result import (
 from lightgntk_core.experiments.continual.schedule import per_class
 from lightgntk_core.experiments.continual.spec import ContinualSpec
 from lightgntk_core.experiments.continual.stream import Stream
+from lightgntk_core.experiments.memory import explained
 from lightgntk_core.experiments.pipeline import Pipeline, Watcher
 from lightgntk_core.experiments.result import basis
 from lightgntk_core.experiments.running import Listener, Reporter
@@ -39,7 +40,7 @@ WRITES = 10
 
 def execute(run: Run, listener: Listener | None = None) -> ContinualResult:
     """Compute a queued run. Its folder holds the result so far as it goes."""
-    with run.executing():
+    with run.executing(), explained():
         spec = ContinualSpec(**run.record["spec"])
         result = ContinualResult.model_construct(
             run=run.id, spec=spec, tasks=[], rows={}, data=[], notes=[],

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lightgntk_core.kernels.ridge import solve, with_bias
+from lightgntk_core.kernels.ridge import with_bias
 from lightgntk_core.methods.distilled import Distilled, Problem
-from lightgntk_core.methods.ridge import CANDIDATES, Fit, greedy
+from lightgntk_core.methods.ridge import Fit, candidates, greedy
 
 RANK = 16
 """Directions of within-class spread that outlive a task. Of the others, only a diagonal does."""
@@ -62,27 +62,16 @@ def select(problem: Problem, statistics: Statistics, kept: list[Tensor], ridge: 
     """
     centre, G, B = statistics.moments()
     scale = G.trace().sqrt().clamp(min=1e-12)
-    offered = [
-        members[torch.randperm(len(members))[: max(CANDIDATES, count)].sort().values]
-        for members, count in problem.classes()
-    ]
+    offered = candidates(problem)
     # Centred embeddings are orthogonal to the bias column, and so are balanced, centred targets.
     bias = with_bias(G[:1, :0])
     G, B = torch.block_diag(G / scale**2, bias**2), F.pad(B / scale, (0, 0, 0, 1))
     pools = (problem.embeddings.train[members] for members in offered)
     old, new = ([with_bias((h - centre) / scale) for h in part] for part in (kept, pools))
-    fit = _resumed(old, new, G, B, ridge)
+    fit = Fit([*(items[:0] for items in old), *new], G, B, ridge)
+    if old:
+        labels = torch.repeat_interleave(torch.tensor([*map(len, old)]))
+        fit.start_from(torch.cat(old), labels.to(G.device), ridge)
     picks, curve = greedy(fit, [0] * len(kept) + problem.quota, problem.progress)
     chosen = [offered[label - len(kept)][index] for label, index in picks]
     return problem.selected(torch.stack(chosen), trace={"objective": curve})
-
-
-def _resumed(kept: list[Tensor], pools: list[Tensor], G: Tensor, B: Tensor, ridge: float) -> Fit:
-    """The fit of the earlier classes' items, solved at once, with the new classes' candidates."""
-    fit = Fit([*(items[:0] for items in kept), *pools], G, B, ridge)
-    if kept:
-        h, y = torch.cat(kept).double(), torch.repeat_interleave(torch.tensor([*map(len, kept)]))
-        fit.P = solve(h.T @ h, torch.eye(len(G), device=G.device), ridge)
-        fit.W = fit.P @ (h.T @ fit.targets[y.to(h.device)])
-        fit.slope = G @ fit.W - B
-    return fit

@@ -12,6 +12,7 @@ from lightgntk_core.data.task import Split, Task
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.continual.schedule import schedule
 from lightgntk_core.experiments.continual.spec import ContinualSpec
+from lightgntk_core.experiments.loading import make_room
 
 SHARE = 5
 """One sample in this many is for validation, and one for test."""
@@ -30,6 +31,7 @@ class Stream:
     @staticmethod
     def load(spec: ContinualSpec, seed: int) -> "Stream":
         entry = catalogue.find(spec.dataset)
+        make_room(entry)
         dataset = files.read(entry)
         tasks, y = schedule(spec, dataset.classes), dataset.y
         assert y is not None

@@ -28,6 +28,11 @@ class Standing:
         """Whether it is neither done nor under way."""
         return self.state not in ("done", *ACTIVE)
 
+    @property
+    def taken(self) -> bool:
+        """Whether a process is seeing it through. One that waits for a Ray node is still queued."""
+        return self.run is not None and self.state in ACTIVE and self.run.held
+
 
 def standings(specs: Iterable[Spec]) -> dict[Spec, Standing]:
     """For each spec its finished run, unless the data or the code has changed; else its newest."""

@@ -37,5 +37,5 @@ def complete(
             for run in take(spec):
                 with suppress(Exception):  # It is recorded in the run's folder.
                     execute(run)
-    while any(standing.state == "running" for standing in standings(specs).values()):
+    while any(standing.taken for standing in standings(specs).values()):
         time.sleep(1)
