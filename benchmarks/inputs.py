@@ -12,14 +12,16 @@ from lightgntk_core.data import catalogue, files, generated, imported
 from lightgntk_core.data.task import Dataset
 from lightgntk_core.methods.distilled import Distilled
 
+IONS = "Li+", "Na+", "K+", "Rb+", "Cs+", "Ag+", "F-", "Cl-", "Br-", "I-"
+
 
 def _molecules(copies: int) -> pd.DataFrame:
-    """ogbg-molhiv. Each copy of a molecule has its own alkane beside it, so none is a duplicate."""
+    """ogbg-molhiv. Each copy of a molecule is another salt, so that none is a duplicate."""
     entry = catalogue.find("ogbg-molhiv")
     folder = files.opened(files.locate(entry) or files.download(entry))
     with (folder / "mapping" / "mol.csv.gz").open("rb") as file:
         table = pd.read_csv(file, compression="gzip").rename(columns={"HIV_active": "label"})
-    each = (table.assign(smiles=table["smiles"] + ".C" + "C" * (n % 10)) for n in range(copies))
+    each = (table.assign(smiles=table["smiles"] + f".[{ion}]") for ion in IONS[:copies])
     return pd.concat(each)[["smiles", "label"]]
 
 

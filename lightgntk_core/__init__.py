@@ -17,8 +17,11 @@ from lightgntk_core.version import VERSION
 
 __version__ = VERSION
 # By default torch's idle threads spin for milliseconds, and two runs that share cores each take
-# over ten times as long. This takes effect if torch is imported later.
+# over ten times as long. Both settings take effect if torch is imported later.
 os.environ.setdefault("GOMP_SPINCOUNT", "300")
+# Large tensors get huge pages, as NumPy's arrays do. Page faults are a quarter of a large run.
+if os.path.exists("/sys/kernel/mm/transparent_hugepage"):
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 if TYPE_CHECKING:
     from lightgntk_core.api import distill, evaluate, load, pretrain, run

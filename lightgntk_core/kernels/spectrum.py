@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from lightgntk_core.data.identity import mix, uniform
@@ -15,6 +16,7 @@ from lightgntk_core.data.sparse import COLUMNS_AT_ONCE, Matrix, Sparse, offsets,
 
 TOLERANCE = 1e-8
 """Eigenvalues closer than this belong to one eigenspace."""
+_OPENMP = ThreadpoolController().select(user_api="openmp")
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,12 @@ class Spectra:
         return LowRank(expand, Sparse(basis.ptr, columns, weighted, nodes))
 
 
+def _alone() -> None:
+    """Keep this thread's LAPACK calls from starting threads of their own."""
+    torch.get_num_threads()  # Or torch's first use of the thread would undo the limit.
+    _OPENMP.limit(limits=1)
+
+
 def decompose(adjacency: Sparse, degree: Tensor, ptr: Tensor) -> Spectra:
     """One float64 `eigh` for each graph size in a block-diagonal `adjacency`."""
     sizes = ptr.diff()
@@ -147,7 +155,8 @@ def decompose(adjacency: Sparse, degree: Tensor, ptr: Tensor) -> Spectra:
     blocks = zip(dense.split((counts * distinct**2).tolist()), distinct.tolist(), strict=True)
     stacks = [part for block, n in blocks for part in block.view(-1, n, n).split(256)]
     # LAPACK takes one matrix at a time. CUDA batches them, and must be loaded by one thread.
-    with ThreadPoolExecutor(1 if dense.is_cuda else torch.get_num_threads()) as pool:
+    threads = 1 if dense.is_cuda else torch.get_num_threads()
+    with ThreadPoolExecutor(threads, initializer=_alone) as pool:
         solved = list(pool.map(torch.linalg.eigh, stacks))
     values = root.new_empty(len(root))
     values.put_(spans(ptr[order], ordered), torch.cat([s.eigenvalues.flatten() for s in solved]))

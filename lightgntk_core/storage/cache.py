@@ -1,5 +1,6 @@
 """Stage results, kept as bytes under `cache/`, which is safe to delete at any moment."""
 
+import io
 import shutil
 import sqlite3
 import time
@@ -49,15 +50,11 @@ def _open() -> diskcache.Cache:
     return diskcache.Cache(_folder(), disk=_BytesOnly, size_limit=SIZE_LIMIT)
 
 
-def _checksum(data: bytes | memoryview) -> bytes:
-    return zlib.crc32(data).to_bytes(4)
-
-
 def _read(name: str) -> bytes | None:
     with _usable(), _open() as cache:
-        data = cache.get(name)
-        if isinstance(data, bytes) and data[4:] and data[:4] == _checksum(memoryview(data)[4:]):
-            return data[4:]
+        data, checksum = cache.get(name, tag=True)
+        if isinstance(data, bytes) and checksum == zlib.crc32(data):
+            return data
     return None
 
 
@@ -66,7 +63,8 @@ def _write(name: str, value: Any) -> None:
     if size(value) <= SIZE_LIMIT // 4:
         data = encode(value)
         with _usable(), _open() as cache:
-            cache.set(name, _checksum(data) + data)
+            # Given bytes and not a stream, diskcache writes them a line at a time.
+            cache.set(name, io.BytesIO(data), read=True, tag=zlib.crc32(data))
 
 
 @contextmanager

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+import numpy as np
+import safetensors.numpy
 import safetensors.torch
 import torch
 from torch import Tensor
@@ -22,11 +24,9 @@ _TYPES = Sparse, Graph, Split, Dataset, Task, Spectra, Embedded, Distilled, Eval
 def encode(value: Any) -> bytes:
     tensors: list[Tensor] = []
     text = json.dumps(outline(value, tensors)).encode()
-    named = {
-        str(index): tensor.to("cpu", copy=True).contiguous() for index, tensor in enumerate(tensors)
-    }
-    named["outline"] = torch.frombuffer(bytearray(text), dtype=torch.uint8)
-    return safetensors.torch.save(named)
+    named = {str(index): tensor.cpu().contiguous().numpy() for index, tensor in enumerate(tensors)}
+    named["outline"] = np.frombuffer(text, np.uint8)
+    return safetensors.numpy.save(named)  # Unlike torch's, it takes views without copies.
 
 
 def decode(
