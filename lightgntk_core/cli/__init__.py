@@ -1,5 +1,7 @@
 """The `lightgntk` command."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -23,6 +25,7 @@ for command in (
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends it with status 2 and one plain message."""
+    atexit.register(gc.freeze)  # Collecting torch's modules at the exit takes half a second.
     given = sys.argv[1:] if arguments is None else arguments
     try:
         cli(given or ["--help"], prog_name="lightgntk")

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 from streamlit.testing.v1 import AppTest
@@ -118,3 +120,19 @@ def test_runs_that_differ_have_different_titles():
     stored = [spec_of(Run.create(spec.model_dump())) for spec in specs]
     assert len({(spec.label, panels.title(spec)) for spec in stored}) == len(changes)
     assert panels.title(stored[1]).endswith("1 seed · rounds 3")
+
+
+def test_the_help_and_the_first_page_do_not_wait_for_torch():
+    code = f"""if True:
+        import sys
+        from streamlit.testing.v1 import AppTest
+        from lightgntk_app import panels
+        from lightgntk_core.cli import cli
+        cli(["run", "--help"], standalone_mode=False)
+        panels.dataset_facts = lambda *_: None  # The last thing drawn, which reads the dataset.
+        app = AppTest.from_file({str(services.ROOT / "app.py")!r}, default_timeout=60).run()
+        print([button.label for button in app.button], "torch" in sys.modules)
+    """
+
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True)
+    assert b"--per-class" in done.stdout and done.stdout.rstrip().endswith(b"['Launch'] False")
