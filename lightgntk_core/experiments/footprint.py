@@ -93,7 +93,7 @@ def _matching(s: Sizes, spec: Spec) -> float:
     gradients = 6 * s.classes * HIDDEN * (s.columns + s.classes)
     per_pair = 6 * gcond.HIDDEN if spec.method == "gcond" else 16
     edges = s.items * (per_pair * s.items + 6 * s.classes * HIDDEN) * (spec.variant == "xa")
-    return 1.5 * s.dense + s.nodes * HIDDEN + gradients + edges
+    return 1.5 * s.dense + s.nodes * HIDDEN / 2 + gradients + edges
 
 
 def _kidd(s: Sizes, spec: Spec) -> float:
@@ -102,7 +102,7 @@ def _kidd(s: Sizes, spec: Spec) -> float:
 
 
 def _gin(s: Sizes, spec: Spec) -> float:
-    return s.active * WIDTH * (14 if spec.level == "graph" else 8) + s.stored
+    return s.active * WIDTH * (12 if spec.level == "graph" else 6)
 
 
 def _rule(s: Sizes, spec: Spec) -> float:
@@ -118,7 +118,8 @@ def _ridge(s: Sizes, spec: Spec) -> float:
 
 
 def _gnn(s: Sizes, spec: Spec) -> float:
-    return s.nodes * (2 * HIDDEN + 4 * s.classes) + s.stored
+    trained = min(s.items / s.train, 1)
+    return s.nodes * ((1 + 5 * trained) * HIDDEN + 4 * s.classes) + s.stored
 
 
 _OWN: dict[str, Callable[[Sizes, Spec], float]] = {
@@ -144,14 +145,16 @@ def estimate(
     """Bytes at the peak of these stages; with the task's own, if it is to be `moved` there."""
     s, method, peaks = Sizes.of(task, spec), METHODS[spec.method], [0.0]
     copied = moved + (task.level == "graph" or task.inductive)
-    throughout = (s.stored + 3 * s.entries) * copied + 6 * s.entries * (task.level != "graph")
+    throughout = (s.stored + 3 * s.entries) * copied
+    if task.level != "graph":  # Operators, and the neighbourhoods that selected items bring.
+        throughout += 6 * s.entries + s.stored * (not method.synthetic)
     embeddings = s.samples * DEPTH[task.level] * WIDTH
     reads = {
         "distill": method.backbone(task.level),
         "evaluate": EVALUATORS[spec.evaluator].backbone,
     }
     if any(reads.get(stage, True) for stage in stages):
-        peaks.append(_gin(s, spec) + 3 * embeddings + SAMPLING * bool(spec.p))
+        peaks.append(max(_gin(s, spec), 3 * embeddings) + s.stored + SAMPLING * bool(spec.p))
     for stage, name in zip(WHOLE_RUN, (spec.method, spec.evaluator), strict=True):
         if stage in stages and name in _OWN:
             peaks.append(_OWN[name](s, spec) + embeddings * method.backbone(task.level))
