@@ -98,7 +98,7 @@ def _matching(s: Sizes, spec: Spec) -> float:
 
 def _kidd(s: Sizes, spec: Spec) -> float:
     made = min(s.made, kidd.MOST_NODES)  # It refuses more by itself.
-    return 2 * PAIR * made * (made + min(s.nodes, kidd.REAL_NODES))
+    return PAIR * made * (made + min(s.nodes, kidd.REAL_NODES))
 
 
 def _gin(s: Sizes, spec: Spec) -> float:
