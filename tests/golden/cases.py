@@ -20,6 +20,8 @@ from lightgntk_core.version import STAGE_VERSIONS
 
 FILE = Path(__file__).with_name("results.json")
 DATASETS = {"graph": "chembl", "node": "blocks-400", "edge": "blocks-400"}
+PRETRAINING = {"graph": 0, "node": 3, "edge": 3}
+"""On molecules, whose features have a low rank, pretraining magnifies a processor's rounding."""
 SELECTORS = ["ridge", "lightgntk", "gntk", "random", "herding", "k-center", "whole"]
 CONDENSERS = {
     "graph": ["ridge-synth", "kidd", "doscond"],
@@ -61,7 +63,11 @@ CASES = {" ".join(map(str, case.values())): case for case in _cases()}
 def outcome(case):
     if "continual" in case:
         return _continual(**case)
-    brief = {"dataset": DATASETS[case["level"]], "per_class": 2, "pretrain_steps": 3}
+    level = case["level"]
+    brief = {"dataset": DATASETS[level], "per_class": 2, "pretrain_steps": PRETRAINING[level]}
+    if case["method"] == "lightgntk" and level != "graph":
+        # Random draws follow the features' bits, and those of blocks depend on the processor.
+        brief |= {"spectrum": "top", "p": 0.5}
     result = lg.run(lg.Spec.where_applicable(brief | case | {"device": "cpu"}))
     [seed] = result.seeds
     found = {"scores": [seed.score, seed.validation]}
