@@ -4,6 +4,7 @@ import time
 from statistics import fmean
 from typing import Annotated
 
+import torch
 import typer
 from torch import Tensor
 
@@ -37,8 +38,8 @@ def joint_gcn(spec: lg.ContinualSpec, seed: int) -> float:
         def conclude(self, name: str, logits: Tensor, validation: float, **_: float) -> Evaluation:
             return Evaluation(name, "ap", ap(logits, task.test.y), validation)
 
-    with devices.seeded(seed, device):
-        return gcn(ByTask(task, Distilled(task.train.y, task.graph, task.train.anchors))).score
+    everything = Distilled(task.train.y, task.graph, task.train.anchors)
+    return gcn(ByTask(task, everything, generator=torch.Generator().manual_seed(seed))).score
 
 
 def main(

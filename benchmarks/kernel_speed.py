@@ -26,7 +26,7 @@ def measure(name: str, device: str) -> list[float]:
     pipeline = Pipeline(lg.load(name), lg.Spec(dataset=name, device=device), seed=0)
     task, backbone = pipeline.task.visible, pipeline.backbone
     assert isinstance(backbone, Backbone)
-    one_hot = replace(task.graph, categories=())
+    one_hot = replace(task.graph, schema=task.graph.schema.without_codes())
     graphs = Distilled(torch.cat([task.train.y, task.valid.y]), one_hot).to_pyg()
     graphs = [graph.to(task.device) for graph in graphs]
     baseline = partial(per_sample.scores, backbone, graphs, len(task.train))

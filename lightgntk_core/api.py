@@ -22,6 +22,7 @@ from lightgntk_core.storage.runs import Run
 from lightgntk_core.storage.weights import Weights
 
 
+@devices.standard_torch()
 def load(dataset: Any, level: str | None = None, split_seed: int = 0, **mapping: Any) -> Task:
     """A dataset as a task, at `level` or else at its own.
 
@@ -37,25 +38,28 @@ def load(dataset: Any, level: str | None = None, split_seed: int = 0, **mapping:
 
 
 @memory.explained()
+@devices.standard_torch()
 def pretrain(task: Task, **options: Any) -> Weights:
     """A backbone fitted to the task without labels, to `save` or to pass as `backbone=`."""
     if given := options.keys() & OWN:
         raise UserError(f"pretrain makes a backbone, so it takes no {min(given)}.")
-    pipeline = _pipeline(task, {}, options, "pretrain")
+    pipeline = _pipeline(_as_it_is_now(task), {}, options, "pretrain")
     return Weights.of(pipeline.backbone, pipeline.origin)
 
 
 @memory.explained()
+@devices.standard_torch()
 def distill(task: Task, method: str | None = None, **options: Any) -> Distilled:
     """Distil the task's training split, with one seed.
 
     `backbone` may be your own `torch.nn.Module`, the result of `pretrain`, or a saved one's path.
     `embeddings` may be a matrix or a file, with a row for each graph or node.
     """
-    return _pipeline(task, {"method": method}, options, "distill").distill()
+    return _pipeline(_as_it_is_now(task), {"method": method}, options, "distill").distill()
 
 
 @memory.explained()
+@devices.standard_torch()
 def evaluate(
     task: Task, distilled: Distilled, evaluator: str | None = None, **options: Any
 ) -> Evaluation:
@@ -63,12 +67,15 @@ def evaluate(
 
     A set that your own module chose needs it again, as `backbone`. A copy is fine-tuned.
     """
+    task = _as_it_is_now(task)
+    if not isinstance(distilled, Distilled):
+        raise UserError(f"Give the set that distill returned, not a {type(distilled).__name__}.")
     if distilled.origin["data"] != task.visible.fingerprint:
         raise UserError(
             "This set was distilled from another dataset, level or split; load that task."
         )
     made = distilled.origin["spec"]
-    chosen = {"evaluator": (evaluator or made["evaluator"]).lower()}
+    chosen = {"evaluator": str(evaluator or made["evaluator"]).lower()}
     if chosen["evaluator"] in EVALUATORS:
         if any(options.get(name) is not None for name in OWN):
             made = made | dict.fromkeys(("pretrain_steps", *OWN))
@@ -82,13 +89,23 @@ def evaluate(
     return pipeline.evaluate(moved(distilled, pipeline.device))
 
 
+@devices.standard_torch()
 def run(spec: Spec, listener: Listener | None = None) -> Result:
     """Run every seed of an experiment, and keep it in a run folder.
 
     `listener` is called with the stage, its finished fraction, the seed's index and the curve.
     """
+    if not isinstance(spec, Spec):
+        raise UserError(f"Give a Spec, not a {type(spec).__name__}.")
     devices.resolve(spec.device)
     return execute(Run.create(spec.model_dump()), listener)
+
+
+def _as_it_is_now(task: Task) -> Task:
+    """Its tensors may have been edited in place, so nothing that was derived from them is kept."""
+    if not isinstance(task, Task):
+        raise UserError(f"Give the task that load returned, not a {type(task).__name__}.")
+    return moved(task, task.device)
 
 
 def _pipeline(task: Task, known: dict[str, Any], options: dict[str, Any], stage: str) -> Pipeline:

@@ -26,9 +26,9 @@ from lightgntk_core.kernels import embedding
 from lightgntk_core.kernels.sntk import Kernel
 from lightgntk_core.methods.registry import evaluators_for, methods_at
 from lightgntk_core.models.pretraining import pretrain
-from lightgntk_core.storage import export
+from lightgntk_core.storage import export, sets
 from lightgntk_core.storage.runs import Run
-from tests.helpers import LEVELS, assert_close, random_graph
+from tests.helpers import LEVELS, assert_close, random_graph, seeded
 
 SMALL = 100
 STEM = {"graph": "motifs", "node": "blocks", "edge": "blocks"}
@@ -42,8 +42,7 @@ def prepared(level, size):
     """A task whose items have names, as imported ones do, and a backbone for it."""
     entry = catalogue.find(f"{STEM[level]}-{size}")
     task = replace(pose(files.read(entry), entry, level, 0), ids=(*map(str, range(size)),))
-    with devices.seeded(0, torch.device("cpu")):
-        return task, pretrain(task.visible, 2)
+    return task, pretrain(task.visible, 2, seeded())
 
 
 def spec_for(level, device, size, **options):
@@ -116,7 +115,7 @@ def cached(level, device, size, **changed):
     first, second, third = map(lg.run, specs)
     assert first.device == str(devices.resolve(device)) and first.seeds == second.seeds
     assert third.seconds["pretrain"] == first.seconds["pretrain"]
-    return torch.tensor(third.scores), export.restore(Run.find(third.run).set_path(0)).ids
+    return torch.tensor(third.scores), sets.restore(Run.find(third.run).set_path(0)).ids
 
 
 def exported(level, method, device, size):

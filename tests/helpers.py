@@ -9,11 +9,14 @@ from lightgntk_core.data import catalogue, files
 from lightgntk_core.data.graph import Graph, adjacency_of
 from lightgntk_core.data.sparse import offsets
 from lightgntk_core.data.splits import pose
-from lightgntk_core.experiments.devices import seeded
 from lightgntk_core.models.pretraining import pretrain
 
 LEVELS = ["graph", "node", "edge"]
 DATASET = {"graph": "motifs-150", "node": "blocks-300", "edge": "blocks-300"}
+
+
+def seeded(seed=0):
+    return torch.Generator().manual_seed(seed)
 
 
 @cache
@@ -24,8 +27,7 @@ def task_at(level):
 
 @cache
 def backbone_at(level):
-    with seeded(0, torch.device("cpu")):
-        return pretrain(task_at(level).visible, 10)
+    return pretrain(task_at(level).visible, 10, seeded())
 
 
 def random_graph(sizes, columns=5, degree=3.0, seed=0):

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.data.graph import Graph
+from lightgntk_core.data.schema import FeatureSchema
 from lightgntk_core.data.sparse import Sparse, offsets
 
 DEGREE_BINS = 32
@@ -27,7 +28,8 @@ def atom_categories() -> tuple[int, ...]:
 def atoms(codes: Tensor, adjacency: Sparse, sizes: Tensor) -> Graph:
     """Molecules whose atoms carry OGB's nine categorical features."""
     categories = atom_categories()
-    return Graph(categorical(codes, categories), adjacency, offsets(sizes), categories)
+    schema = FeatureSchema(ATOMS, categories=categories)
+    return Graph(categorical(codes, categories), adjacency, offsets(sizes), schema)
 
 
 def numeric(values: np.ndarray) -> Tensor:

@@ -8,6 +8,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from lightgntk_core.data.schema import FeatureSchema
 from lightgntk_core.data.sparse import Matrix, Sparse, offsets, spans
 
 
@@ -43,18 +44,28 @@ def induced(adjacency: Sparse, nodes: Tensor) -> Sparse:
 class Graph:
     """Node features, the adjacency Ã with its self-loops, and each graph's node boundaries.
 
-    Where `categories` is given, the dataset's columns are integer codes with that many values
-    each, and `x` is their one-hot encoding.
+    `x` is what models read, and `schema` says how it differs from the dataset's own features.
+    `outliers` holds the dataset's own value of each cell that was pulled in for training.
     """
 
     x: Matrix
     adjacency: Sparse
     ptr: Tensor
-    categories: tuple[int, ...] = ()
+    schema: FeatureSchema = FeatureSchema()
+    outliers: Sparse | None = None
 
     @staticmethod
     def single(x: Matrix, adjacency: Sparse) -> Graph:
         return Graph(x, adjacency, torch.tensor([0, len(x)], device=x.device))
+
+    def described(self, encoding: str) -> Graph:
+        """This graph, with its features' encoding given in words."""
+        return replace(self, schema=replace(self.schema, encoding=encoding))
+
+    @property
+    def columns(self) -> int:
+        """How many columns the dataset's own features have."""
+        return len(self.schema.categories) or self.x.shape[1]
 
     @property
     def nodes(self) -> int:
@@ -97,32 +108,40 @@ class Graph:
         return torch.stack([u, v], 1)[u < v]
 
     def raw_features(self) -> Tensor:
-        """Dense features in the dataset's own columns."""
-        if not self.categories:
-            return self.x.to_dense()
-        assert isinstance(self.x, Sparse)
-        first = offsets(self.ptr.new_tensor(self.categories))[:-1]
-        return self.x.columns.view(self.nodes, -1) - first
+        """Dense features in the dataset's own columns and units."""
+        if self.schema.categories:
+            assert isinstance(self.x, Sparse)
+            first = offsets(self.ptr.new_tensor(self.schema.categories))[:-1]
+            return self.x.columns.view(self.nodes, -1) - first
+        x = self.schema.unscale(self.x.to_dense())
+        if self.outliers is None:
+            return x
+        return x.index_put((self.outliers.rows, self.outliers.columns), self.outliers.values)
 
     def take(self, graphs: Tensor | slice) -> Graph:
         """The union of the given graphs. A slice shares memory with this one."""
         starts, sizes = self.ptr[:-1][graphs], self.sizes[graphs]
         ptr = offsets(sizes)
+        nodes: Tensor | slice
         if isinstance(graphs, slice):
             first = int(starts[0])
-            held = slice(first, first + int(ptr[-1]))
-            x, rows = self.x[held], self.adjacency[held]
+            nodes = slice(first, first + int(ptr[-1]))
+            rows = self.adjacency[nodes]
             columns = rows.columns - first
         else:
             nodes = spans(starts, sizes)
-            x, rows = self.x[nodes], self.adjacency[nodes]
+            rows = self.adjacency[nodes]
             columns = rows.columns - (starts - ptr[:-1]).repeat_interleave(rows.ptr[ptr].diff())
         adjacency = Sparse(rows.ptr, columns, rows.values, len(rows), symmetric=True)
-        return Graph(x, adjacency, ptr, self.categories)
+        return self._part(nodes, adjacency, ptr)
 
     def subgraph(self, nodes: Tensor) -> Graph:
         """The single graph that `nodes` induce."""
-        return Graph.single(self.x[nodes], induced(self.adjacency, nodes))
+        return self._part(nodes, induced(self.adjacency, nodes), nodes.new_tensor([0, len(nodes)]))
+
+    def _part(self, nodes: Tensor | slice, adjacency: Sparse, ptr: Tensor) -> Graph:
+        outliers = None if self.outliers is None else self.outliers[nodes]
+        return Graph(self.x[nodes], adjacency, ptr, self.schema, outliers)
 
     def within(self, nodes: Tensor, hops: int) -> Tensor:
         """Every node at most `hops` from one of `nodes`, in order."""

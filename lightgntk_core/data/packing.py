@@ -10,6 +10,7 @@ from torch import Tensor
 
 from lightgntk_core.data import features, imported
 from lightgntk_core.data.graph import Graph, adjacency_of
+from lightgntk_core.data.schema import SCALED, FeatureSchema
 from lightgntk_core.data.sparse import Matrix, Sparse
 from lightgntk_core.data.task import Dataset, Split
 
@@ -20,18 +21,21 @@ def pack(dataset: Dataset, positions: Tensor) -> bytes:
     """`positions` holds each item's place among the rows of the user's file."""
     graph, x = dataset.graph, dataset.graph.x
     tensors = {"edges": graph.edges.int(), "ptr": graph.ptr, "positions": positions}
-    if graph.categories:
-        narrow = torch.uint8 if max(graph.categories) <= 256 else torch.int32
+    categories = graph.schema.categories
+    if categories:
+        narrow = torch.uint8 if max(categories) <= 256 else torch.int32
         tensors["codes"] = graph.raw_features().to(narrow)
     elif isinstance(x, Sparse):
-        tensors |= {"x.ptr": x.ptr, "x.columns": x.columns.int(), "x.values": x.values}
+        tensors |= _packed("x", x)
     else:
         tensors["x"] = x
+    if graph.outliers is not None:
+        tensors |= _packed("outliers", graph.outliers)
     tensors |= {part: split.anchors for part, split in zip(PARTS, dataset.official, strict=False)}
     optional = {"y": dataset.y, "groups": dataset.groups}
     tensors |= {name: tensor for name, tensor in optional.items() if tensor is not None}
     facts = {
-        "width": x.shape[1], "categories": graph.categories, "classes": dataset.classes,
+        "width": x.shape[1], "categories": categories, "classes": dataset.classes,
         "ids": dataset.ids, "encoding": dataset.encoding,
     }  # fmt: skip
     tensors["facts"] = torch.frombuffer(bytearray(json.dumps(facts).encode()), dtype=torch.uint8)
@@ -51,9 +55,13 @@ def unpack(folder: Path) -> Dataset:
     elif "x" in tensors:
         x = tensors["x"]
     else:
-        columns = tensors["x.columns"].long()
-        x = Sparse(tensors["x.ptr"], columns, tensors["x.values"], facts["width"])
-    graph = Graph(x, adjacency_of(tensors["edges"], int(ptr[-1])), ptr, categories)
+        x = _unpacked("x", tensors, facts["width"])
+    record = imported.Record.read(folder)
+    scaling = tuple((int(at), *pair) for at, pair in record.encoder["scaling"].items())
+    encoding = facts["encoding"].partition(SCALED)[0]
+    schema = FeatureSchema(encoding, tuple(record.columns), categories, scaling)
+    outliers = _unpacked("outliers", tensors, facts["width"]) if "outliers.ptr" in tensors else None
+    graph = Graph(x, adjacency_of(tensors["edges"], int(ptr[-1])), ptr, schema, outliers)
     anchors = [tensors[part] for part in PARTS if part in tensors]
     official = tuple(Split(each, tensors["y"][each]) for each in anchors)
     return Dataset(
@@ -68,3 +76,16 @@ def identity(folder: Path) -> tuple[list[str | int], Tensor]:
         ids = json.loads(file.get_tensor("facts").numpy().tobytes())["ids"]
         positions = file.get_tensor("positions").clone()
     return ids or list(range(len(positions))), positions
+
+
+def _packed(name: str, matrix: Sparse) -> dict[str, Tensor]:
+    return {
+        f"{name}.ptr": matrix.ptr,
+        f"{name}.columns": matrix.columns.int(),
+        f"{name}.values": matrix.values,
+    }
+
+
+def _unpacked(name: str, tensors: dict[str, Tensor], width: int) -> Sparse:
+    columns = tensors[f"{name}.columns"].long()
+    return Sparse(tensors[f"{name}.ptr"], columns, tensors[f"{name}.values"], width)

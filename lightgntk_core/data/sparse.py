@@ -49,7 +49,7 @@ class Sparse:
     """CSR matrix with the part of `Tensor`'s interface that the library uses.
 
     Products go through `embedding_bag`, which is several times faster than torch's own
-    sparse product on the CPU. Gradients flow to the dense factor, to any order.
+    sparse product on the CPU. Gradients flow to both factors, to any order.
     """
 
     ptr: Tensor
@@ -98,14 +98,17 @@ class Sparse:
         """The row of each stored entry."""
         return torch.repeat_interleave(self.counts)
 
-    @cached_property
-    def _transposed(self) -> Sparse:
+    def _transpose(self) -> Sparse:
         order = self.columns.argsort(stable=True)
         ptr = offsets(self.columns.bincount(minlength=self.width))
         return Sparse(ptr, self.rows[order], self.values[order], len(self))
 
+    _transposed = cached_property(_transpose)
+
     @property
     def T(self) -> Sparse:
+        if self.values.requires_grad:  # Learnt values change, and each has a gradient of its own.
+            return self._transpose()
         return self if self.symmetric else self._transposed
 
     def __getitem__(self, rows: Tensor | slice) -> Sparse:
@@ -120,14 +123,14 @@ class Sparse:
         return Sparse(offsets(counts), self.columns.take(at), self.values.take(at), self.width)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        if dense.requires_grad and torch.is_grad_enabled():
-            return _Product.apply(self, dense)
+        if torch.is_grad_enabled() and (dense.requires_grad or self.values.requires_grad):
+            return _Product.apply(self, self.values, dense)
         return F.embedding_bag(
             self.columns,
             dense.detach().contiguous(),
             self.ptr,
             mode="sum",
-            per_sample_weights=self.values.to(dense.dtype),
+            per_sample_weights=self.values.detach().to(dense.dtype),
             include_last_offset=True,
         )
 
@@ -159,13 +162,21 @@ class Sparse:
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, matrix: Sparse, dense: Tensor) -> Tensor:
+    def forward(ctx: Any, matrix: Sparse, values: Tensor, dense: Tensor) -> Tensor:
         ctx.matrix = matrix
+        if ctx.needs_input_grad[1]:
+            ctx.save_for_backward(dense)
         return matrix @ dense
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
-        return None, ctx.matrix.T @ grad
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor | None, Tensor | None]:
+        matrix, of_values, of_dense = ctx.matrix, None, None
+        if ctx.needs_input_grad[1]:
+            [dense] = ctx.saved_tensors
+            of_values = (F.embedding(matrix.rows, grad) * F.embedding(matrix.columns, dense)).sum(1)
+        if ctx.needs_input_grad[2]:
+            of_dense = matrix.T @ grad
+        return None, of_values, of_dense
 
 
 Matrix = Tensor | Sparse

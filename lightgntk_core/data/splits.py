@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.data.catalogue import Entry
-from lightgntk_core.data.graph import Graph, adjacency_of
+from lightgntk_core.data.graph import adjacency_of
 from lightgntk_core.data.overlap import overlap
 from lightgntk_core.data.task import Dataset, Split, Task, by_class
 from lightgntk_core.errors import UserError
@@ -114,7 +114,7 @@ def _edge_task(dataset: Dataset, entry: Entry, generator: torch.Generator) -> Ta
         count, metric = sum(sizes), "roc-auc"
         absent = non_links(links, nodes, count, generator)
         train, valid, test = map(labelled_pairs, links[:count].split(sizes), absent.split(sizes))
-    messages = Graph.single(graph.x, adjacency_of(links[count:], nodes))
+    messages = replace(graph, adjacency=adjacency_of(links[count:], nodes))
     train, valid, test = (
         replace(split, overlap=overlap(messages, split.anchors)) for split in (train, valid, test)
     )

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.data.graph import Graph
+from lightgntk_core.data.records import graph_record
+from lightgntk_core.data.schema import AS_GIVEN, SCALED
 from lightgntk_core.data.sparse import as_slice
-from lightgntk_core.data.tree import fingerprint, moved
-
-AS_GIVEN = "as in the dataset"
+from lightgntk_core.data.tree import Record, fingerprint, moved
 
 
 def by_class(y: Tensor, classes: int = 0) -> tuple[Tensor, ...]:
@@ -65,6 +65,10 @@ class Dataset:
     encoding: str = AS_GIVEN
     groups: Tensor | None = None
 
+    def __post_init__(self) -> None:
+        if SCALED not in self.encoding:
+            object.__setattr__(self, "graph", self.graph.described(self.encoding))
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -106,8 +110,26 @@ class Task:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of all the content."""
-        return fingerprint(replace(self, name=""))
+        """A hash of all the content. Stored runs hold it, so it follows an explicit record."""
+        train, valid, test = (
+            Record("Split", anchors=split.anchors, y=split.y, overlap=split.overlap)
+            for split in (self.train, self.valid, self.test)
+        )
+        record = Record(
+            "Task",
+            name="",
+            level=self.level,
+            metric=self.metric,
+            classes=self.classes,
+            graph=graph_record(self.graph),
+            train=train,
+            valid=valid,
+            test=test,
+            ids=self.ids,
+            inductive=self.inductive,
+            encoding=self.encoding,
+        )
+        return fingerprint(record)
 
     @cached_property
     def training_graph(self) -> tuple[Graph, Tensor]:
@@ -141,7 +163,7 @@ class Task:
             "graphs": len(graph.sizes),
             "nodes": graph.nodes,
             "edges": (len(graph.adjacency.columns) - graph.nodes) // 2,
-            "features": len(graph.categories) or graph.x.shape[1],
+            "features": graph.columns,
             "classes": len(self.classes),
             "train": len(self.train),
             "validation": len(self.valid),

@@ -11,8 +11,15 @@ from torch import Tensor
 T = TypeVar("T")
 
 
+class Record:
+    """Named values of one kind, as they are stored and hashed. Their order counts."""
+
+    def __init__(self, kind: str, /, **fields: Any) -> None:
+        self.kind, self.fields = kind, fields
+
+
 def moved(value: T, device: torch.device | str) -> T:
-    """`value` with every tensor in it on `device`."""
+    """A new `value` with every tensor in it on `device`, and nothing that it had memoised."""
     if isinstance(value, Tensor):
         return value.to(device)  # type: ignore[return-value]
     if is_dataclass(value) and not isinstance(value, type):
@@ -22,15 +29,19 @@ def moved(value: T, device: torch.device | str) -> T:
 
 
 def outline(value: Any, tensors: list[Tensor]) -> Any:
-    """A JSON-ready description of `value`, whose tensors are appended to `tensors`."""
+    """A JSON-ready description of `value`, whose tensors are appended to `tensors`.
+
+    A dataclass is described by the names in the code, which only suits the disposable cache.
+    """
     if isinstance(value, Tensor):
         tensors.append(value.detach())
         return {"tensor": len(tensors) - 1}
     if is_dataclass(value):
-        parts = {
-            field.name: outline(getattr(value, field.name), tensors) for field in fields(value)
-        }
-        return {"type": type(value).__name__, "fields": parts}
+        named = {field.name: getattr(value, field.name) for field in fields(value)}
+        value = Record(type(value).__name__, **named)
+    if isinstance(value, Record):
+        parts = {name: outline(part, tensors) for name, part in value.fields.items()}
+        return {"type": value.kind, "fields": parts}
     if isinstance(value, dict):
         return {"dict": {key: outline(item, tensors) for key, item in value.items()}}
     if isinstance(value, tuple):

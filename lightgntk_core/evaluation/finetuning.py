@@ -40,7 +40,7 @@ def finetune(trial: Trial) -> Evaluation:
 def sft(trial: Trial) -> Evaluation:
     """The paper's recipe: cross-entropy with L2 from a fresh head, with a patience of 50."""
     backbone, task = trial.backbone, trial.task
-    head = 0.01 * torch.randn(len(backbone.mean) + 1, len(task.classes))
+    head = 0.01 * torch.randn(len(backbone.mean) + 1, len(task.classes), generator=trial.generator)
     model = Classifier(backbone, head.to(task.device))
     how = Schedule(1e-3, 1e-2, min(steps_a_pass(trial), 32), rounds=200, patience=50, decay=5e-4)
     return train("sft", trial, model, Validation(trial, backbone), how)

@@ -9,7 +9,7 @@ from lightgntk_core.models.backbone import Backbone
 
 def from_scratch(trial: Trial) -> Evaluation:
     task = trial.task
-    gin = Backbone("graph", task.graph.x.shape[1]).to(task.device)
+    gin = Backbone("graph", task.graph.x.shape[1], trial.generator).to(task.device)
     gin.calibrate(trial.graph, trial.train)
     model = Classifier(gin, torch.zeros(len(gin.mean) + 1, len(task.classes), device=task.device))
     steps = min(max(10, steps_a_pass(trial)), 128)

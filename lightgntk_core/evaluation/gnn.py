@@ -19,7 +19,7 @@ def from_scratch(name: str, trial: Trial) -> Evaluation:
     assert distilled.graph is not None and distilled.anchors is not None
     train = kind.field(distilled.graph, distilled.anchors)
     valid = kind.field(task.graph, trial.valid.anchors)
-    model = kind(task.graph.x.shape[1], len(task.classes)).to(task.device)
+    model = kind(task.graph.x.shape[1], len(task.classes), trial.generator).to(task.device)
     optimiser = Adam(model.parameters(), gnns.RATE, gnns.DECAY)
     epochs = min(1 + len(valid.x) // NODES_A_CHECK, 10)
 

@@ -3,8 +3,9 @@
 import torch
 
 from lightgntk_core.evaluation.trial import Evaluation, Trial
-from lightgntk_core.kernels.ridge import centred_targets, dual, nystrom
+from lightgntk_core.kernels.ridge import centred_targets, dual, nystrom, sample_weights
 from lightgntk_core.kernels.sntk import Kernel, Standardised
+from lightgntk_core.models.randomness import permutation
 
 RIDGES = (1.0, 0.1, 10.0, 0.01, 1e-3, 1e-4, 1e-5)
 LANDMARKS = 2048
@@ -24,11 +25,13 @@ def regress(trial: Trial, kernel: str, rounds: int, depth: int, hops: int) -> Ev
     else:
         support, y = inputs.side(theta, trial.train.anchors, trial.progress), trial.train.y
     targets = centred_targets(y, len(task.classes))
+    if y.dim() == 1:  # Soft labels were learnt for a fit with no weights.
+        targets *= sample_weights(y, task.metric)[:, None]
     if len(y) <= LANDMARKS:
         own = theta(support, support)
         fits = [dual(own, targets, ridge) for ridge in ridges]
     else:
-        train, chosen = support, torch.randperm(len(y))[:LANDMARKS].to(task.device)
+        train, chosen = support, permutation(len(y), trial.generator, task.device)[:LANDMARKS]
         support = inputs.side(theta, trial.train.anchors[chosen])
         tiles = ((theta(tile, support), targets[rows]) for rows, tile in train.tiles())
         fits = nystrom(tiles, theta(support, support), ridges)

@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice, repeat
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lightgntk_core.evaluation.calibration import calibrate
 from lightgntk_core.evaluation.diagnostics import shift, thinned
 from lightgntk_core.evaluation.trial import Evaluation, Trial, train_to_best
 from lightgntk_core.kernels import ridge
 from lightgntk_core.models.adam import Adam, descend
 from lightgntk_core.models.backbone import Batch, Encoder
+from lightgntk_core.models.randomness import permutation
 
 GRAPHS_A_STEP = 128
 
@@ -62,7 +65,7 @@ def train(
     name: str, trial: Trial, model: Classifier, valid: Validation, how: Schedule, **details: float
 ) -> Evaluation:
     task, y, backbone = trial.task, trial.train.y, model.backbone
-    stream, glimpses = _minibatches(trial, backbone), []
+    stream = _minibatches(trial, backbone)
     weights = ridge.sample_weights(y, task.metric).float()
     if task.metric.startswith("hits"):
         weights = torch.where(y == 1, 1 / ridge.FALSE_ALARM_COST, 1.0)
@@ -77,17 +80,23 @@ def train(
             errors = F.cross_entropy(model(batches), y[rows], reduction="none")
             descend((errors * weights[rows]).mean(), *optimisers)
 
+    best_so_far: dict[str, Any] = {"score": -torch.inf}
+
     def validate() -> float:
-        glimpses.append(thinned(valid.h))
-        return trial.validate(model.logits(valid.h))
+        logits = model.logits(valid.h)
+        score = trial.validate(logits)
+        if score > best_so_far["score"]:
+            best_so_far.update(score=score, logits=logits, glimpse=thinned(valid.h))
+        return score
 
     validation, best = train_to_best(
         model, train_round, validate, how.rounds, how.patience, trial.progress
     )
+    calibration = calibrate(best_so_far["logits"], trial.valid.y)
     test = backbone.embed(backbone.batches(task.graph, task.test))
-    details |= {"steps": best * how.steps, **shift(glimpses[best], test)}
+    details |= {"steps": best * how.steps, **shift(best_so_far["glimpse"], test)}
     evaluation = trial.conclude(name, model.logits(test).detach(), validation, **details)
-    return replace(evaluation, weights=dict(model.state_dict()))
+    return replace(evaluation, weights={**model.state_dict(), "calibration": calibration})
 
 
 def steps_a_pass(trial: Trial) -> int:
@@ -100,5 +109,6 @@ def _minibatches(trial: Trial, backbone: Encoder) -> Iterator[tuple[list[Batch],
     if steps_a_pass(trial) == 1:
         yield from repeat((backbone.batches(graph, train), slice(None)))
     while True:
-        for rows in torch.randperm(len(train)).to(train.y.device).chunk(steps_a_pass(trial)):
+        order = permutation(len(train), trial.generator, train.y.device)
+        for rows in order.chunk(steps_a_pass(trial)):
             yield backbone.batches(graph, train[rows]), rows

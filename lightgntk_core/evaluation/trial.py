@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import torch
@@ -43,6 +43,7 @@ class Trial:
     distilled: Distilled
     pretrained: Encoder | None = None
     progress: Progress = silent
+    generator: torch.Generator = field(default_factory=torch.Generator)
 
     @cached_property
     def valid(self) -> Split:
@@ -61,8 +62,10 @@ class Trial:
     @cached_property
     def train(self) -> Split:
         """The samples to train on, in `graph`."""
-        picks = self.distilled.picks
-        return self.distilled.split if picks is None else self.task.train[picks.sort().values]
+        if self.distilled.picks is None:
+            return self.distilled.split
+        picks, order = self.distilled.picks.sort()
+        return replace(self.task.train[picks], y=self.distilled.y[order])
 
     @property
     def graph(self) -> Graph:

@@ -1,5 +1,6 @@
-"""Choose a device, seed it, and watch its memory."""
+"""Choose a device that works, and watch its memory."""
 
+import functools
 import gc
 import threading
 from collections.abc import Iterator
@@ -9,24 +10,47 @@ import psutil
 import torch
 
 from lightgntk_core.errors import UserError
-from lightgntk_core.models.backbone import RANDOM_STATE
 
 
 def available() -> list[str]:
-    return ["auto", "cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+    usable = (index for index in range(torch.cuda.device_count()) if not _fault(index))
+    return ["auto", "cpu", *(f"cuda:{index}" for index in usable)]
 
 
 def resolve(name: str) -> torch.device:
-    count = torch.cuda.device_count()
-    if name == "cpu" or (name == "auto" and not count):
+    """`auto` is the first GPU that works, or else the CPU."""
+    if name == "cpu":
         return torch.device("cpu")
+    count = torch.cuda.device_count()
+    if name == "auto":
+        usable = (torch.device("cuda", index) for index in range(count) if not _fault(index))
+        return next(usable, torch.device("cpu"))
     index = int(name.partition(":")[2] or 0)
     if index >= count:
         found = f"only {count}" if count else "no"
         raise UserError(
             f"Cannot use {name}: PyTorch sees {found} CUDA device here. Use device cpu or auto."
         )
+    if fault := _fault(index):
+        raise UserError(f"Cannot use {name}: {fault}. Use device cpu or auto.")
     return torch.device("cuda", index)
+
+
+def notes(name: str) -> tuple[str, ...]:
+    """Why `auto` stands for the CPU on a machine with a GPU, if it does."""
+    if name == "auto" and torch.cuda.device_count() and resolve(name).type == "cpu":
+        return (f"This ran on the CPU, as PyTorch cannot use the GPU: {_fault(0)}.",)
+    return ()
+
+
+@functools.cache
+def _fault(index: int) -> str:
+    """torch also counts a GPU whose driver or architecture its build does not support."""
+    try:
+        torch.ones(1, device=torch.device("cuda", index)).add_(1).item()
+    except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:
+        return str(error).strip().partition("\n")[0].rstrip(".")
+    return ""
 
 
 def release() -> None:
@@ -37,16 +61,20 @@ def release() -> None:
 
 
 @contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch inside the block, and leave the caller's random state and grad mode alone."""
-    cuda = [device.index] if device.type == "cuda" else []
-    with RANDOM_STATE, torch.random.fork_rng(cuda), torch.enable_grad():
-        for generator in (
-            torch.default_generator,
-            *(torch.cuda.default_generators[i] for i in cuda),
+def standard_torch() -> Iterator[None]:
+    """Compute in float32 and with gradients, whatever the calling program has set."""
+    dtype = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        with (
+            torch.inference_mode(False),
+            torch.enable_grad(),
+            torch.autocast("cpu", enabled=False),
+            torch.autocast("cuda", enabled=False),
         ):
-            generator.manual_seed(seed)
-        yield
+            yield
+    finally:
+        torch.set_default_dtype(dtype)
 
 
 class PeakMemory:

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pkgutil import resolve_name
 from typing import Any, Protocol, TypeVar
 
+import torch
 from torch import Tensor, nn
 
 from lightgntk_core.data.sparse import Sparse
@@ -70,8 +71,10 @@ class Pipeline:
 
     @cached_property
     def backbone(self) -> Encoder:
-        def compute(progress: Progress) -> dict[str, Tensor]:
-            return pretrain(self.task.visible, self.spec.pretrain_steps or 0, progress).state_dict()
+        def compute(generator: torch.Generator, progress: Progress) -> dict[str, Tensor]:
+            return pretrain(
+                self.task.visible, self.spec.pretrain_steps or 0, generator, progress
+            ).state_dict()
 
         level = self.task.level
         given: Encoder
@@ -109,7 +112,9 @@ class Pipeline:
         if spec.spectrum and spec.p:
             sampling = Sampling(spec.spectrum, spec.p, self.seed, spec.max_neighbours, self.spectra)
         return self._stage(
-            "kernel", self._kernel_key, partial(embed, backbone, self.inputs.visible, sampling)
+            "kernel",
+            self._kernel_key,
+            lambda _, progress: embed(backbone, self.inputs.visible, sampling, progress),
         )
 
     def distill(self) -> Distilled:
@@ -122,15 +127,19 @@ class Pipeline:
             spec.values(method.options),
         )
 
-        def compute(progress: Progress) -> Distilled:
-            return function(Problem(task.visible, counts, embedded, progress, backbone), **options)
+        def compute(generator: torch.Generator, progress: Progress) -> Distilled:
+            return function(
+                Problem(task.visible, counts, embedded, progress, backbone, generator), **options
+            )
 
         source = self._kernel_key if embedded else self._data_key
         distilled = self._stage("distill", (source, method.function, counts, options), compute)
         origin, notes = self.origin, notes + (self._saved.caveats(task) if self._saved else ())
-        if distilled.picks is None and (sizes := task.graph.categories):
-            origin["encoding"] += f", one-hot in blocks of {', '.join(map(str, sizes))} columns"
-        notes += (*(embedded.notes if embedded else ()), *distilled.notes)
+        notes += (
+            *(embedded.notes if embedded else ()),
+            *distilled.notes,
+            *devices.notes(spec.device),
+        )
         return replace(distilled.with_samples(task), notes=notes, origin=origin)
 
     def evaluate(self, distilled: Distilled) -> Evaluation:
@@ -141,14 +150,16 @@ class Pipeline:
             self.spec.values(evaluator.options),
         )
 
-        def compute(progress: Progress) -> Evaluation:
-            evaluation = function(Trial(task, distilled, backbone, progress), **options)
+        def compute(generator: torch.Generator, progress: Progress) -> Evaluation:
+            evaluation = function(Trial(task, distilled, backbone, progress, generator), **options)
             if isinstance(backbone, Backbone) and task.level == "edge":
                 return replace(evaluation, untuned=untuned(backbone, task))
             return evaluation
 
-        synthetic = distilled.graph, distilled.split, distilled.origin["spec"]["ridge"]
-        content = synthetic if distilled.picks is None else (distilled.picks, distilled.fitted)
+        content = (
+            replace(distilled, ids=None, trace={}, notes=(), origin={}),
+            distilled.origin["spec"]["ridge"],
+        )
         source = self._backbone_key if backbone else None
         key = task.fingerprint, source, evaluator.function, options, content
         return self._stage("evaluate", key, compute)
@@ -177,14 +188,18 @@ class Pipeline:
         compute = partial(decompose, adjacency, degree, ptr)
         return self.cache.get(key, compute, partial(self.watcher, "kernel"))[0]
 
-    def _stage(self, stage: str, key: tuple[Any, ...], compute: Callable[[Progress], T]) -> T:
+    def _stage(
+        self, stage: str, key: tuple[Any, ...], compute: Callable[[torch.Generator, Progress], T]
+    ) -> T:
         progress = partial(self.watcher, stage)
         progress(0)
         # Each stage has its own stream of random numbers.
-        with devices.seeded(self.seed * len(STAGES) + STAGES.index(stage), self.device):
-            if self.module is not None:
-                return compute(progress)
-            key = stage, STAGE_VERSIONS[stage], VERSION, self.device.type, self.seed, key
-            value, self.seconds[stage] = self.cache.get(key, partial(compute, progress), progress)
+        generator = torch.Generator().manual_seed(self.seed * len(STAGES) + STAGES.index(stage))
+        if self.module is not None:
+            return compute(generator, progress)
+        key = stage, STAGE_VERSIONS[stage], VERSION, self.device.type, self.seed, key
+        value, self.seconds[stage] = self.cache.get(
+            key, partial(compute, generator, progress), progress
+        )
         progress(1)
         return value

@@ -10,7 +10,9 @@ from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.overlap import overlap
 from lightgntk_core.data.task import Split, Task
 from lightgntk_core.errors import UserError
+from lightgntk_core.evaluation.calibration import calibrate, calibrated
 from lightgntk_core.evaluation.training import Classifier
+from lightgntk_core.experiments.devices import standard_torch
 from lightgntk_core.experiments.stored import task_of, weights_of
 from lightgntk_core.importing.unseen import read_pairs, read_unseen
 from lightgntk_core.storage.runs import Run
@@ -18,14 +20,17 @@ from lightgntk_core.storage.weights import Weights
 from lightgntk_core.wording import listed
 
 
+@standard_torch()
 def predict(run: str, data: Any, seed: int | None = None, **mapping: Any) -> pd.DataFrame:
     """A row for each item of `data`: its id, its likeliest class, and each class's probability.
 
+    The probabilities are calibrated on the run's validation split.
     `data` takes the forms that `load` does, and needs no labels. For a run at edge level it is a
     table of pairs of the dataset's nodes. An item that cannot be read keeps a row at the end, with
     the reason under `skipped`.
     """
-    saved = weights_of(found := Run.find(run), seed)
+    found = Run.find(run)
+    saved = _with_calibration(weights_of(found, seed), found, seed)
     if saved.facts["spec"]["level"] == "edge":
         scored, skipped = _pairs(saved, task_of(found, seed), read_pairs(data, **mapping))
     else:
@@ -58,10 +63,30 @@ def _pairs(saved: Weights, task: Task, pairs: pd.DataFrame) -> tuple[pd.DataFram
     return scored, pairs[unknown].assign(skipped=f"an end is not a node of {task.name}")
 
 
+def _with_calibration(saved: Weights, run: Run, seed: int | None) -> Weights:
+    """Weights in format 1 hold none, so theirs is fitted now if the dataset is still there."""
+    if "calibration" in saved.tensors:
+        return saved
+    try:
+        task = task_of(run, seed)
+    except UserError as error:
+        logging.getLogger(__name__).warning("These probabilities are not calibrated. %s", error)
+        return saved
+    calibration = calibrate(_logits(saved, task.graph, task.valid), task.valid.y)
+    return Weights(saved.tensors | {"calibration": calibration}, saved.facts)
+
+
 @torch.no_grad()
+def _logits(saved: Weights, graph: Graph, split: Split) -> torch.Tensor:
+    model = Classifier(saved.backbone(), saved.tensors["head"])
+    return model(model.backbone.batches(graph, split))
+
+
 def _scores(saved: Weights, graph: Graph, split: Split) -> pd.DataFrame:
-    model, classes = Classifier(saved.backbone(), saved.tensors["head"]), saved.facts["classes"]
-    chances = model(model.backbone.batches(graph, split)).softmax(1)
+    logits, classes = _logits(saved, graph, split), saved.facts["classes"]
+    if "calibration" in saved.tensors:
+        logits = calibrated(logits, saved.tensors["calibration"])
+    chances = logits.softmax(1)
     table = pd.DataFrame(chances.double().numpy().round(6), columns=[f"p({c})" for c in classes])
     table.insert(0, "prediction", [classes[label] for label in chances.argmax(1).tolist()])
     return table

@@ -18,7 +18,7 @@ from lightgntk_core.experiments.loading import load_task
 from lightgntk_core.experiments.pipeline import Pipeline
 from lightgntk_core.experiments.result import Result, SeedResult, basis
 from lightgntk_core.experiments.spec import Spec
-from lightgntk_core.storage import export, weights
+from lightgntk_core.storage import sets, weights
 from lightgntk_core.storage.runs import Run
 
 Listener = Callable[[dict[str, Any]], None]
@@ -61,7 +61,7 @@ def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
     spec, distilled = pipeline.spec, pipeline.distill()
     evaluation, references = pipeline.evaluate(distilled), {}
     if spec.method != "whole":  # That one is the dataset itself, and is rebuilt on export.
-        export.save(distilled, run.set_path(pipeline.seed))
+        sets.save(distilled, run.set_path(pipeline.seed))
     _keep_models(run, pipeline, evaluation)
     if distilled.fitted is not None:
         twin = copy(pipeline)  # It shares the backbone and the embeddings.

@@ -6,7 +6,7 @@ from lightgntk_core.experiments.loading import load_task
 from lightgntk_core.experiments.pipeline import Pipeline
 from lightgntk_core.experiments.result import Result, spec_of
 from lightgntk_core.methods.distilled import Distilled
-from lightgntk_core.storage import export, weights
+from lightgntk_core.storage import sets, weights
 from lightgntk_core.storage.runs import Run
 
 
@@ -14,7 +14,7 @@ def distilled_set(run: Run, seed: int | None = None) -> Distilled:
     """By default the first seed's."""
     spec, seed = spec_of(run), _seed(run, seed)
     if spec.method != "whole":
-        return export.restore(run.set_path(seed))
+        return sets.restore(run.set_path(seed))
     return Pipeline(task_of(run, seed), spec.model_copy(update={"device": "cpu"}), seed).distill()
 
 

@@ -72,7 +72,7 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
     notes += items.notes()
     ids = items.ids.iloc[items.order].tolist()
     dataset = Dataset(graph, ids=() if ids == list(range(len(ids))) else tuple(ids))
-    dataset = replace(dataset, encoding=encoder.encoding)
+    dataset = replace(dataset, encoding=graph.schema.describe())
     table, names = source.items.take(items.order), names.iloc[items.order]
 
     remarks = [each | {"reason": f"dropped: {each['reason']}"} for each in items.skipped()]
@@ -147,5 +147,5 @@ def _statistics(graph: Graph) -> dict[str, int]:
         "graphs": len(graph.sizes),
         "nodes": graph.nodes,
         "edges": len(graph.edges),
-        "features": len(graph.categories) or graph.x.shape[1],
+        "features": graph.columns,
     }

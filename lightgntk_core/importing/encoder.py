@@ -7,10 +7,11 @@ from typing import Literal
 import numpy as np
 import scipy.sparse as sp
 import torch
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from lightgntk_core.data import features, scaling
 from lightgntk_core.data.graph import Graph
+from lightgntk_core.data.schema import FeatureSchema
 from lightgntk_core.data.sparse import Matrix, Sparse
 from lightgntk_core.data.task import AS_GIVEN
 from lightgntk_core.errors import UserError
@@ -42,6 +43,7 @@ class Encoder(BaseModel):
         columns: The table's feature columns, each with its categories if it has any.
         categories: The number of values of each column of codes.
         fill: What stands in for a missing value in each column of numbers, if not 0.
+        fences: Where each column's far outliers start, which are pulled in before any scaling.
     """
 
     kind: Literal["numbers", "codes", "atoms", "degrees", "identities"]
@@ -50,6 +52,7 @@ class Encoder(BaseModel):
     categories: tuple[int, ...] = ()
     fill: dict[int, float] = {}
     scaling: dict[int, tuple[float, float]] = {}
+    fences: dict[int, tuple[float, float]] = Field({}, exclude_if=lambda fences: not fences)
 
     @staticmethod
     def of_atoms() -> Encoder:
@@ -62,6 +65,11 @@ class Encoder(BaseModel):
         return expanded(self.columns)
 
     @property
+    def feature_schema(self) -> FeatureSchema:
+        scaled = tuple((at, shift, scale) for at, (shift, scale) in self.scaling.items())
+        return FeatureSchema(self.encoding, tuple(self.names), self.categories, scaled)
+
+    @property
     def encoding(self) -> str:
         if self.kind != "numbers":
             return {
@@ -70,7 +78,7 @@ class Encoder(BaseModel):
             }[self.kind]  # fmt: skip
         named = [column for column, values in self.columns.items() if values is not None]
         text = AS_GIVEN + f", with {listed(named)} one-hot" * bool(named)
-        return scaling.describe(f"{text}; a missing number is its column's median", self.scaling)
+        return f"{text}; a missing number is its column's median"
 
     def encode(self, assembly: Assembly, mapping: Mapping, notes: list[str]) -> Graph:
         """The graph of new data."""
@@ -104,6 +112,8 @@ class Encoder(BaseModel):
             notes.append(f"There are no features, so each node gets its {encoder.encoding}.")
         elif sp.issparse(values):
             encoder = Encoder(kind="numbers", width=width)
+            if mapping.scale:
+                encoder.fences = scaling.find_fences(sp.csc_array(values, dtype=np.float32))
         elif source.atoms and width == Encoder.of_atoms().width:
             encoder = Encoder.of_atoms()
         elif many and _are_codes(values):
@@ -117,7 +127,11 @@ class Encoder(BaseModel):
             fill = {at: median for at, median in fill.items() if median}
             encoder = Encoder(kind="numbers", width=width, columns=columns, fill=fill)
             encoder._fill(values, notes)
-            encoder.scaling = scaling.fit(values) if mapping.scale else {}
+            if mapping.scale:
+                encoder.fences = scaling.find_fences(values)
+                pulled_in = values.copy("F") if encoder.fences else values
+                scaling.pull_in(pulled_in, encoder.fences)
+                encoder.scaling = scaling.fit(pulled_in)
             if encoder.scaling:
                 notes.append(
                     f"Scaled for training, and restored in exports: "
@@ -151,9 +165,21 @@ class Encoder(BaseModel):
                 f"Filled {count} with the column's median: {listed(map(self._name, gaps))}."
             )
 
+    def _pull_in(self, values: np.ndarray | sp.csc_array, notes: list[str]) -> Sparse | None:
+        outliers = scaling.pull_in(values, self.fences)
+        if not outliers.nnz:
+            return None
+        columns = listed(map(self._name, np.unique(outliers.col).tolist()))
+        notes.append(
+            f"Pulled in {counted(outliers.nnz, 'far outlier')} for training, and restored in "
+            f"exports: {columns}."
+        )
+        return Sparse.from_scipy(outliers)
+
     def _graph(self, assembly: Assembly, values: np.ndarray, notes: list[str]) -> Graph:
         name, adjacency = assembly.nodes.name, assembly.adjacency
         x: Matrix
+        outliers = None
         if self.kind == "degrees":
             x = features.degrees(adjacency)
         elif self.kind == "identities":
@@ -168,16 +194,19 @@ class Encoder(BaseModel):
                 )
             x = features.categorical(torch.from_numpy(values.astype(np.int64)), self.categories)
         elif sp.issparse(values) and not self.scaling:
-            x = Sparse.from_scipy(values.astype(np.float32))
-            if not x.values.isfinite().all():
+            stored = sp.csc_array(values, dtype=np.float32, copy=True)
+            if not np.isfinite(stored.data).all():
                 raise UserError(f"{name}: the sparse features are not all finite. Correct them.")
+            outliers = self._pull_in(stored, notes)
+            x = Sparse.from_scipy(stored)
         else:
             values = _floats(values, name)
             self._fill(values, notes)
+            outliers = self._pull_in(values, notes)
             scaling.apply(values, self.scaling)
             sparse = np.count_nonzero(values) < SPARSE_BELOW * values.size
             x = Sparse.from_scipy(sp.csr_array(values)) if sparse else features.numeric(values)
-        return Graph(x, adjacency, assembly.ptr, self.categories)
+        return Graph(x, adjacency, assembly.ptr, self.feature_schema, outliers)
 
 
 def _floats(values: np.ndarray, name: str) -> np.ndarray:

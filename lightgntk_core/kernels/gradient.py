@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from lightgntk_core.data.sparse import Sparse, on
 from lightgntk_core.errors import UserError
+from lightgntk_core.models.randomness import permutation
 from lightgntk_core.progress import Progress, silent
 
 ROWS, TILE = 4096, 512
@@ -54,7 +55,9 @@ def loss_gradients(h: Tensor, logits: Tensor, y: Tensor) -> Gradients:
     return Gradients(jacobians(h).inputs, logits.softmax(1) - F.one_hot(y, logits.shape[1]))
 
 
-def monte_carlo(gradients: Gradients, rounds: int, batch: int) -> Gradients:
+def monte_carlo(
+    gradients: Gradients, rounds: int, batch: int, generator: torch.Generator
+) -> Gradients:
     """Replace each gradient by its batch's mean, averaged over `rounds` random batchings."""
     flat, count = gradients.inputs, len(gradients)
     if gradients.residuals is not None:
@@ -66,7 +69,7 @@ def monte_carlo(gradients: Gradients, rounds: int, batch: int) -> Gradients:
         flat = (gradients.residuals[:, :, None] * flat[:, None]).flatten(1)
     total = torch.zeros_like(flat)
     for _ in range(rounds):
-        group = (torch.randperm(count) // batch).to(flat.device)
+        group = permutation(count, generator, flat.device) // batch
         members = Sparse.one_hot(group[:, None], int(group.max()) + 1).T
         total += ((members @ flat) / members.counts[:, None])[group]
     return Gradients(total / rounds)

@@ -128,7 +128,10 @@ class Spectra:
         target = ptr.take(columns) + place.take(basis.rows)
         rows, values = torch.empty_like(columns), torch.empty_like(entries)
         expand = Sparse(
-            ptr, rows.put_(target, basis.rows), values.put_(target, entries), len(chosen)
+            ptr,
+            rows.scatter_(0, target, basis.rows),
+            values.scatter_(0, target, entries),
+            len(chosen),
         )
         return LowRank(expand, Sparse(basis.ptr, columns, weighted, nodes))
 
@@ -143,13 +146,13 @@ def decompose(adjacency: Sparse, degree: Tensor, ptr: Tensor) -> Spectra:
     """One float64 `eigh` for each graph size in a block-diagonal `adjacency`."""
     sizes = ptr.diff()
     ordered, order = sizes.sort(stable=True)
-    starts = torch.empty_like(sizes).put_(order, offsets(ordered**2)[:-1])
+    starts = torch.empty_like(sizes).scatter_(0, order, offsets(ordered**2)[:-1])
     owner = torch.repeat_interleave(sizes)
     local = torch.arange(len(owner), device=ptr.device) - ptr[owner]
     u, v, root = adjacency.rows, adjacency.columns, degree.double().rsqrt()
     dense = root.new_zeros(int(sizes.square().sum()))
     at = (starts[owner] + local * sizes[owner]).take(u) + local.take(v)
-    dense.put_(at, adjacency.values * root.take(u) * root.take(v))
+    dense.scatter_(0, at, adjacency.values * root.take(u) * root.take(v))
 
     distinct, counts = ordered.unique_consecutive(return_counts=True)
     blocks = zip(dense.split((counts * distinct**2).tolist()), distinct.tolist(), strict=True)
@@ -159,6 +162,8 @@ def decompose(adjacency: Sparse, degree: Tensor, ptr: Tensor) -> Spectra:
     with ThreadPoolExecutor(threads, initializer=_alone) as pool:
         solved = list(pool.map(torch.linalg.eigh, stacks))
     values = root.new_empty(len(root))
-    values.put_(spans(ptr[order], ordered), torch.cat([s.eigenvalues.flatten() for s in solved]))
+    values.scatter_(
+        0, spans(ptr[order], ordered), torch.cat([s.eigenvalues.flatten() for s in solved])
+    )
     vectors = torch.cat([s.eigenvectors.mT.flatten() for s in solved]).float()
     return Spectra(ptr, values, vectors, starts)

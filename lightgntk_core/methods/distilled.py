@@ -8,13 +8,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lightgntk_core.data import scaling
 from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.task import Split, Task, by_class
+from lightgntk_core.errors import UserError
 from lightgntk_core.kernels.embedding import Embedded
 from lightgntk_core.methods.registry import TRAINING
 from lightgntk_core.models.backbone import DEPTH, Backbone, Encoder
 from lightgntk_core.progress import Progress, silent
+
+MOST_VALUES = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Problem:
     embedded: Embedded | None = None
     progress: Progress = silent
     backbone: Encoder | None = None
+    generator: torch.Generator = field(default_factory=torch.Generator)
 
     @property
     def embeddings(self) -> Embedded:
@@ -88,9 +91,11 @@ class Distilled:
         return Split(graphs if self.anchors is None else self.anchors, self.y, self.overlap)
 
     def with_samples(self, task: Task) -> Distilled:
-        """Attach the picks' own graphs and ids."""
+        """Attach the picks' own graphs and ids, or the schema of synthetic features."""
         if self.picks is None:
-            return self
+            assert self.graph is not None
+            graph = replace(self.graph, schema=task.graph.schema.without_codes())
+            return replace(self, graph=graph)
         ids = task.names(chosen := task.train.anchors[self.picks])
         if task.level == "graph":
             return replace(self, graph=task.graph.take(chosen), ids=ids)
@@ -104,10 +109,15 @@ class Distilled:
     def tensors(self) -> dict[str, Tensor]:
         """The set in PyG's conventions, on the CPU: edges run both ways, with no self-loops."""
         assert self.graph is not None
+        if self.graph.nodes * self.graph.columns > MOST_VALUES:
+            raise UserError(
+                f"This set has {self.graph.nodes:,} nodes of {self.graph.columns:,} features, too "
+                "many to write out. Export the picks as .csv."
+            )
         links = self.graph.adjacency
         links = links.filter(links.rows != links.columns)
         tensors = {
-            "x": scaling.undo(self.graph.raw_features(), self.origin.get("encoding", ""))[0],
+            "x": self.graph.raw_features(),
             "edge_index": torch.stack([links.rows, links.columns]),
             "y": self.y,
         }

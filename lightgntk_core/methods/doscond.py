@@ -16,12 +16,13 @@ class ConcreteEdges(Structure):
 
     rate = 0.1
 
-    def __init__(self, nodes: int) -> None:
+    def __init__(self, nodes: int, generator: torch.Generator) -> None:
         super().__init__()
+        self.generator = generator
         self.logits = nn.Parameter(torch.full((nodes, nodes), -math.log(10 * nodes)))
 
     def forward(self, x: Tensor, done: float) -> Tensor:
-        return with_loops(concrete(self.logits, done))
+        return with_loops(concrete(self.logits, done, self.generator))
 
     def final(self, x: Tensor) -> Tensor:
         return with_loops((self.logits > 0).float())
@@ -32,5 +33,5 @@ def condense(problem: Problem, steps: int, lr: float, variant: str | None) -> Di
         return doscond_graphs.condense(problem, steps, lr, variant == "xa")
     if problem.task.level == "edge":
         return doscond_pairs.condense(problem, steps, lr)
-    edges = ConcreteEdges(sum(problem.quota)) if variant == "xa" else None
+    edges = ConcreteEdges(sum(problem.quota), problem.generator) if variant == "xa" else None
     return match(problem, "gcn", edges, steps, lr, lifetime=1, inner_steps=0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from lightgntk_core.data.graph import Graph, adjacency_of
@@ -17,6 +17,7 @@ from lightgntk_core.methods.synthesis import optimise
 from lightgntk_core.models.adam import Adam, descend
 from lightgntk_core.models.backbone import pooling
 from lightgntk_core.models.field import Operator
+from lightgntk_core.models.randomness import glorot, shuffled
 
 HIDDEN, LAYERS = 128, 3
 REAL_GRAPHS, REAL_NODES = 256, 2048
@@ -29,9 +30,11 @@ def condense(problem: Problem, steps: int, lr: float, rewire: bool) -> Distilled
     """Edit random real graphs. With `rewire`, their edges and as many other pairs may flip."""
     task, picks = problem.task, random.select(problem).picks
     assert picks is not None
+    generator = problem.generator
     copies, graph = Copies(problem, picks), task.training_graph[0]
-    pairs, logits = _candidates(copies.graph)
+    pairs, logits = _candidates(copies.graph, generator)
     optimisers = [Adam([copies.x], lr * copies.scale)]
+    rewire = rewire and len(pairs) > 0
     if rewire:
         optimisers.append(Adam([logits.requires_grad_()], EDGE_RATE))
     count = min(REAL_GRAPHS, max(2, REAL_NODES * len(task.train) // graph.nodes))
@@ -40,14 +43,15 @@ def condense(problem: Problem, steps: int, lr: float, rewire: bool) -> Distilled
 
     def losses() -> Iterator[Tensor]:
         for step in range(steps):
-            fresh = (nn.init.xavier_uniform_(torch.empty(shape)) for shape in pairwise(widths))
+            fresh = (glorot(shape, generator) for shape in pairwise(widths))
             weights = [weight.to(task.device).requires_grad_() for weight in fresh]
             operator: Operator = copies.graph.normalised
             if rewire:
-                operator = _Weighted.of(pairs, concrete(logits, step / steps), copies.graph.nodes)
+                strengths = concrete(logits, step / steps, generator)
+                operator = _Weighted.of(pairs, strengths, copies.graph.nodes)
             ours, loss = _gcn(weights, copies.graph, operator), copies.x.new_zeros(())
             for label, rows in members:
-                real = graph.take(rows[torch.randperm(len(rows))[:count]])
+                real = graph.take(shuffled(rows, generator)[:count])
                 wanted = gradient(_gcn(weights, real, real.normalised), label, weights)
                 found = gradient(ours[copies.y == label], label, weights, create_graph=True)
                 loss = loss + sum(map(distance, found, wanted))
@@ -71,12 +75,11 @@ def _gcn(weights: list[Tensor], graph: Graph, operator: Operator) -> Tensor:
     return (pooling(graph.ptr, graph.nodes) @ h / graph.sizes[:, None]) @ weights[-1]
 
 
-def _candidates(graph: Graph) -> tuple[Tensor, Tensor]:
+def _candidates(graph: Graph, generator: torch.Generator) -> tuple[Tensor, Tensor]:
     """The pairs that may be edges, and their logits: each edge, and a random pair for each node."""
     owner = torch.repeat_interleave(graph.sizes)
-    other = (
-        graph.ptr[owner] + (torch.rand(graph.nodes).to(owner.device) * graph.sizes[owner]).long()
-    )
+    shares = torch.rand(graph.nodes, generator=generator).to(owner.device)
+    other = graph.ptr[owner] + (shares * graph.sizes[owner]).long()
     drawn = torch.stack([torch.arange(graph.nodes, device=owner.device), other], 1)
     pairs, n = graph.edges, graph.nodes
     union = replace(graph, adjacency=adjacency_of(torch.cat([pairs, drawn]), graph.nodes)).edges

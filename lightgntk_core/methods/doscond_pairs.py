@@ -36,10 +36,13 @@ def condense(problem: Problem, steps: int, lr: float) -> Distilled:
 
     def losses() -> Iterator[Tensor]:
         while True:
-            head = torch.randn(real.shape[1], 2).to(task.device).requires_grad_()
+            head = torch.randn(real.shape[1], 2, generator=problem.generator)
+            head = head.to(task.device).requires_grad_()
             ours, loss = with_bias(backbone(batch)) @ head, x.new_zeros(())
             for label, (members, _) in enumerate(problem.classes()):
-                rows = members[torch.randint(len(members), (REAL_BATCH,))]
+                rows = members[
+                    torch.randint(len(members), (REAL_BATCH,), generator=problem.generator)
+                ]
                 [wanted] = gradient(real[rows] @ head, label, [head])
                 [found] = gradient(ours[start.y == label], label, [head], create_graph=True)
                 loss = loss + distance(found, wanted)

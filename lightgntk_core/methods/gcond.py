@@ -1,10 +1,12 @@
 """GCond: match gradients along the training of a GNN on the synthetic nodes."""
 
+import torch
 from torch import Tensor, nn
 
 from lightgntk_core.methods.distilled import Distilled, Problem
 from lightgntk_core.methods.matching import Structure, match
 from lightgntk_core.methods.synthesis import with_loops
+from lightgntk_core.models.randomness import Linear
 
 HIDDEN = 128
 FAINTEST_EDGE = 0.005
@@ -15,10 +17,10 @@ class PairEdges(Structure):
 
     rate = 1e-3
 
-    def __init__(self, columns: int) -> None:
+    def __init__(self, columns: int, generator: torch.Generator) -> None:
         super().__init__()
-        self.ends = nn.Linear(columns, 2 * HIDDEN)
-        self.score = nn.Sequential(nn.LayerNorm(HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 1))
+        self.ends = Linear(columns, 2 * HIDDEN, generator)
+        self.score = nn.Sequential(nn.LayerNorm(HIDDEN), nn.ReLU(), Linear(HIDDEN, 1, generator))
 
     def forward(self, x: Tensor, done: float) -> Tensor:
         left, right = self.ends(x).chunk(2, 1)
@@ -31,5 +33,5 @@ class PairEdges(Structure):
 
 
 def condense(problem: Problem, steps: int, lr: float, variant: str, inner: str) -> Distilled:
-    edges = PairEdges(problem.task.graph.x.shape[1]) if variant == "xa" else None
+    edges = PairEdges(problem.task.graph.x.shape[1], problem.generator) if variant == "xa" else None
     return match(problem, inner, edges, steps, lr, lifetime=20, inner_steps=5)

@@ -9,18 +9,18 @@ from torch.nn import functional as F
 from lightgntk_core.data.metrics import measure
 from lightgntk_core.data.sparse import Sparse
 from lightgntk_core.data.task import by_class
-from lightgntk_core.kernels.ridge import centred_targets, dual
+from lightgntk_core.kernels.ridge import centred_targets, dual, sample_weights
 from lightgntk_core.kernels.sntk import Nodes
 from lightgntk_core.methods.distilled import Distilled, Problem
-from lightgntk_core.methods.synthesis import optimise, synthetic
+from lightgntk_core.methods.synthesis import optimise, synthetic, watched_validation
 from lightgntk_core.methods.teacher import NTK, teach
 from lightgntk_core.models.adam import Adam
 from lightgntk_core.models.basis import smoothed
+from lightgntk_core.models.randomness import permutation, shuffled
 
 DOUBTFUL = 0.2
 """The share of each class, least confident first, that no centroid averages."""
 BATCH = 256
-VALIDATED = 2048
 SHARPNESS = 1.4
 """Turns the teacher's scores into logits."""
 GAIN = 8.0
@@ -29,18 +29,19 @@ GAIN = 8.0
 
 def condense(problem: Problem, steps: int, lr: float, ridge: float) -> Distilled:
     task, classes = problem.task, len(problem.quota)
-    scores, view = teach(task, problem.progress)
+    scores, view = teach(task, problem.generator, problem.progress)
     soft = (SHARPNESS * scores).softmax(1)
     soft[task.train.anchors] = F.one_hot(task.train.y, classes).float()
     # An inductive task's validation nodes may be scored, but never learnt from.
     pool = task.train.anchors if task.inductive else torch.arange(len(soft), device=task.device)
 
     z = smoothed(task.graph.x, task.graph.normalised, 2)
-    x, y = _centroids(z[pool] if task.inductive else z, view[pool], soft[pool], problem.quota)
+    x, y = _centroids(z[pool] if task.inductive else z, view[pool], soft[pool], problem)
     centre, targets = x.mean(0), centred_targets(y, classes)
     real = NTK.prepare(z.sub_(centre))
-    watched = torch.randperm(len(task.valid))[:VALIDATED].to(task.device)
-    valid = real[task.valid.anchors[watched]]
+    watched = watched_validation(problem)
+    valid = real[task.valid.anchors[watched.anchors]]
+    importance = sample_weights(soft, task.metric).float()
     x = (x - centre).requires_grad_()
     optimiser = Adam([x], lr * float(x.detach().square().mean().sqrt()))
 
@@ -50,33 +51,35 @@ def condense(problem: Problem, steps: int, lr: float, ridge: float) -> Distilled
 
     def losses() -> Iterator[Tensor]:
         while True:
-            for rows in pool[torch.randperm(len(pool))].tensor_split(-(-len(pool) // BATCH)):
-                loss = F.cross_entropy(GAIN * predict(real[rows]), soft[rows])
+            for rows in shuffled(pool, problem.generator).tensor_split(-(-len(pool) // BATCH)):
+                errors = F.cross_entropy(GAIN * predict(real[rows]), soft[rows], reduction="none")
+                loss = (errors * importance[rows]).mean()
                 optimiser.step(loss)
                 yield loss
 
     def check() -> tuple[float, Distilled]:
-        return measure("accuracy", predict(valid), task.valid.y[watched]), synthetic(x + centre, y)
+        return measure(task.metric, predict(valid), watched.y), synthetic(x + centre, y)
 
     return optimise(losses(), steps, check, problem.progress, checks=6)
 
 
-def _centroids(z: Tensor, view: Tensor, soft: Tensor, quota: list[int]) -> tuple[Tensor, Tensor]:
+def _centroids(z: Tensor, view: Tensor, soft: Tensor, problem: Problem) -> tuple[Tensor, Tensor]:
     """Cluster each class's confident nodes by `view`, and average each cluster's rows of `z`."""
+    quota = problem.quota
     confidence, labels = soft.max(1)
     centroids = []
     for members, count in zip(by_class(labels, len(quota)), quota, strict=True):
         if count:
             kept = int(len(members) * (1 - DOUBTFUL)) or 1
             members = members[confidence[members] >= confidence[members].topk(kept).values[-1]]
-            means = _k_means(view[members], count)
+            means = _k_means(view[members], count, problem.generator)
             centroids.append(Sparse(means.ptr, members[means.columns], means.values, len(z)) @ z)
     return torch.cat(centroids), torch.repeat_interleave(labels.new_tensor(quota))
 
 
-def _k_means(points: Tensor, count: int, iterations: int = 8) -> Sparse:
+def _k_means(points: Tensor, count: int, generator: torch.Generator, iterations: int = 8) -> Sparse:
     """The matrix that averages each cluster. An empty cluster falls back on its first point."""
-    seeds = torch.randperm(len(points)).repeat(count)[:count].to(points.device)
+    seeds = permutation(len(points), generator, points.device).repeat(count)[:count]
     centres, indices = points[seeds], torch.arange(count, device=points.device)
     for _ in range(iterations):
         nearest = torch.addmm(centres.square().sum(1), points, centres.T, alpha=-2).argmin(1)

@@ -37,7 +37,8 @@ def synthesise(problem: Problem, steps: int, lr: float, ridge: float) -> Distill
 
     def losses() -> Iterator[Tensor]:
         while True:
-            rows = torch.multinomial(chances, count, replacement=True).to(task.device)
+            rows = torch.multinomial(chances, count, replacement=True, generator=problem.generator)
+            rows = rows.to(task.device)
             support, real = Graphs.of(copies.graph), Graphs.of(graph.take(rows)).merged()
             fit = dual(light_gntk(support, support), targets, ridge)
             loss = F.mse_loss(

@@ -16,7 +16,10 @@ def select(problem: Problem, gradient: str, mc_rounds: int, mc_batch: int | None
     task, h = problem.task, problem.embeddings
     train, valid = gradients(task, h.train, h.valid, gradient)
     if mc_rounds and mc_batch:
-        train, valid = (closed_form.monte_carlo(g, mc_rounds, mc_batch) for g in (train, valid))
+        train, valid = (
+            closed_form.monte_carlo(g, mc_rounds, mc_batch, problem.generator)
+            for g in (train, valid)
+        )
     scores = closed_form.lowest_similarity(train, valid, problem.progress)
     picks = [members[scores[members].argsort(stable=True)[:n]] for members, n in problem.classes()]
     read = FITTED_VALIDATION if gradient == "loss" else TRAINING

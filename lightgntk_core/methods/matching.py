@@ -9,13 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lightgntk_core.data.metrics import measure
-from lightgntk_core.kernels.ridge import centred_targets, dual
+from lightgntk_core.kernels.ridge import centred_targets, dual, sample_weights
 from lightgntk_core.methods.distilled import Distilled, Problem
 from lightgntk_core.methods.synthesis import optimise, synthetic
 from lightgntk_core.models import gnns
 from lightgntk_core.models.adam import Adam, descend
 from lightgntk_core.models.basis import propagate, smoothed
 from lightgntk_core.models.field import Field, Hop
+from lightgntk_core.models.randomness import shuffled
 
 REAL_BATCH = 256
 
@@ -37,8 +38,9 @@ def match(
     """Each model is matched for `lifetime` steps, and trained `inner_steps` times after each."""
     task, kind, classes = problem.task, gnns.MODELS[model], len(problem.quota)
     graph, anchors = task.training_graph
+    generator = problem.generator
     members = [(label, m, n) for label, (m, n) in enumerate(problem.classes()) if n]
-    start = torch.cat([m[torch.randperm(len(m)).repeat(n)[:n]] for _, m, n in members])
+    start = torch.cat([shuffled(m, generator).repeat(n)[:n] for _, m, n in members])
     wanted = torch.cat([task.train.anchors[start], task.valid.anchors])
     z = smoothed(task.graph.x, task.graph.normalised, 2)[wanted]
     x, valid, y = z[: len(start)].clone().requires_grad_(), z[len(start) :], task.train.y[start]
@@ -54,7 +56,7 @@ def match(
         return [Hop(links)] * kind.reach
 
     def real_fields() -> list[Field]:
-        drawn = (m[torch.randperm(len(m))[:REAL_BATCH]] for _, m, _ in members)
+        drawn = (shuffled(m, generator)[:REAL_BATCH] for _, m, _ in members)
         return [kind.field(graph, anchors[some], within=2) for some in drawn]
 
     def losses() -> Iterator[Tensor]:
@@ -62,7 +64,7 @@ def match(
             if step == 0 or step % 20 == 0 and len(anchors) > REAL_BATCH:
                 fields = real_fields()
             if step % lifetime == 0:
-                net = kind(x.shape[1], classes).to(task.device).eval()
+                net = kind(x.shape[1], classes, generator).to(task.device).eval()
                 trainer, weights = Adam(net.parameters(), gnns.RATE), list(net.weights)
             links, loss = None if structure is None else structure(x, step / steps), x.new_zeros(())
             if links is None:  # Then a class's gradient need not pass through the others' nodes.
@@ -72,7 +74,8 @@ def match(
             for (label, _, count), field, logits in zip(members, fields, classwise, strict=True):
                 real = gradient(net.logits(field), label, weights)
                 ours = gradient(logits, label, weights, create_graph=True)
-                loss = loss + count / len(y) * sum(map(distance, ours, real))
+                share = count / len(y) if task.metric == "accuracy" else 1 / len(counts)
+                loss = loss + share * sum(map(distance, ours, real))
             descend(loss, *optimisers)
             fixed = hops(None if links is None else links.detach())
             for _ in range(inner_steps):
@@ -85,8 +88,9 @@ def match(
         z = propagate(hops(links)[0], x, 2)
         centre = z.mean(0)
         z = z - centre
-        head = z.T @ dual(z @ z.T, centred_targets(y, classes), 1.0)
-        return measure("accuracy", (valid - centre) @ head, task.valid.y), synthetic(x, y, links)
+        targets = centred_targets(y, classes) * sample_weights(y, task.metric)[:, None]
+        head = z.T @ dual(z @ z.T, targets, 1.0)
+        return measure(task.metric, (valid - centre) @ head, task.valid.y), synthetic(x, y, links)
 
     best = optimise(losses(), steps, check, problem.progress)
     if structure is not None and best.graph is not None and not len(best.graph.edges):
@@ -94,9 +98,9 @@ def match(
     return best
 
 
-def concrete(logits: Tensor, done: float) -> Tensor:
+def concrete(logits: Tensor, done: float, generator: torch.Generator) -> Tensor:
     """A binary-concrete draw, cooled from temperature 1 to 0.01 as `done` goes from 0 to 1."""
-    noise = torch.rand(logits.shape).logit(1e-6).to(logits.device)
+    noise = torch.rand(logits.shape, generator=generator).logit(1e-6).to(logits.device)
     return ((logits + noise) / 0.01**done).sigmoid()
 
 

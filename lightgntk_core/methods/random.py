@@ -3,8 +3,9 @@
 import torch
 
 from lightgntk_core.methods.distilled import Distilled, Problem
+from lightgntk_core.models.randomness import shuffled
 
 
 def select(problem: Problem) -> Distilled:
-    picks = [members[torch.randperm(len(members))[:count]] for members, count in problem.classes()]
+    picks = [shuffled(members, problem.generator)[:count] for members, count in problem.classes()]
     return problem.selected(torch.cat(picks))

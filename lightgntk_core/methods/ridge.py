@@ -19,6 +19,7 @@ from lightgntk_core.kernels.ridge import (
 )
 from lightgntk_core.methods.distilled import Distilled, Problem
 from lightgntk_core.methods.registry import FITTED_VALIDATION, TRAINING
+from lightgntk_core.models.randomness import permutation, shuffled
 from lightgntk_core.progress import Progress, silent
 
 TINY_POOL = 30
@@ -36,7 +37,7 @@ def select(problem: Problem, ridge: float, use_validation: bool) -> Distilled:
     ranking = task.metric.startswith("hits")
     if use_validation and (ranking or len(y) <= min(TINY_POOL * classes, len(task.valid))):
         count = min(int(FITTED_SHARE * len(task.valid)), MOST_FITTED)
-        fitted = torch.randperm(len(task.valid))[:count].to(y.device)
+        fitted = permutation(len(task.valid), problem.generator, y.device)[:count]
         # The training non-links that matter most to Hits@K are often links that nobody has seen
         # yet. Validation's are true ones, so there they replace the training pairs.
         kept = 0 if ranking else len(y)
@@ -55,7 +56,7 @@ def select(problem: Problem, ridge: float, use_validation: bool) -> Distilled:
 
 def candidates(problem: Problem) -> list[Tensor]:
     return [
-        members[torch.randperm(len(members))[: max(CANDIDATES, count)].sort().values]
+        shuffled(members, problem.generator)[: max(CANDIDATES, count)].sort().values
         for members, count in problem.classes()
     ]
 

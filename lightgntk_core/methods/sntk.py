@@ -8,15 +8,14 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lightgntk_core.data.metrics import measure
-from lightgntk_core.kernels.ridge import dual
+from lightgntk_core.kernels.ridge import dual, sample_weights
 from lightgntk_core.kernels.sntk import Kernel, Nodes, Standardised
 from lightgntk_core.methods.distilled import Distilled, Problem
-from lightgntk_core.methods.synthesis import optimise, synthetic, with_loops
+from lightgntk_core.methods.synthesis import optimise, synthetic, watched_validation, with_loops
 from lightgntk_core.models.adam import Adam
+from lightgntk_core.models.randomness import permutation
 
 BATCH = 512
-VALIDATED = 2048
-"""The most validation nodes that the curve is measured on."""
 
 
 def condense(
@@ -27,11 +26,13 @@ def condense(
     theta = Kernel(kernel, rounds, depth)
     inputs = Standardised.of(task.graph, task.training_graph[0], hops)
     train = inputs.side(theta, task.train.anchors, problem.progress)
-    watched = torch.randperm(len(task.valid))[:VALIDATED].to(task.device)
-    valid = inputs.side(theta, task.valid.anchors, problem.progress)[watched]
+    watched = watched_validation(problem)
+    valid = inputs.side(theta, task.valid.anchors, problem.progress)[watched.anchors]
     targets = F.one_hot(task.train.y, classes).float()
+    importance = sample_weights(task.train.y, task.metric).float()[:, None]
 
-    x, y = (torch.rand(size, width).to(task.device) for width in (task.graph.x.shape[1], classes))
+    x = torch.rand(size, task.graph.x.shape[1], generator=problem.generator).to(task.device)
+    y = torch.rand(size, classes, generator=problem.generator).to(task.device)
     # Edges start faint, at about one tenth of a neighbour in all.
     edges = torch.full((size, size), -torch.tensor(10.0 * size).log().item(), device=task.device)
     learnt = [p.requires_grad_() for p in ([x, y, edges] if variant == "xa" else [x, y])]
@@ -46,24 +47,26 @@ def condense(
         return support, dual(theta(support, support), y, ridge)
 
     def losses() -> Iterator[Tensor]:
-        for rows, batch in _batches(train):
+        for rows, batch in _batches(train, problem.generator):
             support, weights = fitted()
-            loss = F.mse_loss((theta(batch, support) @ weights).softmax(1), targets[rows])
+            chances = (theta(batch, support) @ weights).softmax(1)
+            errors = F.mse_loss(chances, targets[rows], reduction="none")
+            loss = (errors * importance[rows]).mean()
             optimiser.step(loss)
             yield loss
 
     def check() -> tuple[float, Distilled]:
-        score = measure("accuracy", theta.apply(valid, *fitted()), task.valid.y[watched])
+        score = measure(task.metric, theta.apply(valid, *fitted()), watched.y)
         return score, synthetic(x * inputs.spread + inputs.mean, as_probabilities(y), adjacency())
 
     return optimise(losses(), steps, check, problem.progress)
 
 
-def _batches(train: Nodes) -> Iterator[tuple[Tensor, Nodes]]:
+def _batches(train: Nodes, generator: torch.Generator) -> Iterator[tuple[Tensor, Nodes]]:
     if len(train) <= BATCH:
         yield from cycle(train.tiles(BATCH))
     while True:
-        for rows in torch.randperm(len(train)).to(train.z.device).split(BATCH):
+        for rows in permutation(len(train), generator, train.z.device).split(BATCH):
             yield rows, train[rows]
 
 

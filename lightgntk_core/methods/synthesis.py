@@ -9,13 +9,16 @@ from torch import Tensor
 
 from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.sparse import Sparse
+from lightgntk_core.data.task import Split, by_class
 from lightgntk_core.errors import UserError
-from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.methods.distilled import Distilled, Problem
 from lightgntk_core.methods.registry import CHOSE_ON_VALIDATION
+from lightgntk_core.models.randomness import permutation
 from lightgntk_core.progress import Progress
 
 CHECKS = 20
 LONGEST_INTERVAL = 100
+VALIDATED = 2048
 
 
 def synthetic(x: Tensor, y: Tensor, adjacency: Tensor | None = None) -> Distilled:
@@ -27,6 +30,18 @@ def synthetic(x: Tensor, y: Tensor, adjacency: Tensor | None = None) -> Distille
         links = Sparse.from_sorted(rows, columns, adjacency.detach()[rows, columns], links.shape)
     graph = Graph.single(x.detach().clone(), replace(links, symmetric=True))
     return Distilled(y.detach().clone(), graph, anchors, labels_read=CHOSE_ON_VALIDATION)
+
+
+def watched_validation(problem: Problem) -> Split:
+    """The validation samples that a curve is measured on: a random part, with every class in it."""
+    valid = problem.task.valid
+    order = permutation(len(valid), problem.generator, valid.y.device)
+    if problem.task.metric == "accuracy" or len(valid) <= VALIDATED:
+        rows = order[:VALIDATED]
+    else:
+        share = max(VALIDATED // len(problem.quota), 1)
+        rows = order[torch.cat([members[:share] for members in by_class(valid.y[order])])]
+    return Split(rows, valid.y[rows])
 
 
 def with_loops(weights: Tensor) -> Tensor:

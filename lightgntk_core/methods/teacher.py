@@ -10,10 +10,19 @@ from torch.nn import functional as F
 from lightgntk_core.data.metrics import measure
 from lightgntk_core.data.sparse import Matrix, Sparse
 from lightgntk_core.data.task import Task
-from lightgntk_core.kernels.ridge import centred_targets, dual, moments, nystrom, solve, with_bias
+from lightgntk_core.kernels.ridge import (
+    centred_targets,
+    dual,
+    moments,
+    nystrom,
+    sample_weights,
+    solve,
+    with_bias,
+)
 from lightgntk_core.kernels.sntk import Kernel
 from lightgntk_core.models.basis import principal_directions
 from lightgntk_core.models.gnns import pagerank
+from lightgntk_core.models.randomness import shuffled
 from lightgntk_core.progress import Progress, silent
 
 NTK = Kernel("ntk", rounds=1, depth=1)
@@ -24,30 +33,33 @@ UNSURE = 0.3
 """The share of nodes, smallest margin first, that self-training leaves out."""
 
 
-def teach(task: Task, progress: Progress = silent) -> tuple[Tensor, Tensor]:
+def teach(
+    task: Task, generator: torch.Generator, progress: Progress = silent
+) -> tuple[Tensor, Tensor]:
     """Class scores of unit spread for each node, and low-rank features to cluster nodes by.
 
     Each teacher is NTK ridge regression on one view of the features, with or without PageRank
     smoothing. The best quarter on validation are averaged, and then self-trained once.
     """
 
-    def accuracy(scores: Tensor) -> float:
-        return measure("accuracy", scores[task.valid.anchors], task.valid.y)
+    def validate(scores: Tensor) -> float:
+        return measure(task.metric, scores[task.valid.anchors], task.valid.y)
 
     targets = centred_targets(task.train.y, len(task.classes))
+    targets *= sample_weights(task.train.y, task.metric)[:, None]
     teachers: list[Tensor] = []
-    for index, view in enumerate(_views(task)):
+    for index, view in enumerate(_views(task, generator)):
         progress(0)
         if not index:
             plain = view
-        raw = _regress(view, task.train.anchors, targets)
+        raw = _regress(view, task.train.anchors, targets, generator)
         for scores in (raw, pagerank(task.graph.normalised, raw, 0.8)):
             teachers += scores.split(len(task.classes), 1)
-    best = sorted(teachers, key=accuracy, reverse=True)[: len(teachers) // 4]
+    best = sorted(teachers, key=validate, reverse=True)[: len(teachers) // 4]
     ensemble = _unit(torch.stack([_unit(scores) for scores in best]).mean(0))
     student = _self_train(task, plain, ensemble)
     # The ensemble was chosen on validation, which flatters it by about a point.
-    return student if accuracy(student) >= accuracy(ensemble) - 1 else ensemble, plain
+    return student if validate(student) >= validate(ensemble) - 1 else ensemble, plain
 
 
 def _unit(scores: Tensor) -> Tensor:
@@ -60,17 +72,19 @@ def _self_train(task: Task, z: Tensor, scores: Tensor) -> Tensor:
     margin, y, z = top[:, 0] - top[:, 1], y[:, 0], with_bias(z)
     sure = (margin >= margin.quantile(UNSURE)) & (not task.inductive)
     sure[task.train.anchors], y[task.train.anchors] = True, task.train.y
-    gram, right = moments(z, centred_targets(y, scores.shape[1]), sure)
+    weights = torch.zeros_like(margin, dtype=torch.float64)
+    weights[sure] = sample_weights(y[sure], task.metric)
+    gram, right = moments(z, centred_targets(y, scores.shape[1]), weights)
     fitted = z @ solve(gram, right, 0.003 * gram.trace()).float()
     return _unit(pagerank(task.graph.normalised, fitted, 0.5))
 
 
-def _views(task: Task) -> Iterator[Tensor]:
+def _views(task: Task, generator: torch.Generator) -> Iterator[Tensor]:
     """Unit rows of the propagated features, for each weighting, propagation and falling rank."""
     smoother = task.graph.normalised
     ranks = (64, 32, 16) if len(task.train) <= LANDMARKS else (128,)
     for x in _weightings(task.graph.x):
-        low = x @ principal_directions(x, smoother, ranks[0])
+        low = x @ principal_directions(x, smoother, ranks[0], generator)
         low = smoother @ (low - low.mean(0))
         for z in (smoother @ low, pagerank(smoother, low, 0.9)):
             for rank in dict.fromkeys(min(rank, z.shape[1]) for rank in ranks):
@@ -88,12 +102,11 @@ def _weightings(x: Matrix) -> Iterator[Matrix]:
         yield replace(x, values=values / norms[x.rows])
 
 
-def _regress(z: Tensor, anchors: Tensor, targets: Tensor) -> Tensor:
+def _regress(z: Tensor, anchors: Tensor, targets: Tensor, generator: torch.Generator) -> Tensor:
     """Predictions for all nodes, for each λ side by side."""
     nodes = NTK.prepare(z)
-    support = nodes[
-        anchors[torch.randperm(len(anchors))[:LANDMARKS]] if len(anchors) > LANDMARKS else anchors
-    ]
+    landmarks = shuffled(anchors, generator)[:LANDMARKS] if len(anchors) > LANDMARKS else anchors
+    support = nodes[landmarks]
     own = NTK(support, support)
     if len(anchors) <= LANDMARKS:
         fits = [dual(own, targets, ridge) for ridge in RIDGES]

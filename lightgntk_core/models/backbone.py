@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.sparse import Matrix, Sparse, as_slice, on, runs
 from lightgntk_core.data.task import Split
 from lightgntk_core.models.field import Field, Hop, Operator
+from lightgntk_core.models.randomness import Linear
 
 WIDTH = 64
 DEPTH = {"graph": 3, "node": 2, "edge": 2}
@@ -28,8 +28,6 @@ BATCH_NODES = 8192
 """Graphs are embedded this many nodes at a time, which keeps a layer in the CPU's cache."""
 TILE = 4096
 """Nodes or pairs that are read out at a time, for the same reason."""
-RANDOM_STATE = threading.RLock()
-"""Held by whoever draws from torch's default generator, which all threads share."""
 
 
 @dataclass(frozen=True)
@@ -48,10 +46,10 @@ class Batch:
 class Layer(nn.Module):
     """MLP(propagate(h)). The first weight is applied before propagating, which commutes."""
 
-    def __init__(self, columns: int, normalised: bool) -> None:
+    def __init__(self, columns: int, generator: torch.Generator, normalised: bool) -> None:
         super().__init__()
-        self.first, self.second = nn.Linear(columns, WIDTH), nn.Linear(WIDTH, WIDTH)
-        nn.init.normal_(self.first.weight, std=WIDTH**-0.5)
+        self.first, self.second = Linear(columns, WIDTH, generator), Linear(WIDTH, WIDTH, generator)
+        nn.init.normal_(self.first.weight, std=WIDTH**-0.5, generator=generator)
         norm = nn.BatchNorm1d if normalised else nn.Identity
         self.norms = nn.ModuleList([norm(WIDTH), norm(WIDTH)])
 
@@ -143,19 +141,20 @@ class Backbone(Encoder):
 
     counted: Tensor
 
-    def __init__(self, level: str, columns: int, normalised: bool = False) -> None:
+    def __init__(
+        self, level: str, columns: int, generator: torch.Generator, normalised: bool = False
+    ) -> None:
         super().__init__(level)
         self.depth, self.power = DEPTH[level], POWER[level]
         widths = [columns] + [WIDTH] * (self.depth - 1)
-        self.layers = nn.ModuleList(Layer(width, normalised) for width in widths)
-        self.link = nn.Linear(WIDTH, 1)
+        self.layers = nn.ModuleList(Layer(width, generator, normalised) for width in widths)
+        self.link = Linear(WIDTH, 1, generator)
         nn.init.constant_(self.link.weight, WIDTH**-0.5)
         self.register_buffer("counted", torch.eye(columns, min(columns, WIDTH)))
 
     @staticmethod
     def restore(level: str, state: dict[str, Tensor]) -> Backbone:
-        with RANDOM_STATE, torch.random.fork_rng(devices=[]):
-            backbone = Backbone(level, len(state["counted"]))
+        backbone = Backbone(level, len(state["counted"]), torch.Generator())
         backbone.mean, backbone.scale = state["mean"], state["scale"]
         backbone.load_state_dict(state, assign=True)
         return backbone

@@ -24,7 +24,9 @@ def smooth_(z: Tensor, operator: Sparse, hops: int) -> Tensor:
     return z
 
 
-def principal_directions(x: Matrix, smoother: Sparse, rank: int) -> Tensor:
+def principal_directions(
+    x: Matrix, smoother: Sparse, rank: int, generator: torch.Generator
+) -> Tensor:
     """The leading principal directions [columns, ≤ rank] of L²X, by subspace iteration.
 
     L²X is never formed, so sparse features stay sparse.
@@ -34,7 +36,7 @@ def principal_directions(x: Matrix, smoother: Sparse, rank: int) -> Tensor:
         scores = propagate(smoother, x @ basis, 2)
         return scores - scores.mean(0)
 
-    basis = torch.randn(x.shape[1], min(rank + 8, x.shape[1])).to(x.device)
+    basis = torch.randn(x.shape[1], min(rank + 8, x.shape[1]), generator=generator).to(x.device)
     for _ in range(3):
         basis = torch.linalg.qr(x.T @ propagate(smoother, centred_scores(basis), 2)).Q
     scores = centred_scores(basis)

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from lightgntk_core.data.graph import Graph, induced
 from lightgntk_core.data.sparse import Matrix
 from lightgntk_core.models.field import Field, Hop
+from lightgntk_core.models.randomness import glorot, uniform_like
 
 HIDDEN = 256
 DROPOUT = 0.5
@@ -22,9 +23,10 @@ class NodeModel(nn.Module):
     averages = False
     propagates_first = True
 
-    def __init__(self, *shapes: tuple[int, int]) -> None:
+    def __init__(self, generator: torch.Generator, *shapes: tuple[int, int]) -> None:
         super().__init__()
-        self.weights = nn.ParameterList(nn.init.xavier_uniform_(torch.empty(s)) for s in shapes)
+        self.generator = generator
+        self.weights = nn.ParameterList(glorot(shape, generator) for shape in shapes)
         self.biases = nn.ParameterList(torch.zeros(width) for _, width in shapes[:2])
 
     @classmethod
@@ -43,12 +45,14 @@ class NodeModel(nn.Module):
 
     def activate(self, h: Tensor) -> Tensor:
         h = h.add_(self.biases[0]).relu_()
-        return h * torch.rand_like(h).ge_(DROPOUT).div_(1 - DROPOUT) if self.training else h
+        if not self.training:
+            return h
+        return h * uniform_like(h, self.generator).ge_(DROPOUT).div_(1 - DROPOUT)
 
 
 class GCN(NodeModel):
-    def __init__(self, columns: int, classes: int) -> None:
-        super().__init__((columns, HIDDEN), (HIDDEN, classes))
+    def __init__(self, columns: int, classes: int, generator: torch.Generator) -> None:
+        super().__init__(generator, (columns, HIDDEN), (HIDDEN, classes))
 
     def forward(self, x: Matrix, *hops: Hop) -> Tensor:
         h = self.activate(hops[0] @ (x @ self.weights[0]))
@@ -56,8 +60,8 @@ class GCN(NodeModel):
 
 
 class SGC(NodeModel):
-    def __init__(self, columns: int, classes: int) -> None:
-        super().__init__((columns, classes))
+    def __init__(self, columns: int, classes: int, generator: torch.Generator) -> None:
+        super().__init__(generator, (columns, classes))
 
     def forward(self, x: Matrix, *hops: Hop) -> Tensor:
         return hops[1] @ (hops[0] @ (x @ self.weights[0])) + self.biases[0]
@@ -78,8 +82,8 @@ class SAGE(NodeModel):
     averages = True
     propagates_first = False
 
-    def __init__(self, columns: int, classes: int) -> None:
-        super().__init__(*[(columns, HIDDEN), (HIDDEN, classes)] * 2)
+    def __init__(self, columns: int, classes: int, generator: torch.Generator) -> None:
+        super().__init__(generator, *[(columns, HIDDEN), (HIDDEN, classes)] * 2)
 
     def forward(self, x: Matrix, *hops: Hop) -> Tensor:
         (first, second), w = hops, self.weights

@@ -50,6 +50,9 @@ class Wrapped(Encoder):
 
     def _call(self, x: Matrix, edge_index: object, ptr: Tensor) -> Tensor:
         batch = torch.repeat_interleave(ptr.diff())
+        weight = next(self.module.parameters(), None)
+        if weight is not None and isinstance(x, Tensor) and x.is_floating_point():
+            x = x.to(weight.dtype)
         try:
             if len(self.arguments) == 1:
                 from torch_geometric.data import Data

@@ -12,6 +12,7 @@ from lightgntk_core.data.task import Task
 from lightgntk_core.models.adam import Adam
 from lightgntk_core.models.backbone import WIDTH, Backbone, Layer
 from lightgntk_core.models.basis import principal_directions
+from lightgntk_core.models.randomness import Linear
 from lightgntk_core.progress import Progress, silent
 
 MASKED = {"graph": 0.2, "node": 0.6, "edge": 0.3}
@@ -23,31 +24,35 @@ WHOLE_NODES = 20_000
 LINKS = 512
 
 
-def pretrain(task: Task, steps: int, progress: Progress = silent) -> Backbone:
+def pretrain(
+    task: Task, steps: int, generator: torch.Generator, progress: Progress = silent
+) -> Backbone:
     """A backbone fitted to the training graphs, with all its statistics frozen."""
     graph, _ = task.training_graph
-    overview = _sample(graph, 16 * STEP_NODES) if task.level == "graph" else graph
-    backbone = Backbone(task.level, graph.x.shape[1], normalised=True).to(task.device)
-    basis = principal_directions(overview.x, overview.normalised, WIDTH)
+    overview = _sample(graph, 16 * STEP_NODES, generator) if task.level == "graph" else graph
+    backbone = Backbone(task.level, graph.x.shape[1], generator, normalised=True).to(task.device)
+    basis = principal_directions(overview.x, overview.normalised, WIDTH, generator)
     centre = (overview.x @ basis).mean(0)
-    heads = nn.ModuleList([nn.Linear(WIDTH, basis.shape[1]), nn.Linear(WIDTH, WIDTH)])
+    heads = nn.ModuleList(
+        [Linear(WIDTH, basis.shape[1], generator), Linear(WIDTH, WIDTH, generator)]
+    )
     decode, project = heads.to(task.device)
     optimiser = Adam([*backbone.parameters(), *heads.parameters()], RATE[task.level])
 
     view = None
     for step in range(steps):
         progress(step / steps)
-        if (drawn := _sample(graph, STEP_NODES)) is not view:
+        if (drawn := _sample(graph, STEP_NODES, generator)) is not view:
             view, operator = drawn, backbone.operator(drawn)
             target = F.normalize(view.x @ basis - centre, dim=1)
-        masked = (torch.rand(view.nodes) < MASKED[task.level]).to(task.device)
+        masked = (torch.rand(view.nodes, generator=generator) < MASKED[task.level]).to(task.device)
         layers = backbone.encode(_Masked(view.x, masked), operator)
         rebuilt = F.normalize(decode(layers[-1][masked]), dim=1)
         loss = -1.5 * (rebuilt * target[masked]).sum() / masked.sum().clamp(min=1)
         if task.level == "edge":
-            loss = loss + _link_loss(backbone.link, layers[0] + layers[1], view)
+            loss = loss + _link_loss(backbone.link, layers[0] + layers[1], view, generator)
         else:
-            loss = loss + _contrast_loss(project, layers[-1], view)
+            loss = loss + _contrast_loss(project, layers[-1], view, generator)
         optimiser.lr = RATE[task.level] * min(1, 3 * (1 - step / steps))
         optimiser.step(loss)
     return _freeze(backbone, overview, task)
@@ -63,33 +68,36 @@ class _Masked:
         return (self.x @ weight) * self.kept
 
 
-def _sample(graph: Graph, nodes: int) -> Graph:
+def _sample(graph: Graph, nodes: int, generator: torch.Generator) -> Graph:
     """Random graphs of about `nodes` nodes in all, or part of a single graph that is large."""
     graphs = len(graph.sizes)
     if graphs > 1:
         count = max(4, nodes * graphs // graph.nodes)
-        return graph.take(torch.randperm(graphs)[:count].to(graph.ptr.device))
+        return graph.take(torch.randperm(graphs, generator=generator)[:count].to(graph.ptr.device))
     if graph.nodes <= WHOLE_NODES or not len(graph.edges):
         return graph
-    return graph.subgraph(_some_links(graph, 2 * nodes).unique())
+    return graph.subgraph(_some_links(graph, 2 * nodes, generator).unique())
 
 
-def _some_links(graph: Graph, count: int) -> Tensor:
-    return graph.edges[torch.randint(len(graph.edges), (count,)).to(graph.ptr.device)]
+def _some_links(graph: Graph, count: int, generator: torch.Generator) -> Tensor:
+    drawn = torch.randint(len(graph.edges), (count,), generator=generator)
+    return graph.edges[drawn.to(graph.ptr.device)]
 
 
-def _contrast_loss(project: nn.Module, h: Tensor, graph: Graph) -> Tensor | float:
+def _contrast_loss(
+    project: nn.Module, h: Tensor, graph: Graph, generator: torch.Generator
+) -> Tensor | float:
     """Tell each link's other end from the ends of the other sampled links."""
     if not len(graph.edges):
         return 0.0
-    u, v = F.normalize(project(F.embedding(_some_links(graph, LINKS).T, h)), dim=2)
+    u, v = F.normalize(project(F.embedding(_some_links(graph, LINKS, generator).T, h)), dim=2)
     return F.cross_entropy(2 * u @ v.T, torch.arange(LINKS, device=h.device))
 
 
-def _link_loss(link: nn.Linear, h: Tensor, graph: Graph) -> Tensor:
+def _link_loss(link: nn.Linear, h: Tensor, graph: Graph, generator: torch.Generator) -> Tensor:
     """Score sampled links above every non-link among sampled nodes; false alarms cost most."""
-    u, v = F.embedding(_some_links(graph, 8 * LINKS).T, h)
-    nodes = torch.randperm(graph.nodes)[: 3 * LINKS // 2].to(h.device)
+    u, v = F.embedding(_some_links(graph, 8 * LINKS, generator).T, h)
+    nodes = torch.randperm(graph.nodes, generator=generator)[: 3 * LINKS // 2].to(h.device)
     absent = 1 - induced(graph.adjacency, nodes).to_dense()
     some = F.embedding(nodes, h)
     scores = torch.addmm(link.bias, some * link.weight, some.T)

@@ -10,15 +10,27 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.data.graph import Graph
+from lightgntk_core.data.schema import FeatureSchema
 from lightgntk_core.data.sparse import Sparse
 from lightgntk_core.data.task import Dataset, Split, Task
-from lightgntk_core.data.tree import outline
+from lightgntk_core.data.tree import Record, outline
 from lightgntk_core.evaluation.trial import Evaluation
 from lightgntk_core.kernels.embedding import Embedded
 from lightgntk_core.kernels.spectrum import Spectra
 from lightgntk_core.methods.distilled import Distilled
 
-_TYPES = Sparse, Graph, Split, Dataset, Task, Spectra, Embedded, Distilled, Evaluation
+_TYPES = (
+    Sparse,
+    FeatureSchema,
+    Graph,
+    Split,
+    Dataset,
+    Task,
+    Spectra,
+    Embedded,
+    Distilled,
+    Evaluation,
+)
 
 
 def encode(value: Any) -> bytes:
@@ -32,7 +44,7 @@ def encode(value: Any) -> bytes:
 def decode(
     data: bytes, device: torch.device | str = "cpu", types: tuple[type, ...] = _TYPES
 ) -> Any:
-    """The value that was encoded. Only dataclasses among `types` are rebuilt."""
+    """The value that was encoded. Dataclasses among `types` are rebuilt; others stay records."""
     tensors, known = safetensors.torch.load(data), {kind.__name__: kind for kind in types}
 
     def rebuild(node: Any) -> Any:
@@ -40,7 +52,8 @@ def decode(
             case {"tensor": index}:
                 return tensors[str(index)].to(device)
             case {"type": name, "fields": parts}:
-                return known[name](**{key: rebuild(part) for key, part in parts.items()})
+                fields = {key: rebuild(part) for key, part in parts.items()}
+                return known[name](**fields) if name in known else Record(name, **fields)
             case {"dict": parts}:
                 return {key: rebuild(part) for key, part in parts.items()}
             case {"tuple": parts}:

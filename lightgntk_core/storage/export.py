@@ -1,52 +1,16 @@
-"""A distilled set as a file: kept with its run, or exported for use outside the product."""
+"""A distilled set as a file for use outside the product."""
 
-import gzip
 import io
 import json
 import zipfile
 from collections.abc import Callable
-from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from lightgntk_core.data import scaling
-from lightgntk_core.errors import UserError
 from lightgntk_core.methods.distilled import Distilled
-from lightgntk_core.storage.codec import decode, encode
-from lightgntk_core.storage.runs import read_packed, write_atomically
 from lightgntk_core.version import VERSION
-
-MOST_VALUES = 500_000_000
-MOST_COMPRESSED = 2**24
-"""A larger set is mostly features, which deflate slowly and hardly shrink."""
-
-
-def save(distilled: Distilled, path: Path) -> None:
-    data = encode(distilled)
-    write_atomically(path, gzip.compress(data, compresslevel=int(len(data) <= MOST_COMPRESSED)))
-
-
-def restore(path: Path) -> Distilled:
-    return decode(read_packed(path))
-
-
-def original(distilled: Distilled) -> Distilled:
-    """The set with its features in the user's own units: any scaling for training is undone."""
-    graph = distilled.graph
-    assert graph is not None
-    if graph.categories:
-        return distilled
-    if graph.nodes * graph.x.shape[1] > MOST_VALUES:
-        raise UserError(
-            f"This set has {graph.nodes:,} nodes of {graph.x.shape[1]:,} features, too many to "
-            "write out. Export the picks as .csv."
-        )
-    x, encoding = scaling.undo(graph.raw_features(), distilled.origin["encoding"])
-    origin = distilled.origin | {"encoding": encoding}
-    return replace(distilled, graph=replace(graph, x=x), origin=origin)
 
 
 def provenance(distilled: Distilled) -> str:
@@ -59,7 +23,6 @@ def provenance(distilled: Distilled) -> str:
 
 def to_npz(distilled: Distilled) -> bytes:
     """Plain arrays with no pickled objects."""
-    distilled = original(distilled)
     arrays: dict[str, Any] = {name: tensor.numpy() for name, tensor in distilled.tensors().items()}
     file = io.BytesIO()
     np.savez_compressed(file, allow_pickle=False, **arrays, **_facts(distilled))
@@ -68,7 +31,6 @@ def to_npz(distilled: Distilled) -> bytes:
 
 def to_pt(distilled: Distilled) -> bytes:
     """`to_pyg()` as dicts of tensors, which `torch.load` reads with `weights_only=True`."""
-    distilled = original(distilled)
     made = distilled.to_pyg()
     graphs = [data.clone().to_dict() for data in (made if isinstance(made, list) else [made])]
     file = io.BytesIO()
@@ -81,9 +43,9 @@ def to_csv(distilled: Distilled) -> bytes:
     from lightgntk_core.storage import tables
 
     if distilled.picks is None:
-        rows = tables.synthetic_rows(distilled := original(distilled))
+        rows = tables.synthetic_rows(distilled)
     else:
-        rows = tables.picked_rows(distilled, lambda: original(distilled))
+        rows = tables.picked_rows(distilled)
     return tables.csv(rows, provenance(distilled))
 
 
@@ -91,7 +53,7 @@ def to_zip(distilled: Distilled) -> bytes:
     """The tables that an import reads, and the facts as JSON."""
     from lightgntk_core.storage import tables
 
-    distilled, file = original(distilled), io.BytesIO()
+    file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, table in tables.of(distilled).items():
             archive.writestr(f"{name}.csv", tables.csv(table, provenance(distilled)))
@@ -102,7 +64,6 @@ def to_zip(distilled: Distilled) -> bytes:
 def to_graphml(distilled: Distilled) -> bytes:
     from lightgntk_core.storage import graphml, tables
 
-    distilled = original(distilled)
     facts = {name: value for name, value in _facts(distilled).items() if name != "ids"}
     return graphml.write(tables.of(distilled), facts)
 
@@ -124,7 +85,8 @@ FORMATS = {
 def _facts(distilled: Distilled) -> dict[str, Any]:
     from lightgntk_core.storage.tables import feature_names
 
-    origin = distilled.origin
+    origin, graph = distilled.origin, distilled.graph
+    assert graph is not None
     return {
         **({} if distilled.ids is None else {"ids": distilled.ids}),
         "dataset": origin["spec"]["dataset"],
@@ -132,7 +94,7 @@ def _facts(distilled: Distilled) -> dict[str, Any]:
         "classes": list(origin["classes"]),
         "columns": feature_names(distilled),
         "row_scaling": "none",
-        "encoding": origin["encoding"],
+        "encoding": graph.schema.encoding,
         "spec": provenance(distilled),
         "version": VERSION,
     }

@@ -1,7 +1,6 @@
 """A distilled set as tables, and those as CSV."""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ def feature_names(distilled: Distilled) -> list[str]:
     assert graph is not None
     if record and record.columns and not _OWN & set(record.columns):
         return record.columns
-    return [f"x{at}" for at in range(len(graph.categories) or graph.x.shape[1])]
+    return [f"x{at}" for at in range(graph.columns)]
 
 
 def of(distilled: Distilled) -> dict[str, pd.DataFrame]:
@@ -56,7 +55,7 @@ def of(distilled: Distilled) -> dict[str, pd.DataFrame]:
     return {"nodes": nodes, "edges": edges, **items}
 
 
-def picked_rows(distilled: Distilled, original: Callable[[], Distilled]) -> pd.DataFrame:
+def picked_rows(distilled: Distilled) -> pd.DataFrame:
     """A row for each pick, in the order picked: the user's own, or what the dataset has for it."""
     ids, level, rows = distilled.ids, distilled.origin["spec"]["level"], _labels(distilled)
     assert ids is not None
@@ -79,7 +78,7 @@ def picked_rows(distilled: Distilled, original: Callable[[], Distilled]) -> pd.D
         rows["smiles"] = smiles
     given = distilled.origin["encoding"] != features.IDENTITIES
     if level == "node" and given and not (record and record.columns):
-        tensors = original().tensors()
+        tensors = distilled.tensors()
         x = tensors["x"][tensors["anchor"]].numpy()
         rows = pd.concat([rows, pd.DataFrame(x, columns=feature_names(distilled))], axis=1)
     return rows

@@ -12,7 +12,8 @@ import safetensors.torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from lightgntk_core.data import layouts, scaling
+from lightgntk_core.data import layouts
+from lightgntk_core.data.schema import SCALED
 from lightgntk_core.data.task import Task
 from lightgntk_core.errors import UserError
 from lightgntk_core.models.backbone import Backbone, Encoder
@@ -83,7 +84,7 @@ class Weights:
         """The backbone, if it reads this task's features and has learnt none of its answers."""
         backbone, spec = self.backbone(), self.facts["spec"]
         layouts.require_columns(self.columns, task.name, "This backbone")
-        theirs, ours = map(scaling.unscaled, (self.facts["encoding"], task.encoding))
+        theirs, ours = self.facts["encoding"].partition(SCALED)[0], task.graph.schema.encoding
         made = f"{spec['level']} level, {len(backbone.counted)} columns, {theirs}"
         here = f"{task.level} level, {task.graph.x.shape[1]} columns, {ours}"
         if made != here:

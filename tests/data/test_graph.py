@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import networkx as nx
 import pytest
 import torch
@@ -101,3 +103,18 @@ def test_overlap_matches_networkx():
         expected = [score for *_, score in index(reference, pairs.tolist())]
         assert column.tolist() == pytest.approx(expected, abs=1e-5)
     assert torch.equal(features, overlap(graph, pairs.flip(1)))
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_gradients_reach_both_factors_of_a_sparse_product(symmetric):
+    links = random_graph([7]).adjacency
+    values = torch.rand(len(links.values), dtype=torch.float64)
+    if symmetric:
+        values = (links.rows + links.columns).double()
+
+    def product(values, dense):
+        return replace(links, values=values, symmetric=symmetric) @ dense
+
+    inputs = values.requires_grad_(), torch.randn(7, 3, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(product, inputs)
+    assert torch.autograd.gradgradcheck(product, inputs)

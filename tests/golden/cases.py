@@ -67,7 +67,7 @@ def outcome(case):
     brief = {"dataset": DATASETS[level], "per_class": 2, "pretrain_steps": PRETRAINING[level]}
     if case["method"] == "lightgntk" and level != "graph":
         # Random draws follow the features' bits, and those of blocks depend on the processor.
-        brief |= {"spectrum": "top", "p": 0.5}
+        brief |= {"dataset": "digits", "pretrain_steps": 0, "max_neighbours": 3, "p": 0.9}
     result = lg.run(lg.Spec.where_applicable(brief | case | {"device": "cpu"}))
     [seed] = result.seeds
     found = {"scores": [seed.score, seed.validation]}

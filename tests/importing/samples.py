@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import lightgntk_core as lg
-from lightgntk_core.data import imported, scaling
+from lightgntk_core.data import imported
 from lightgntk_core.importing.unseen import read_unseen
 
 RINGS = [
@@ -83,7 +83,7 @@ def notes(task):
 
 def features(task):
     """The features in the user's own units."""
-    return scaling.undo(task.graph.raw_features(), task.encoding)[0]
+    return task.graph.raw_features()
 
 
 def labelled(task):

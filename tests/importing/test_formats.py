@@ -85,7 +85,7 @@ def test_pyg_datasets_keep_their_category_codes():
     dataset = InMemoryDataset()
     dataset.data, dataset.slices = dataset.collate(graphs)
     task = lg.load(dataset)
-    assert task.name == lg.load(graphs).name and task.graph.categories == (5,)
+    assert task.name == lg.load(graphs).name and task.graph.schema.categories == (5,)
     picks = lg.distill(task, "random", per_class=2)
     for id, picked in zip(picks.ids, picks.to_pyg(), strict=True):
         assert torch.equal(picked.x, graphs[id].x) and picked.y == graphs[id].y

@@ -8,7 +8,7 @@ from lightgntk_core.data import anchoring
 from lightgntk_core.data.identity import node_keys
 from lightgntk_core.kernels import embedding, gradient, samples
 from lightgntk_core.kernels.embedding import Sampling, embed
-from tests.helpers import LEVELS, assert_close, backbone_at, naive_raw, renumbered, task_at
+from tests.helpers import LEVELS, assert_close, backbone_at, naive_raw, renumbered, seeded, task_at
 
 STRATEGIES = ["bernoulli", "top", "bottom", "weighted"]
 
@@ -116,7 +116,9 @@ def test_the_pruned_search_finds_row_minima_and_skips_pairs(monkeypatch, residua
 def test_monte_carlo_averages_batch_gradients():
     exact = gradient.Gradients(torch.randn(12, 3), torch.randn(12, 2))
     full = gradient.kernel(exact, exact)
-    alone, together, pairs = (gradient.monte_carlo(exact, 400, size) for size in (1, 12, 2))
+    alone, together, pairs = (
+        gradient.monte_carlo(exact, 400, size, seeded()) for size in (1, 12, 2)
+    )
     assert_close(gradient.kernel(alone, alone), full)
     assert_close(gradient.kernel(together, together), full.mean().expand(12, 12))
     mixing = torch.eye(12) / 2 + (1 - torch.eye(12)) / 22

@@ -8,7 +8,7 @@ from lightgntk_core.data import catalogue, generated
 from lightgntk_core.data.graph import adjacency_of
 from lightgntk_core.data.splits import pose
 from lightgntk_core.methods import sntk, teacher
-from tests.helpers import task_at
+from tests.helpers import seeded, task_at
 
 CONDENSERS = [
     {"method": "sntk-guided"},
@@ -94,9 +94,9 @@ def test_inductive_condensation_never_reads_test_nodes(method):
 
 def test_nystrom_teacher_is_as_good_as_the_exact_one(monkeypatch):
     task = task_at("node")
-    exact = teacher.teach(task.visible)[0].argmax(1)
+    exact = teacher.teach(task.visible, seeded())[0].argmax(1)
     monkeypatch.setattr(teacher, "LANDMARKS", 100)
-    assert (teacher.teach(task.visible)[0].argmax(1) == exact).float().mean() > 0.9
+    assert (teacher.teach(task.visible, seeded())[0].argmax(1) == exact).float().mean() > 0.9
 
 
 def test_guided_fills_a_class_that_has_fewer_nodes_than_its_budget():

@@ -3,13 +3,14 @@ from dataclasses import replace
 
 import pytest
 import torch
+from torch_geometric.data import Data
 
 import lightgntk_core as lg
 from lightgntk_core.data.graph import adjacency_of
 from lightgntk_core.kernels.light_gntk import Graphs, light_gntk
 from lightgntk_core.methods import doscond_graphs, editing, kidd
 from lightgntk_core.methods.ridge_synth import rescaled_error
-from tests.helpers import assert_close, dense_laplacian, random_graph, task_at
+from tests.helpers import assert_close, dense_laplacian, random_graph, seeded, task_at
 
 CASES = [("graph", "ridge-synth"), ("graph", "kidd"), ("graph", "doscond"), ("edge", "doscond")]
 
@@ -44,7 +45,7 @@ def test_rescaled_error_is_the_error_at_the_best_scale():
 
 def test_weighted_edges_give_the_normalised_adjacency():
     graph = random_graph([7, 12, 1])
-    pairs, logits = doscond_graphs._candidates(graph)
+    pairs, logits = doscond_graphs._candidates(graph, seeded())
     assert len(pairs) > len(graph.edges) and torch.equal(pairs[logits > 0], graph.edges)
     owner = torch.repeat_interleave(graph.sizes)
     assert (owner[pairs].diff() == 0).all()
@@ -82,3 +83,14 @@ def test_sets_past_the_limits_are_refused(monkeypatch):
     monkeypatch.setattr(editing, "MOST_VALUES", 100)
     with pytest.raises(lg.UserError, match="over the limit of 100"):
         lg.distill(task_at("graph"), "ridge-synth", per_class=2, pretrain_steps=0)
+
+
+@pytest.mark.parametrize("method", ["doscond", "kidd", "ridge-synth"])
+def test_graphs_with_no_edge_can_be_condensed(method):
+    graphs = [
+        Data(x=torch.randn(1 + index % 2, 3) + index % 2, y=torch.tensor([index % 2]))
+        for index in range(40)
+    ]
+    for some in (graphs, [Data(x=each.x[:1], y=each.y) for each in graphs]):
+        small = lg.distill(lg.load(some), method, per_class=2, steps=2, pretrain_steps=2)
+        assert small.tensors()["x"].isfinite().all() and len(small) == 4

@@ -19,6 +19,7 @@ from tests.helpers import (
     dense_laplacian,
     naive_raw,
     random_graph,
+    seeded,
     task_at,
 )  # fmt: skip
 
@@ -43,7 +44,7 @@ def test_restored_backbone_gives_standardised_training_embeddings(level):
 
 
 def test_freezing_a_layer_keeps_its_function():
-    graph, layer = random_graph([40]), Layer(5, normalised=True)
+    graph, layer = random_graph([40]), Layer(5, seeded(), normalised=True)
     layer(graph.x, graph.adjacency)
     before = layer.eval()(graph.x, graph.adjacency)
     layer.freeze()
@@ -52,7 +53,9 @@ def test_freezing_a_layer_keeps_its_function():
 
 def test_pretraining_learns_links():
     task = lg.load("digits", "edge")
-    untrained, trained = (untuned(pretraining.pretrain(task.visible, n), task) for n in (0, 40))
+    untrained, trained = (
+        untuned(pretraining.pretrain(task.visible, n, seeded()), task) for n in (0, 40)
+    )
     assert trained > untrained + 1
 
 
@@ -61,7 +64,10 @@ def test_pretraining_copes_with_no_edges_and_with_sampled_subgraphs(monkeypatch)
     bare = replace(task.graph, adjacency=adjacency_of(torch.zeros(0, 2), task.graph.nodes))
     monkeypatch.setattr(pretraining, "WHOLE_NODES", 10)
     for each in (task, replace(task, graph=bare)):
-        assert all(p.isfinite().all() for p in pretraining.pretrain(each, 3).state_dict().values())
+        assert all(
+            p.isfinite().all()
+            for p in pretraining.pretrain(each, 3, seeded()).state_dict().values()
+        )
 
 
 def test_adam_matches_torch():
@@ -83,7 +89,7 @@ def test_principal_directions_match_svd():
     x = graph.x * 0.7 ** torch.arange(30)
     z = dense_laplacian(graph).matrix_power(2) @ x.double()
     exact = torch.linalg.svd(z - z.mean(0)).Vh[:3]
-    overlap = exact @ principal_directions(x, graph.normalised, 3).double()
+    overlap = exact @ principal_directions(x, graph.normalised, 3, seeded()).double()
     assert_close(overlap.abs(), torch.eye(3), 1e-3)
 
 
@@ -94,7 +100,7 @@ def test_evaluation_models_match_pyg_on_their_receptive_field(name, sparse):
     from torch_geometric.utils import add_self_loops
 
     graph, anchors = random_graph([60]), torch.tensor([7, 2, 30])
-    model = gnns.MODELS[name](5, 3).eval()
+    model = gnns.MODELS[name](5, 3, seeded()).eval()
     edges, w, x = torch.cat([graph.edges, graph.edges.flip(1)]).T, model.weights, graph.x
     smooth, mean = nn.APPNP(1, 0), nn.SimpleConv("mean")
     looped = add_self_loops(edges, num_nodes=60)[0]

@@ -14,6 +14,7 @@ from lightgntk_core.importing.resolving import resolve
 from lightgntk_core.storage.runs import Run
 
 
+@devices.standard_torch()
 def load_tasks(
     dataset: Any,
     classes_per_task: int | None = None,
@@ -33,6 +34,7 @@ def load_tasks(
     return Stream.load(spec, split_seed).tasks
 
 
+@devices.standard_torch()
 def run_continual(spec: ContinualSpec, listener: Listener | None = None) -> ContinualResult:
     """Run every seed of the method and its references, and keep them in a run folder."""
     devices.resolve(spec.device)

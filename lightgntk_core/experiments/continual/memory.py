@@ -16,6 +16,7 @@ from torch.nn import functional as F
 from lightgntk_core.data import layouts
 from lightgntk_core.data.metrics import measure
 from lightgntk_core.data.task import Split, Task
+from lightgntk_core.data.tree import moved
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments import devices
 from lightgntk_core.experiments.continual import learner, selector
@@ -93,27 +94,30 @@ class Memory:
         """The size, as stored, of the items with their labels and ids, and of the statistics."""
         return len(encode((self.items, self.statistics)))
 
+    @devices.standard_torch()
     def learn(self, task: Task, watcher: Watcher = unwatched) -> Distilled:
         """Distil a task of new classes into the memory, which keeps no reference to it.
 
         Returns the task's own distilled set. If this fails, the memory is as it was.
         """
-        spec = self._spec(task)
+        spec, task = self._spec(task), moved(task, task.device)
         pipeline = Pipeline(replace(task, metric="accuracy"), spec, spec.seed, watcher)
         task, embedder = pipeline.task, self.embedder or first_embedder(pipeline, spec.damping)
         visible, statistics = task.visible, None
         counts, notes = quota(task, spec.per_class, None, METHODS[spec.method])
         h = embedder(visible.graph, visible.train + visible.valid)
         embedded = Embedded(h[: len(task.train)], h[len(task.train) :])
-        problem = Problem(visible, counts, embedded, partial(watcher, "distill"), embedder.backbone)
-        with devices.seeded(spec.seed << 20 | len(self.items), self.device):
-            if spec.method == "ridge":
-                known = self.statistics or Statistics.empty(h)
-                known = known.extended(embedded.train, task.train.y)
-                distilled = selector.select(problem, known, self._by_class(), spec.ridge or 0)
-                statistics = known.compressed()
-            else:
-                distilled = _distil_alone(problem, pipeline)
+        generator = torch.Generator().manual_seed(spec.seed << 20 | len(self.items))
+        problem = Problem(
+            visible, counts, embedded, partial(watcher, "distill"), embedder.backbone, generator
+        )
+        if spec.method == "ridge":
+            known = self.statistics or Statistics.empty(h)
+            known = known.extended(embedded.train, task.train.y)
+            distilled = selector.select(problem, known, self._by_class(), spec.ridge or 0)
+            statistics = known.compressed()
+        else:
+            distilled = _distil_alone(problem, pipeline)
         if distilled.picks is None:
             assert distilled.graph is not None
             kept, ids = embedder(distilled.graph, distilled.split), None
@@ -194,11 +198,12 @@ class Memory:
                 f"{_features(task)}. Give it the same features, encoded and scaled alike."
             )
 
+    @devices.standard_torch()
     def _scores(self, task: Task, split: Split | None = None) -> Tensor:
         head = self.head()
         self._check_features(task)
         assert self.embedder is not None
-        task = replace(task, test=task.test if split is None else split).to(self.device)
+        task = moved(replace(task, test=task.test if split is None else split), self.device)
         return head(self.embedder(task.graph, task.test))
 
     def _by_class(self) -> list[Tensor]:

@@ -15,13 +15,13 @@ from lightgntk_core.experiments.continual.result import ContinualResult, memory_
 from lightgntk_core.experiments.continual.stream import Stream
 from lightgntk_core.experiments.pipeline import Pipeline
 from lightgntk_core.methods.distilled import Distilled
-from lightgntk_core.storage import export
+from lightgntk_core.storage import sets
 from lightgntk_core.storage.runs import Run
 
 
-def save(run: Run, seed: int, stream: Stream, memory: Memory, sets: list[Distilled]) -> None:
+def save(run: Run, seed: int, stream: Stream, memory: Memory, made: list[Distilled]) -> None:
     memory.save(memory_path(run, seed))
-    export.save(_joined(stream, [moved(each, "cpu") for each in sets], memory), run.set_path(seed))
+    sets.save(_joined(stream, [moved(each, "cpu") for each in made], memory), run.set_path(seed))
 
 
 def final_memory(run: Run, seed: int | None = None) -> tuple[Task, Distilled, Tensor]:
@@ -39,7 +39,7 @@ def final_memory(run: Run, seed: int | None = None) -> tuple[Task, Distilled, Te
         raise UserError(f"{spec.dataset} has changed since run {run.id}. Run it again.")
     origin = Pipeline(task, spec.model_copy(update={"device": "cpu"}), seed).origin
     trace = {"embeddings": torch.cat([items.h for items in memory.items])}
-    distilled = export.restore(run.set_path(seed)).with_samples(task)
+    distilled = sets.restore(run.set_path(seed)).with_samples(task)
     assert memory.embedder is not None
     h = memory.embedder(task.graph, task.train)
     return task, replace(distilled, origin=origin, trace=trace), h
