@@ -2,13 +2,16 @@
 
 import streamlit as st
 
+from lightgntk_app.access import refuse_if_exposed
 from lightgntk_app.frames import kindly
 from lightgntk_app.services import page
 from lightgntk_core.data import files
 
 NAMES = "launch", "results", "spectrum", "kernel", "coreset", "compare", "runs", "continual", "data"
 files.may_download = False
-st.session_state["navigated"] = True
 pages = [st.Page(page(name), title=name.capitalize(), default=name == NAMES[0]) for name in NAMES]
+chosen = st.navigation(pages, position="top")
 with kindly():
-    st.navigation(pages, position="top").run()
+    refuse_if_exposed()
+    st.session_state["navigated"] = True
+    chosen.run()

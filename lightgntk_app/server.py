@@ -17,8 +17,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from lightgntk_app import services
-from lightgntk_app.access import TokenGate
+from lightgntk_app import access, services
 from lightgntk_core.errors import UserError
 
 
@@ -39,13 +38,14 @@ def serve(host: str, port: int, read_only: bool, token: str) -> None:
     config |= {"server.address": host, "server.port": port}
     if token:  # A page of another site lacks the cookie, under whatever name it finds this server.
         config |= {"server.allowedHosts": ["*"], "server.headless": True}
-        config["logger.hideWelcomeMessage"], gate = True, Middleware(TokenGate, token, port)
+        config["logger.hideWelcomeMessage"], gate = True, Middleware(access.TokenGate, token, port)
         name = socket.gethostname() if host in ("0.0.0.0", "::") else host
         name = f"[{name}]" if ":" in name else name
         print(f"Open http://{name}:{port}/?{urlencode({'token': token})}", flush=True)
     else:
         config["server.allowedHosts"].append(host)
         gate = Middleware(TrustedHostMiddleware, [*config["server.allowedHosts"], "[::1]"])
+    access.gated = True
     sys.argv[1:] = []
     # Uvicorn raises the signal again once it has stopped, which would skip Python's own clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())

@@ -11,6 +11,7 @@ from lightgntk_core.errors import UserError
 from lightgntk_core.experiments import cluster
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+TOKEN_VARIABLE = "LIGHTGNTK_TOKEN"
 SHORTEST_TOKEN = 16
 Ray = Annotated[
     str | None,
@@ -34,9 +35,9 @@ def app(
     ray: Ray = None,
 ) -> None:
     """Serve the browser app. The access token is $LIGHTGNTK_TOKEN, or else a fresh one."""
-    secret = os.environ.get("LIGHTGNTK_TOKEN", "")
+    secret = os.environ.get(TOKEN_VARIABLE, "")
     if 0 < len(secret) < SHORTEST_TOKEN:
-        raise UserError(f"LIGHTGNTK_TOKEN must have at least {SHORTEST_TOKEN} characters.")
+        raise UserError(f"{TOKEN_VARIABLE} must have at least {SHORTEST_TOKEN} characters.")
     if not secret and (token or host not in LOOPBACK):
         secret = secrets.token_urlsafe(24)
     if ray:
