@@ -10,7 +10,7 @@ import streamlit as st
 
 from lightgntk_app import services, waiting
 from lightgntk_app.text import plain
-from lightgntk_core.data import disk
+from lightgntk_core.data import disk, imported
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.experiments.sweeps.ledger import claim
@@ -86,6 +86,24 @@ def delete(runs: list[Run]) -> bool:
     for run in runs:
         if run.folder.exists() and run.status()["state"] not in ACTIVE:
             run.delete()
+    return True
+
+
+@guarded
+def delete_dataset(name: str) -> bool:
+    """One that is gone already, as after the first half of a double click, is no fault."""
+    if name in imported.names():
+        imported.delete(name)
+    return True
+
+
+@guarded
+def discard(check: Run) -> bool:
+    """Forget the background check of an import, and its copy of the files."""
+    from lightgntk_core.importing import job  # It loads torch, which the first page must not await.
+
+    if check.folder.exists():
+        job.discard(check)
     return True
 
 

@@ -1,11 +1,12 @@
 """One continual run on the page: its progress, its figures, and what to do with its memory."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from lightgntk_app import actions, panels, services
+from lightgntk_app import actions, confirmation, panels, services
 from lightgntk_app import continual_figures as figures
 from lightgntk_app.frames import chart
 from lightgntk_app.text import plain
@@ -67,12 +68,17 @@ def show(run: Run) -> None:
     if status["state"] == "done":
         _memory(run)
     st.code(spec_of(run).command(), "shell", wrap_lines=True)
-    if not active and not services.read_only():
-        with st.popover("Delete this run", help="Remove its results and its memories"):
-            st.button(
-                "Delete it for good", type="primary", on_click=actions.delete, args=([run],),
-                key=f"delete-{run.id}", help="This cannot be undone",
-            )  # fmt: skip
+    if active or services.read_only():
+        return
+    if st.button("Delete this run", help="Asks first.", key=f"delete-{run.id}"):
+        consequence = "Its results and its memories go."
+        confirmation.ask("Delete 1 run", [panels.summary(run)], consequence, partial(_delete, run))
+
+
+def _delete(run: Run) -> bool:
+    """The run leaves the URL too, so that the page does not report a broken link."""
+    st.query_params.pop("run", None)
+    return bool(actions.delete([run]))
 
 
 def _progress(run: Run) -> None:

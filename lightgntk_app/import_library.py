@@ -1,8 +1,10 @@
 """The imported datasets, each with its report and its latest distilled set."""
 
+from functools import partial
+
 import streamlit as st
 
-from lightgntk_app import actions, import_report, panels, services
+from lightgntk_app import actions, confirmation, import_report, panels, services
 from lightgntk_app.downloads import download_buttons
 from lightgntk_app.text import plain
 from lightgntk_core.data import imported
@@ -34,17 +36,17 @@ def show(names: list[str]) -> None:
             _latest(name)
     except (UserError, OSError) as error:
         right.error(plain(error))
-    if not services.read_only():
-        about = (
-            "Its runs stay, but can no longer repeat, predict, be explored or export your columns."
+    if services.read_only():
+        return
+    if left.button(
+        "Delete this dataset", icon=":material/delete:", help="Asks first.", key=f"delete-{name}"
+    ):
+        confirmation.ask(
+            f"Delete {name} for good",
+            [name],
+            "Its runs stay, but can no longer repeat, predict, be explored or export your columns.",
+            partial(actions.delete_dataset, name),
         )
-        with left.popover("Delete this dataset", icon=":material/delete:", help=about):
-            st.caption(about)
-            st.button(
-                f"Delete {plain(name)} for good", type="primary",
-                on_click=actions.guarded(imported.delete), args=(name,),
-                help="This cannot be undone.", key=f"delete-{name}",
-            )  # fmt: skip
 
 
 def _latest(name: str) -> None:

@@ -8,9 +8,10 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from lightgntk_app import actions, import_report, services
 from lightgntk_app.frames import chart
-from lightgntk_core.importing import building, job, limits, opening, saving
+from lightgntk_core.importing import building, job, opening, saving
 from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.source import Source
+from lightgntk_core.storage.runs import ACTIVE, Run
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 40
 QUICK_MOLECULES, QUICK_CELLS = 3000, 1_000_000
@@ -33,7 +34,6 @@ def files() -> list[UploadedFile]:
     return st.file_uploader(
         "Your files",
         accept_multiple_files=True,
-        max_upload_size=limits.LIMITS["bytes"] // 2**20,
         disabled=services.read_only(),
         help="One file, a zip, or the tables of nodes, edges and graphs together.",
         key=f"upload-{st.session_state.get('uploads', 0)}",
@@ -62,14 +62,8 @@ def review(
     if cells > QUICK_CELLS or (mapping.smiles and len(source.items) > QUICK_MOLECULES):
         if classes := _survey(key, mapping.model_dump_json(), source, mapping):
             chart(import_report.class_sizes(classes), "survey")
-        form.caption("This is a large import. You save or discard it once it has been checked.")
-        pressed = form.button(
-            "Check in the background", type="primary", width="stretch",
-            help="It goes on if you leave this page, and you can cancel it.",
-        )  # fmt: skip
-        done = pressed and bool(
-            actions.submit(partial(job.prepare, _contents(uploads), mapping), "imports")
-        )
+        with form:
+            done = _offer_check(mapping, key, uploads)
     else:
         draft = _draft(key, mapping.model_dump_json(), source, mapping)
         with st.container(border=True):
@@ -80,6 +74,41 @@ def review(
             clear()
     if done:
         st.rerun()
+
+
+def check_of(key: str, mapping: Mapping) -> Run | None:
+    """This session's background check of exactly these uploads and settings, if it has one."""
+    check: Run | None = st.session_state.get(f"check-{key}")
+    if check and check.folder.exists() and Mapping(**check.record["spec"]["mapping"]) == mapping:
+        return check
+    return None
+
+
+def _offer_check(mapping: Mapping, key: str, uploads: list[UploadedFile]) -> bool:
+    """Whether the user has just started a check. It replaces the last one of these uploads."""
+    st.caption("This is a large import. You save or discard it once it has been checked.")
+    same = check_of(key, mapping)
+    needed = same is None or same.status()["state"] not in (*ACTIVE, "done")
+    pressed = st.button(
+        "Check in the background",
+        type="primary",
+        width="stretch",
+        disabled=not needed,
+        help="It goes on if you leave this page, and you can cancel it.",
+    )
+    if not (pressed and needed):
+        return False
+    check = actions.submit(partial(job.prepare, _contents(uploads), mapping), "imports")
+    if check is None:
+        return False
+    earlier = st.session_state.get(f"check-{key}")
+    st.session_state[f"check-{key}"] = check
+    if earlier and earlier.folder.exists():
+        if earlier.status()["state"] in ACTIVE:
+            actions.cancel([earlier])
+        else:
+            actions.discard(earlier)
+    return True
 
 
 def clear() -> None:

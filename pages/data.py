@@ -23,11 +23,9 @@ with view:
     if (saved := st.session_state.get("saved")) in imported.names():
         st.success(f"Saved as **{plain(saved)}**.")
         import_library.launch_link(str(saved))
-    checks = Run.all("imports")
-    with st.container():
-        for run in checks:
-            with st.container(border=True):
-                import_checks.show(run)
+    # The checks come first on the page, but are drawn once the form says which may be saved.
+    checks, checks_area = Run.all("imports"), st.container()
+    check_of_form = None
     if uploads:
         key = "-".join(upload.file_id for upload in uploads)
         try:
@@ -35,11 +33,15 @@ with view:
             import_upload.preview(source)
             with form:
                 mapping = import_form.mapping(source, key)
+            check_of_form = import_upload.check_of(key, mapping)
             import_upload.review(source, mapping, key, uploads, form)
         except UserError as error:
             st.error(plain(error))
     elif not checks and not saved:
         st.markdown(import_upload.GUIDE)
+    for run in checks:
+        with checks_area.container(border=True):
+            import_checks.show(run, may_save=not uploads or run == check_of_form)
 
 if names := imported.names():
     st.divider()

@@ -1,10 +1,13 @@
 """Every stored run, and what can be done with it."""
 
+from functools import partial
+
 import streamlit as st
 
 from lightgntk_app import (
     actions,
     comparison,
+    confirmation,
     controls,
     launch_form,
     panels,
@@ -24,18 +27,16 @@ STATES = ("done", *ACTIVE, *STOPPED)
 COLOURS = {"done": "green", "running": "blue", "queued": "gray", "failed": "red"}
 
 
-@st.dialog("Delete for good?")
 def confirm(doomed: list[Run]) -> None:
-    more = f"\n- and {len(doomed) - PER_PAGE:,} more" * (len(doomed) > PER_PAGE)
-    st.markdown("".join(f"\n- {plain(panels.summary(run))}" for run in doomed[:PER_PAGE]) + more)
-    st.caption("Their results, distilled sets and weights go. This cannot be undone.")
-    with st.container(horizontal=True):
-        label = f"Delete {counted(len(doomed), 'run')}"
-        about = "Removes their folders from the workspace."
-        if st.button(label, type="primary", help=about) and actions.delete(doomed):
-            st.rerun()
-        if st.button("Keep", help="Closes this, and deletes nothing."):
-            st.rerun()
+    items = [panels.summary(run) for run in doomed[:PER_PAGE]]
+    if len(doomed) > PER_PAGE:
+        items.append(f"and {len(doomed) - PER_PAGE:,} more")
+    confirmation.ask(
+        f"Delete {counted(len(doomed), 'run')}",
+        items,
+        "Their results, distilled sets and weights go.",
+        partial(actions.delete, doomed),
+    )
 
 
 def buttons(chosen: list[Run], key: str, suffix: str = "") -> None:
