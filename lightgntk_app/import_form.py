@@ -73,9 +73,12 @@ def _role(role: str, table: Table, proposed: str | None, key: str) -> str | None
 
 def _more(source: Source, chosen: dict[str, Any], key: str) -> dict[str, Any]:
     more: dict[str, Any] = {}
-    if source.nodes is not None and source.x is None:
-        spare = [column for column in source.nodes.columns if column not in chosen.values()]
-        for name, label in {"ignore": "Ignored", "categorical": "Categorical"}.items():
+    if source.nodes is not None:
+        spare, lists = source.x_columns, {"ignore": "Ignored", "keep": "Kept"}
+        if source.x is None:
+            spare = [column for column in source.nodes.columns if column not in chosen.values()]
+            lists["categorical"] = "Categorical"
+        for name, label in lists.items():
             more[name] = st.multiselect(f"{label} columns", spare, **_shared(name, key))
     if chosen.get("label"):
         left, right = st.columns(2)

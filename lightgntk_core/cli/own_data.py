@@ -25,6 +25,7 @@ OPTIONS: dict[str, Any] = {
     "column": Columns,
     "unlabelled": Annotated[str | None, _option("unlabelled", "LABEL")],
     "ignore": Annotated[list[str] | None, _option("ignore", "COLUMN")],
+    "keep": Annotated[list[str] | None, _option("keep", "COLUMN")],
     "categorical": Annotated[list[str] | None, _option("categorical", "COLUMN")],
     "scale": Annotated[bool | None, _option("scale")],
     "metric": Annotated[str | None, _option("metric")],

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from lightgntk_core.data.graph import adjacency_of
 from lightgntk_core.data.sparse import Sparse, offsets
-from lightgntk_core.importing import limits
 from lightgntk_core.importing.labels import SMALLEST_CLASS, natural_order
 from lightgntk_core.importing.mapping import NAMES, Mapping
 from lightgntk_core.importing.proposal import graph_column, own_columns
@@ -40,7 +39,6 @@ def complete(source: Source, mapping: Mapping, many: bool | None = None) -> tupl
     """
     nodes, edges, graph = source.nodes, source.edges, mapping.graph
     if source.molecules is not None:
-        limits.check(source.name, len(source.molecules), "molecules")
         return source, mapping
     if nodes is None:
         assert edges is not None
@@ -48,8 +46,6 @@ def complete(source: Source, mapping: Mapping, many: bool | None = None) -> tupl
         ends = [{"id": _keys(edges, end)} | own for end in (mapping.source, mapping.target)]
         frame = pd.concat(map(pd.DataFrame, ends)).drop_duplicates()
         nodes, mapping = Table.of(edges.name, frame[frame["id"] != ""]), mapping.but(id="id")
-    limits.check(source.name, len(nodes), "nodes")
-    limits.check(source.name, len(edges or ()), "edges")
     if many and not graph:
         graph = "graph"
         nodes = replace(nodes, frame=nodes.frame.assign(graph=0))
@@ -101,6 +97,9 @@ def assemble(source: Source, mapping: Mapping, order: np.ndarray, notes: list[st
     adjacency = adjacency_of(kept, len(order))
     notes += _tidied(kept, adjacency)
     x = None if source.x is None else source.x[order]
+    if x is not None and mapping.ignore:
+        x = x[:, np.flatnonzero(~np.isin(source.x_columns, mapping.ignore))]
+        notes.append(f"Not features (ignored): {listed(mapping.ignore)}.")
     return Assembly(nodes.take(order), x, adjacency, offsets(torch.from_numpy(sizes)))
 
 

@@ -13,7 +13,7 @@ from lightgntk_core.data.graph import Graph
 from lightgntk_core.data.imported import Record
 from lightgntk_core.data.task import Dataset
 from lightgntk_core.errors import UserError
-from lightgntk_core.importing import assembly, labels, splitting
+from lightgntk_core.importing import assembly, labels, restating, splitting
 from lightgntk_core.importing.encoder import Encoder
 from lightgntk_core.importing.items import Items
 from lightgntk_core.importing.mapping import Mapping
@@ -62,12 +62,12 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
     items.sort(names)
 
     if source.molecules is not None:
-        molecules = items.molecules(progress)
+        molecules, assembled = items.molecules(progress), None
         encoder = Encoder.of_atoms()
         graph = molecules.graph
     else:
-        molecules = None
-        encoder, graph = Encoder.fit(items.assemble(notes), source, mapping, notes)
+        molecules, assembled = None, items.assemble(notes)
+        encoder, graph = Encoder.fit(assembled, source, mapping, notes)
     progress(1)
     notes += items.notes()
     ids = items.ids.iloc[items.order].tolist()
@@ -81,6 +81,8 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
         sizes = labels.classes(table, mapping, names)
         metric = labels.metric(sizes, mapping.metric)
         y = torch.from_numpy(pd.Index(list(sizes)).get_indexer(names))
+        if assembled is not None:
+            restating.refuse(assembled, encoder, graph, table, y.numpy(), mapping)
         notes += labels.doubts(sizes)
         if unlabelled := int((y < 0).sum()):
             notes.append(f"Kept {counted(unlabelled, 'unlabelled node')}, in no split.")
@@ -89,7 +91,7 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
         dataset = replace(dataset, y=y, classes=tuple(sizes))
         groupings: splitting.Groupings = {"": None}
         if source.items is not source.nodes:
-            same, groupings = splitting.groupings(graph, table, mapping, molecules)
+            same, groupings = splitting.groupings(graph, table, mapping, molecules, notes)
             remarks += splitting.duplicates(same, y, table, ids, notes)
         dataset, split = splitting.choose(dataset, table, mapping, metric, groupings, notes)
     else:

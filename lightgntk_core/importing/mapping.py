@@ -49,6 +49,9 @@ class Mapping(BaseModel):
     threshold: float | None = _column("Cut a numeric label: values from this one up are class 1")
     unlabelled: str | None = _column("A label that means no label, as an empty cell does")
     ignore: tuple[str, ...] = Field((), description="Node columns that are not features")
+    keep: tuple[str, ...] = Field(
+        (), description="Node columns that are features though they restate the label"
+    )
     categorical: tuple[str, ...] = Field((), description="Node columns whose numbers are names")
     scale: bool = Field(True, description="Bring numeric features to one scale for training")
     metric: Literal["accuracy", "balanced-accuracy", "roc-auc", "pr-auc"] | None = _column(
@@ -56,7 +59,7 @@ class Mapping(BaseModel):
     )
 
     def __init__(self, **given: Any) -> None:
-        for name in ("ignore", "categorical"):
+        for name in ("ignore", "keep", "categorical"):
             if isinstance(given.get(name), str):
                 given[name] = (given[name],)
         try:

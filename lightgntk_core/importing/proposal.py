@@ -69,8 +69,8 @@ def propose(source: Source, given: Mapping, unseen: bool = False) -> tuple[Sourc
         if getattr(given, role) and not column:
             raise UserError(f"{source.name} has no place for a {role} column. Leave it out.")
     features = {
-        option: [source.nodes.named(name) for name in getattr(given, option)]
-        for option in ("ignore", "categorical")
+        option: [_feature(source, name) for name in getattr(given, option)]
+        for option in ("ignore", "keep", "categorical")
         if source.nodes is not None
     }
     return source, given.but(**roles, **features)
@@ -101,6 +101,16 @@ def graph_column(table: Table, mapping: Mapping) -> str:
 
 def unmapped_splits(table: Table) -> list[str]:
     return [column for column in table.columns[:SAMPLE] if _names_splits(table, column)]
+
+
+def _feature(source: Source, name: str) -> str:
+    assert source.nodes is not None
+    if source.x is None or source.nodes.find(name):
+        return source.nodes.named(name)
+    if name not in source.x_columns:
+        features = listed(source.x_columns)
+        raise UserError(f"{source.name} has no column {quoted(name)}. Its features are {features}.")
+    return name
 
 
 def _label(source: Source, mapping: Mapping) -> str | None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from lightgntk_core.importing import limits
 from lightgntk_core.importing.table import Table
 
 
@@ -28,6 +29,15 @@ class Source:
     atoms: bool = False
     categorical: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for part in ("molecules", "nodes", "edges"):
+            limits.check(self.name, len(getattr(self, part) or ()), part)
+
+    @property
+    def x_columns(self) -> list[str]:
+        """The names by which the user refers to the columns of `x`."""
+        return [] if self.x is None else [f"x{at}" for at in range(self.x.shape[1])]
 
     @property
     def tables(self) -> dict[str, Table]:

@@ -13,6 +13,7 @@ from lightgntk_core.data.splits import divide
 from lightgntk_core.data.task import Dataset, Split
 from lightgntk_core.errors import UserError
 from lightgntk_core.importing import labels
+from lightgntk_core.importing.isomorphism import identical
 from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.table import Table
 from lightgntk_core.wording import counted, listed, quoted
@@ -28,18 +29,26 @@ SMALLEST_SHARE = 0.04
 
 
 def groupings(
-    graph: Graph, table: Table, mapping: Mapping, molecules: "Molecules | None"
+    graph: Graph, table: Table, mapping: Mapping, molecules: "Molecules | None", notes: list[str]
 ) -> tuple[Tensor, Groupings]:
     """A number for each graph that its duplicates share, and the groupings to try."""
     if molecules is None:
-        same = graph_keys(graph)
+        same, undecided = identical(graph, graph_keys(graph))
+        if undecided:
+            notes.append(
+                f"Too hard to compare, so taken to be no duplicate: {counted(undecided, 'graph')}."
+            )
         return same, {DUPLICATES: same, "": None}
+    from lightgntk_core.data.atoms import CHIRALITY
     from lightgntk_core.data.molecules import distinct
 
     same = distinct(table.text(mapping.smiles or "").tolist(), molecules.structures)
     if mapping.split:
         return same, {DUPLICATES: same}
-    return same, {", by scaffold": molecules.scaffolds, DUPLICATES: molecules.structures}
+    codes = graph.raw_features().float()
+    codes[:, CHIRALITY] = 0  # Stereoisomers stay together too.
+    structures, _ = identical(Graph(codes, graph.adjacency, graph.ptr), molecules.structures)
+    return same, {", by scaffold": molecules.scaffolds, DUPLICATES: structures}
 
 
 def duplicates(

@@ -43,6 +43,8 @@ def read_unseen(facts: dict[str, Any], width: int, data: Any, **options: Any) ->
         encoder, before = _benchmark_encoder(name, facts["encoding"], width), {}
     wanted = NAMES.keys() - {"label", "split"}
     roles = {role: before[role] for role in wanted if _has(source, before.get(role))}
+    if source.x is not None and not encoder.columns and source.x.shape[1] > encoder.width:
+        roles["ignore"] = before.get("ignore")
     source, mapping = propose(source, Mapping(**(roles | options)), unseen=True)
     if source.molecules is not None and encoder.kind != "atoms":
         raise UserError(
