@@ -30,6 +30,7 @@ def source_of(name: str, arrays: dict[str, Any]) -> Source:
     ends = x.shape[0] if x is not None else edges.max(initial=-1) + 1 if ptr is None else ptr[-1]
     count = int(arrays.get("num_nodes", ends))
     limits.check(name, count, "nodes")
+    limits.check(name, edges.shape[1], "edges")
     if x is not None:
         expect(f"{name}: x", x, count, "nodes")
         if x.dtype.kind not in "biuf" or x.ndim > 2:

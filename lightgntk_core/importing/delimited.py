@@ -7,7 +7,7 @@ import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice, takewhile
+from itertools import accumulate, chain, islice, takewhile
 
 import numpy as np
 import pandas as pd
@@ -22,27 +22,39 @@ from lightgntk_core.importing.mapping import is_usual
 from lightgntk_core.importing.table import Table
 from lightgntk_core.wording import counted
 
-SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".smi", ".edges", ".edgelist", ".parquet", ".pq")
+PARQUET = (".parquet", ".pq")
+SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".smi", ".edges", ".edgelist", *PARQUET)
 UNNAMED = "column {}"
 SEPARATORS = "\t;,| "
 TITLE_ROWS = 10
-CELLS_AT_ONCE = 500_000
+CELLS_AT_ONCE, ROWS_AT_ONCE = 500_000, 4096
 _END = "\uffff"
 Row = tuple[int, list[str]]
 
 
 def read_table(name: str, data: bytes) -> Table:
-    table = (_parquet if name.lower().endswith((".parquet", ".pq")) else _text)(name, data)
+    table = (_parquet if name.lower().endswith(PARQUET) else _text)(name, data)
     limits.check(name, len(table.columns), "columns")
     return table
+
+
+def first_width(name: str, head: bytes) -> int:
+    """The number of cells in the first row of a text file that starts with `head`."""
+    try:
+        return len(next(_split(name, head.decode("utf-8-sig", "replace"))[1], (1, []))[1])
+    except UserError:
+        return 0
 
 
 def _parquet(name: str, data: bytes) -> Table:
     try:
         file = pq.ParquetFile(pa.BufferReader(data))
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        limits.check(name, file.metadata.num_rows * file.metadata.num_columns, "table cells")
-        limits.check(name, sum(group.total_byte_size for group in groups), "bytes once unpacked")
+        # A text that recurs is stored once, so no header tells the size of all its copies.
+        texts = [column.path for column in file.schema if column.physical_type == "BYTE_ARRAY"]
+        for size in accumulate(
+            batch.nbytes for batch in file.iter_batches(ROWS_AT_ONCE, columns=texts)
+        ):
+            limits.check(name, size, "bytes once unpacked")
         return Table.of(name, file.read().to_pandas())
     except (pa.ArrowException, OSError) as error:
         raise UserError(f"{name} is cut short, or is not Parquet. Save it again.") from error
@@ -56,12 +68,7 @@ def _text(name: str, data: bytes) -> Table:
         raise UserError(
             f"{name}, row {row}: the text is not UTF-8. Save it as CSV UTF-8."
         ) from None
-    lines = io.StringIO(text, newline=None)
-    preamble = sum(1 for _ in takewhile(_is_preamble, lines))
-    lines.seek(0)
-    separator = _separator(list(islice(filter(str.strip, islice(lines, preamble, None)), 30)))
-    lines.seek(0)
-    rows = _rows(name, islice(lines, preamble, None), separator, preamble)
+    separator, rows = _split(name, text)
     first, header = next(rows, (1, []))
     if not header:
         raise UserError(f"{name} is empty. Export it again.")
@@ -85,6 +92,16 @@ def _text(name: str, data: bytes) -> Table:
     frame = frame[used].set_axis([header[at] or UNNAMED.format(at + 1) for at in used], axis=1)
     _refuse_totals(name, frame)
     return Table(name, frame, separator == ";" and bool(re.search(r"\d,\d", text)))
+
+
+def _split(name: str, text: str) -> tuple[str, Iterator[Row]]:
+    """The separator, and the rows after any preamble."""
+    lines = io.StringIO(text, newline=None)
+    preamble = sum(1 for _ in takewhile(_is_preamble, lines))
+    lines.seek(0)
+    separator = _separator(list(islice(filter(str.strip, islice(lines, preamble, None)), 30)))
+    lines.seek(0)
+    return separator, _rows(name, islice(lines, preamble, None), separator, preamble)
 
 
 def _is_preamble(line: str) -> bool:

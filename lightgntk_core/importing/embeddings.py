@@ -82,7 +82,7 @@ def _open(
             return name, np.lib.format.read_array(io.BytesIO(content), allow_pickle=False), None
         if opening.suffix(name) != ".npz":
             raise UserError(f"Cannot read {name}. Give embeddings as .npy, .npz, CSV or Parquet.")
-        held, pickled = npz.load(name, content)
+        held, pickled = npz.load(content)
     matrices = [array for array in held.values() if array.ndim == 2]
     ids = held.get("ids", held.get("id"))
     if len(matrices) != 1 or pickled or (ids is not None and ids.shape != matrices[0].shape[:1]):

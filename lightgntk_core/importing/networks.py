@@ -26,6 +26,7 @@ def graphml(name: str, data: bytes) -> Source:
 def networkx(name: str, graphs: Sequence[nx.Graph]) -> Source:
     """Attributes become columns: those of the nodes and, if there are many, of the graphs."""
     limits.check(name, sum(map(len, graphs)), "nodes")
+    limits.check(name, sum(graph.number_of_edges() for graph in graphs), "edges")
     nodes: list[dict[str, Any]] = []
     edges: list[dict[str, Any]] = []
     for index, graph in enumerate(graphs):

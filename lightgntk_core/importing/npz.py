@@ -9,22 +9,14 @@ import numpy as np
 
 from lightgntk_core.data import features, readers
 from lightgntk_core.errors import UserError
-from lightgntk_core.importing import limits
 from lightgntk_core.importing.arrays import source_of
 from lightgntk_core.importing.source import Source
 from lightgntk_core.wording import listed
 
 
-def archive(name: str, data: bytes) -> zipfile.ZipFile:
-    """A zip of a permitted size. No member reads as more than the size that it declares."""
-    opened = zipfile.ZipFile(io.BytesIO(data))
-    limits.check(name, sum(each.file_size for each in opened.infolist()), "bytes once unpacked")
-    return opened
-
-
-def load(name: str, data: bytes) -> tuple[dict[str, np.ndarray], list[str]]:
+def load(data: bytes) -> tuple[dict[str, np.ndarray], list[str]]:
     """The plain arrays, and the names of the pickled ones, which are never opened."""
-    opened, arrays = archive(name, data), {}
+    opened, arrays = zipfile.ZipFile(io.BytesIO(data)), {}
     names = [member.removesuffix(".npy") for member in opened.namelist()]
     for array, member in zip(names, opened.namelist(), strict=True):
         with suppress(ValueError), opened.open(member) as file:
@@ -34,10 +26,9 @@ def load(name: str, data: bytes) -> tuple[dict[str, np.ndarray], list[str]]:
 
 def read(name: str, data: bytes) -> Source:
     """The gnn-benchmark layout, or PyG's names as an export has them."""
-    arrays, closed = load(name, data)
+    arrays, closed = load(data)
     arrays = {array.replace("_matrix.", "_"): values for array, values in arrays.items()}
     if "adj_data" in arrays:
-        limits.check(name, int(arrays["adj_shape"].max()), "nodes")
         adjacency = readers.csr(arrays, "adj_")
         renamed = {"attr_matrix": "x", "labels": "y", "class_names": "classes", "node_names": "ids"}
         given = {ours: arrays[theirs] for theirs, ours in renamed.items() if theirs in arrays}

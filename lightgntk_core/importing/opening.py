@@ -13,16 +13,18 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any
 
 from lightgntk_core.data.files import DAMAGE
 from lightgntk_core.errors import UserError
-from lightgntk_core.importing import delimited, limits, networks, npz, tu
+from lightgntk_core.importing import delimited, limits, networks, npz, sizing, tu
+from lightgntk_core.importing.mapping import Mapping
 from lightgntk_core.importing.source import Source
 from lightgntk_core.wording import listed
 
 SUFFIXES = (*delimited.SUFFIXES, ".graphml", ".npz")
 FORMATS = "CSV, TSV, Parquet, GraphML or .npz, or a folder or zip of tables or TU files"
+_UNMAPPED = Mapping()
 _TABLES = {
     "nodes": r"(.*[\W_])?(nodes?|nodelist|vertices)",
     "edges": r"(.*[\W_])?(edges?|edgelist|links)",
@@ -34,7 +36,7 @@ _TABLES = {
 class File:
     name: str
     size: int
-    read: Callable[[], bytes]
+    open: Callable[[], IO[bytes]]
 
 
 @dataclass(frozen=True)
@@ -58,29 +60,35 @@ class Files:
         return Source(self.name, notes=notes, **tables)  # type: ignore[arg-type]
 
 
-def from_path(given: str | os.PathLike[str]) -> Files:
+def from_path(given: str | os.PathLike[str], mapping: Mapping = _UNMAPPED) -> Files:
+    """`mapping` may say what a lone table holds, and so how many rows it may have."""
     if not (path := Path(given).expanduser()).exists():
         raise UserError(f"There is no file or folder {path}. Check the path.")
     if not path.is_dir():
-        return _gather(path.name, [_file(path, path.name)])
+        return _gather(path.name, [_file(path, path.name)], mapping)
     inside = (path.glob(pattern) for pattern in ("*", "*/*"))
     found = [each for level in inside for each in islice(level, limits.LIMITS["files"] + 1)]
     files = [_file(each, each.relative_to(path).as_posix()) for each in found if each.is_file()]
-    return _gather(path.resolve().name, files)
+    return _gather(path.resolve().name, files, mapping)
 
 
 def from_uploads(uploads: dict[str, bytes]) -> Files:
-    files = [File(name, len(data), partial(bytes, data)) for name, data in uploads.items()]
-    return _gather(files[0].name if len(files) == 1 else "graph", files)
+    files = [File(name, len(data), partial(io.BytesIO, data)) for name, data in uploads.items()]
+    return _gather(files[0].name if len(files) == 1 else "graph", files, _UNMAPPED)
 
 
 def file_of(given: Any) -> tuple[str, bytes] | None:
-    """The name and the bytes of an upload or of a path. None for any other object."""
-    if not isinstance(given, str | os.PathLike):
-        return given if isinstance(given, tuple) and isinstance(given[-1], bytes) else None
-    if not (path := Path(given).expanduser()).is_file():
+    """The name and the bytes of uploaded or stored embeddings or weights. Else None."""
+    if isinstance(given, tuple) and isinstance(given[-1], bytes):
+        # Its size is that of an upload, or of a file that was unpacked here.
+        file = File(given[0], 0, partial(io.BytesIO, given[1]))
+    elif not isinstance(given, str | os.PathLike):
+        return None
+    elif (path := Path(given).expanduser()).is_file():
+        file = _file(path, path.name)
+    else:
         raise UserError(f"There is no file {path}. Check the path.")
-    return _content(_file(path, path.name))
+    return _contents(file.name, {"embeddings": file}, _UNMAPPED)["embeddings"]
 
 
 def suffix(name: str) -> str:
@@ -103,22 +111,27 @@ def reading(name: str) -> Iterator[None]:
 def _file(path: Path, name: str) -> File:
     if not path.is_file():
         raise UserError(f"{path} is not a plain file. Save the data to a file first.")
-    return File(name, path.stat().st_size, path.read_bytes)
+    return File(name, path.stat().st_size, lambda: path.open("rb"))
 
 
-def _gather(name: str, files: list[File]) -> Files:
-    if len(files) == 1 and files[0].name.lower().endswith(".zip"):
-        with reading(name):
-            archive = npz.archive(*_content(files[0]))
+def _gather(name: str, files: list[File], mapping: Mapping) -> Files:
+    if len(files) > 1 or not (files and files[0].name.lower().endswith(".zip")):
+        return _read(name, files, mapping)
+    limits.check(name, files[0].size, "bytes")
+    with reading(name), files[0].open() as stream:
+        archive = sizing.archive(name, stream)
         members = (member for member in archive.infolist() if not member.is_dir())
         # Their unpacked size has passed its own limit.
-        files = [File(m.filename.replace("\\", "/"), 0, partial(archive.read, m)) for m in members]
+        files = [File(m.filename.replace("\\", "/"), 0, partial(archive.open, m)) for m in members]
+        return _read(name, files, mapping)
+
+
+def _read(name: str, files: list[File], mapping: Mapping) -> Files:
     limits.check(name, len(files), "files", "Keep the dataset in a folder of its own.")
     files = [f for f in files if not re.search(r"(^|/)(\.[^./]|__MACOSX|~\$)", f.name)]
     parts = _parts(name, files)
-    limits.check(name, sum(file.size for file in parts.values()), "bytes")
     unread = [f.name for f in _readable(files) if f not in parts.values()]
-    return Files(name, {part: _content(file) for part, file in parts.items()}, tuple(unread))
+    return Files(name, _contents(name, parts, mapping), tuple(unread))
 
 
 def _readable(files: list[File]) -> list[File]:
@@ -163,14 +176,30 @@ def _stem(file: File) -> str:
     return PurePosixPath(re.sub(r"(?i)\.gz$", "", file.name)).stem
 
 
-def _content(file: File) -> tuple[str, bytes]:
-    limits.check(file.name, file.size, "bytes")
-    with reading(file.name):
-        data = file.read()
-        if not file.name.lower().endswith(".gz"):
-            return file.name, data
-        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(
-            limits.LIMITS["bytes once unpacked"] + 1
-        )
-    limits.check(file.name, len(data), "bytes once unpacked")
-    return file.name[:-3], data
+def _contents(name: str, parts: dict[str, File], mapping: Mapping) -> dict[str, tuple[str, bytes]]:
+    """Each part's name and bytes. None is loaded until all are known to be within the limits."""
+    limits.check(name, sum(file.size for file in parts.values()), "bytes")
+    stated = 0
+    for file in filter(_is_gzip, parts.values()):
+        with reading(file.name), file.open() as stream:
+            stated += sizing.gzip_size(stream)
+    remedy = "Import a part of it or, if it was cut short, save it again."
+    limits.check(name, stated, "bytes once unpacked", remedy)
+    for part, file in parts.items():
+        with _unpacked(file) as stream:
+            sizing.check(file.name, suffix(file.name), stream, part, mapping)
+    contents = {}
+    for part, file in parts.items():
+        with _unpacked(file) as stream:
+            contents[part] = file.name[:-3] if _is_gzip(file) else file.name, stream.read()
+    return contents
+
+
+def _is_gzip(file: File) -> bool:
+    return file.name.lower().endswith(".gz")
+
+
+@contextmanager
+def _unpacked(file: File) -> Iterator[Any]:
+    with reading(file.name), file.open() as stream:
+        yield gzip.GzipFile(fileobj=stream) if _is_gzip(file) else stream

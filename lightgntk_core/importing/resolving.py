@@ -33,7 +33,7 @@ def resolve(data: Any, name: str | None = None, progress: Progress = silent, **o
 
     if not isinstance(data, str | os.PathLike):
         return saving.save(building.build(objects.source_of(data), mapping, progress), name)
-    files = opening.from_path(data)
+    files = opening.from_path(data, mapping)
     content = _digest([(part, sha256(held).digest()) for part, (_, held) in files.parts.items()])
     if plain and data in saving.recall(f"{content}-*"):
         return str(data)  # A folder that has not changed since it gave the dataset its name.
