@@ -9,6 +9,11 @@ def home() -> Path:
     return Path(os.environ.get("LIGHTGNTK_HOME") or ".").expanduser().resolve()
 
 
+def cache_root() -> Path:
+    """`$LIGHTGNTK_CACHE`, by default `cache/` in the home."""
+    return Path(os.environ.get("LIGHTGNTK_CACHE") or home() / "cache").expanduser().resolve()
+
+
 def data_roots() -> list[Path]:
     """Folders that may hold raw benchmarks: `$LIGHTGNTK_DATA`, then the one downloads go to."""
     given = os.environ.get("LIGHTGNTK_DATA")

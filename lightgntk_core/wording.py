@@ -1,9 +1,21 @@
-"""Counts and lists, as messages and reports give them."""
+"""Counts, lists and users' text, as messages and reports give them."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 SHOWN = 5
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+"""What moves a cursor or turns the text round, and what is no character at all."""
+
+
+def printable(text: str) -> str:
+    """One line of text, with each control character spelt out as Python would."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def counted(count: int, noun: str) -> str:

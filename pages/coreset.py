@@ -103,7 +103,8 @@ else:
     data = comparison.result_of(run).seeds[view.seed - spec.seed].data
     others = [r for r in runs if r != run and comparison.shares(r, spec, view.seed, data)]
     if spec.embeddings:  # Synthetic samples have no precomputed embeddings.
-        others = [r for r in others if not METHODS[r.record["spec"]["method"]].synthetic]
+        selecting = [name for name, method in METHODS.items() if not method.synthetic]
+        others = [r for r in others if r.record["spec"]["method"] in selecting]
     if not others:
         rival = next(each for each in spec.baselines()[::-1] if each.method != "whole")
         message = "No other distilled set shares this one's data, split and seed."

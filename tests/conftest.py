@@ -34,6 +34,7 @@ def pytest_runtest_setup(item):
 def home(tmp_path, monkeypatch):
     """Every test gets an empty home, a fixed seed, and no network beyond this machine."""
     monkeypatch.setenv("LIGHTGNTK_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("LIGHTGNTK_CACHE", raising=False)
     resolve = socket.getaddrinfo
 
     def loopback_only(host, *arguments, **options):

@@ -1,5 +1,6 @@
 """`lightgntk export`, `lightgntk predict` and `lightgntk datasets`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,9 @@ from lightgntk_core.cli import own_data
 from lightgntk_core.data import catalogue, files, imported
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.continual.result import memory_path
-from lightgntk_core.storage.runs import Run, write_atomically
+from lightgntk_core.storage.atomic import write_atomically
+from lightgntk_core.storage.runs import Run
+from lightgntk_core.wording import printable_lines
 
 RunId = Annotated[str, typer.Argument(help="A run's id, or a unique start or end of it")]
 Seed = Annotated[int | None, typer.Option(help="By default the run's first")]
@@ -65,10 +68,13 @@ def predict(
     table = prediction.predict(run, file, seed, **own_data.roles(column))
     if "skipped" in table:
         terminal.err.print(f"{table['skipped'].count():,} of {len(table):,} rows were skipped.")
-    if out is None:
-        typer.echo(tables.csv(table), nl=False)
+    data = tables.csv(table)
+    if out is not None:
+        _write(out, data, force, f"{len(table):,} rows")
+    elif sys.stdout.isatty():
+        typer.echo(printable_lines(data.decode()), nl=False)
     else:
-        _write(out, tables.csv(table), force, f"{len(table):,} rows")
+        typer.echo(data, nl=False)
 
 
 def _memory(run: Run, seed: int | None, suffix: str) -> bytes:

@@ -53,5 +53,5 @@ def runs() -> None:
         terminal.print_table(header, rows)
     else:
         terminal.out.print("No runs yet. Try: lightgntk run --dataset chembl")
-    for fault in Run.faults():
+    for fault in (*Run.faults(), *Run.faults(continual.KIND)):
         terminal.err.print(fault, soft_wrap=True)

@@ -14,7 +14,7 @@ from lightgntk_core.experiments.spec import Spec
 from lightgntk_core.experiments.sweeps import formats, grid
 from lightgntk_core.experiments.sweeps.ledger import Standing, standings
 from lightgntk_core.experiments.sweeps.table import tabulate
-from lightgntk_core.storage.runs import write_atomically
+from lightgntk_core.storage.atomic import write_atomically
 from lightgntk_core.wording import counted
 
 
@@ -22,6 +22,9 @@ def sweep(
     paths: Annotated[list[Path], typer.Argument(help="Sweep files, or folders of them")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate the time")] = False,
     table: Annotated[Path | None, typer.Option(help="A .md, .tex or .csv file to write")] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace a file that is not a sweep's table")
+    ] = False,
     download: Annotated[
         bool | None,
         typer.Option(help="Fetch missing datasets; by default unless $LIGHTGNTK_DATA is set"),
@@ -29,8 +32,8 @@ def sweep(
     ray: Ray = None,
 ) -> None:
     """Run a grid of experiments, or what is left of it, and print its table."""
-    if table and table.suffix.lower() not in formats.FORMATS:
-        raise UserError(f"Cannot write {table.name}: end its name in {', '.join(formats.FORMATS)}.")
+    if table:
+        _check_writable(table, force)
     sweeps = [grid.read(file) for path in paths for file in _files(path)]
     cells = list(dict.fromkeys(spec for each in sweeps for spec in each.cells))
     fetch = not os.environ.get("LIGHTGNTK_DATA") if download is None else download
@@ -53,6 +56,7 @@ def sweep(
     found |= {s: Standing(error=absent[s.dataset]) for s in cells if s.dataset in absent}
     tables = [tabulate(each, found) for each in sweeps]
     if table:
+        _check_writable(table, force)  # A file may have appeared while the cells ran.
         table.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(table, formats.FORMATS[table.suffix.lower()](tables).encode())
     for each in tables:
@@ -60,6 +64,18 @@ def sweep(
         terminal.out.print(f"\n{each.title}", style="bold")
         terminal.print_table(header, rows)
         terminal.out.print(each.caption.replace("Bold marks", "* marks"), soft_wrap=True)
+
+
+def _check_writable(table: Path, force: bool) -> None:
+    if table.suffix.lower() not in formats.FORMATS:
+        raise UserError(f"Cannot write {table.name}: end its name in {', '.join(formats.FORMATS)}.")
+    if table.is_dir():
+        raise UserError(f"{table} is a folder. Give --table the name of a file.")
+    if table.exists() and not force and not formats.is_ours(table):
+        raise UserError(
+            f"{table} already exists, and is not just a table that a sweep wrote. "
+            "Choose another name, or pass --force to replace it."
+        )
 
 
 def _files(path: Path) -> list[Path]:

@@ -4,7 +4,7 @@ import errno
 
 from lightgntk_core.errors import UserError
 
-REMEDY = "Free some space, and try again. The cache folder is safe to delete."
+REMEDY = "Free some space, and try again."
 
 
 def is_full(error: BaseException) -> bool:

@@ -2,18 +2,22 @@
 
 A dataset's folder holds its `Record`, its tensors, the user's rows in the order of its items, and
 remarks on single rows. A name stands for one content for ever, since runs refer to it: a
-deleted set leaves a folder that holds only its content's hash.
+deleted set leaves a folder that holds only its content's hash. Any other folder there is someone
+else's, and is neither listed nor touched.
 """
 
 import json
-import shutil
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict
 
+from lightgntk_core.data import ownership
 from lightgntk_core.errors import UserError
 from lightgntk_core.home import home
+from lightgntk_core.wording import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +25,10 @@ if TYPE_CHECKING:
 FORMAT = 1
 RECORD, TENSORS, ROWS, REMARKS = "dataset.json", "graph.safetensors", "rows.parquet", "remarks.json"
 CONTENT = "content"
+FILES = (CONTENT, TENSORS, ROWS, REMARKS, RECORD)
+"""A dataset's files. It is listed once the last is there."""
+RECEIPTS = "receipts"
+"""A folder of empty files, each named for a request that is known to give this dataset."""
 OURS = "lightgntk_"
 """Starts the name of each column that an export adds to the user's own."""
 
@@ -66,7 +74,7 @@ class Record(BaseModel):
             f"Split: {self.split}. Metric: {self.metric}.",
             *self.notes,
         ]
-        return "\n  ".join([f"Imported {self.source} as {name}.", *lines])
+        return "\n  ".join(map(printable, [f"Imported {self.source} as {name}.", *lines]))
 
     @staticmethod
     def read(folder: Path) -> "Record":
@@ -85,8 +93,28 @@ def root() -> Path:
 
 def names() -> list[str]:
     """The imported sets, newest first."""
-    records = sorted(root().glob(f"[!.]*/{RECORD}"), key=lambda path: -path.stat().st_mtime)
-    return [path.parent.name for path in records]
+    records = [path for path in root().glob(f"[!.]*/{RECORD}") if _is_ours(path.parent)]
+    return [path.parent.name for path in sorted(records, key=lambda path: -path.stat().st_mtime)]
+
+
+def content_hash(folder: Path) -> str | None:
+    """The hash that an import left in a folder, if one did."""
+    with suppress(OSError), (folder / CONTENT).open("rb") as file:
+        text = file.read(100).decode("latin-1")
+        if re.fullmatch(ownership.DIGEST, text):
+            return text
+    return None
+
+
+def _is_ours(folder: Path) -> bool:
+    """Either proof will do, so that a damaged set can still be deleted."""
+    if content_hash(folder) and (folder / TENSORS).is_file():
+        return True
+    try:
+        Record.read(folder)
+    except UserError:
+        return False
+    return True
 
 
 def record(name: str) -> Record:
@@ -114,11 +142,11 @@ def find(name: str) -> str:
 
 
 def delete(name: str) -> None:
+    """Delete a set's own files. Its content's hash stays, as does anything that the user added."""
     folder = root() / find(name)
-    (folder / RECORD).unlink()
-    for path in folder.iterdir():
-        if path.name != CONTENT:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    for file in (RECORD, TENSORS, ROWS, REMARKS):
+        (folder / file).unlink(missing_ok=True)
+    ownership.remove(folder / RECEIPTS, r"[0-9a-f]{32}-[0-9a-f]{32}")
 
 
 def damaged(folder: Path) -> UserError:

@@ -146,13 +146,16 @@ class Spec(BaseModel):
     def protocol(self) -> dict[str, Any]:
         """What runs must share, besides their budget, to stand in one table."""
         names = [name for name in _ALWAYS if name != "method"]
-        names += ["pretrain_steps", *OWN] * EVALUATORS[self.evaluator].backbone
-        return self.values((*names, *EVALUATORS[self.evaluator].options))
+        if evaluator := EVALUATORS.get(self.evaluator):  # Another version may have stored the run.
+            if evaluator.backbone:
+                names += ["pretrain_steps", *OWN]
+            names += evaluator.options
+        return self.values(tuple(names))
 
     def baselines(self) -> list[Spec]:
         """The runs to compare with this one: the same protocol and budget, other methods."""
         rivals: tuple[str, ...] = "ridge", "gntk" if self.embeddings else "lightgntk", "random"
-        if METHODS[self.method].synthetic and self.level == "node":
+        if METHODS[known("method", self.method, list(METHODS))].synthetic and self.level == "node":
             rivals = "random", "herding"
         shared = self.protocol() | self.values(("per_class", "size"))
         return [
@@ -162,7 +165,8 @@ class Spec(BaseModel):
     def chosen(self) -> dict[str, Any]:
         """The options that a command must spell out."""
         defaults = defaults_for(self.level, self.method)
-        defaults |= {"spectrum": (*METHODS[self.method].spectra, None)[0]}
+        method = METHODS.get(self.method)  # Another version may have stored the run.
+        defaults |= {"spectrum": method.spectra[0] if method and method.spectra else None}
         for name in ("method", "per_class", "seeds"):
             del defaults[name]
         return {n: v for n, v in self.model_dump(exclude_none=True).items() if v != defaults.get(n)}

@@ -4,16 +4,16 @@ The spec holds the mapping and the uploads' names, never a path.
 """
 
 import secrets
-import shutil
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from lightgntk_core.data import ownership
 from lightgntk_core.errors import Cancelled
 from lightgntk_core.home import home
 from lightgntk_core.importing import building, opening, saving
 from lightgntk_core.importing.mapping import Mapping
-from lightgntk_core.storage.runs import Run
+from lightgntk_core.storage.runs import STAGED, Run
 
 
 def prepare(uploads: dict[str, bytes], mapping: Mapping) -> dict[str, Any]:
@@ -24,7 +24,7 @@ def prepare(uploads: dict[str, bytes], mapping: Mapping) -> dict[str, Any]:
         for index, data in enumerate(uploads.values()):
             (_uploads(spec) / str(index)).write_bytes(data)
     except OSError:
-        shutil.rmtree(_uploads(spec))
+        _remove_uploads(spec)
         raise
     return spec
 
@@ -49,17 +49,22 @@ def execute(run: Run) -> None:
             report("writing", 1)
             saving.stage(draft, staged(run))
     finally:
-        shutil.rmtree(_uploads(spec), ignore_errors=True)
+        _remove_uploads(spec)
 
 
 def staged(run: Run) -> Path:
     """Where a finished check keeps its dataset, for `saving.publish`."""
-    return run.folder / "dataset"
+    return run.folder / STAGED
 
 
 def discard(run: Run) -> None:
-    shutil.rmtree(_uploads(run.record["spec"]), ignore_errors=True)
+    _remove_uploads(run.record["spec"])
     run.delete()
+
+
+def _remove_uploads(spec: dict[str, Any]) -> None:
+    indices = map(str, range(len(spec["files"])))
+    ownership.remove(_uploads(spec), "|".join(indices))
 
 
 def _uploads(spec: dict[str, Any]) -> Path:

@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import re
-import shutil
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,8 +15,6 @@ from lightgntk_core.data.packing import pack
 from lightgntk_core.importing.building import Draft
 
 LONGEST_NAME = 40
-RECEIPTS = "receipts"
-"""A folder of empty files, each named for a request that is known to give this dataset."""
 
 
 def save(draft: Draft, name: str | None = None) -> str:
@@ -55,12 +52,12 @@ def publish(staged: Path, name: str | None = None) -> str:
 
     That is `name`, or else the source's, with a number if it is taken.
     """
-    root, content = imported.root(), (staged / imported.CONTENT).read_bytes()
+    root, content = imported.root(), (staged / imported.CONTENT).read_text(encoding="ascii")
     root.mkdir(parents=True, exist_ok=True)
-    with FileLock(root / ".lock"):
-        marks = root.glob(f"[!.]*/{imported.CONTENT}")
-        same = {mark.parent.name for mark in marks if mark.read_bytes() == content}
-        live = [each for each in imported.names() if each in same]
+    with FileLock(root / ".lightgntk.lock"):
+        same = [path for path in root.glob("[!.]*") if imported.content_hash(path) == content]
+        live = [each for each in imported.names() if root / each in same]
+        deleted = [path.name for path in same if _is_vacant(path)]
         if live and not name:
             return live[0]
         stem = _safe(name) if name else name_for(imported.Record.read(staged))
@@ -68,14 +65,22 @@ def publish(staged: Path, name: str | None = None) -> str:
         free = stem
         for number in count(2):
             held = taken.get(free.lower())
-            if held in same or not (held or catalogue.reserved(free)):
+            if held in (*live, *deleted) or not (held or catalogue.reserved(free)):
                 break
             free = f"{stem}-{number}"
         if held in live:
             return held
-        if held:  # Deleted, and now imported again.
-            shutil.rmtree(root / held)
-        return staged.rename(root / (held or free)).name
+        if not held:
+            return staged.rename(root / free).name
+        for file in imported.FILES:  # The folder may hold files of the user's, so it stays.
+            (staged / file).replace(root / held / file)
+        staged.rmdir()
+        return held
+
+
+def _is_vacant(folder: Path) -> bool:
+    """Whether a deleted set's files can return to its folder without replacing any."""
+    return [file for file in imported.FILES if (folder / file).exists()] == [imported.CONTENT]
 
 
 def name_for(record: imported.Record) -> str:
@@ -90,10 +95,12 @@ def _safe(wanted: str) -> str:
 
 
 def remember(name: str, request: str) -> None:
-    (folder := imported.root() / name / RECEIPTS).mkdir(exist_ok=True)
+    (folder := imported.root() / name / imported.RECEIPTS).mkdir(exist_ok=True)
     (folder / request).touch()
 
 
 def recall(request: str) -> list[str]:
     """The datasets that a request gave. It may be a glob pattern."""
-    return [path.parents[1].name for path in imported.root().glob(f"*/{RECEIPTS}/{request}")]
+    receipts = imported.root().glob(f"*/{imported.RECEIPTS}/{request}")
+    live = imported.names()
+    return [path.parents[1].name for path in receipts if path.parents[1].name in live]

@@ -1,12 +1,12 @@
-"""Stage results, kept as bytes under `cache/`, which is safe to delete at any moment."""
+"""Stage results, kept as bytes in a folder of ours under `cache/`. They may go at any moment."""
 
 import io
-import shutil
+import re
 import sqlite3
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,13 +15,15 @@ import torch
 from diskcache.core import MODE_PICKLE
 from filelock import FileLock, Timeout
 
+from lightgntk_core.data import ownership
 from lightgntk_core.data.tree import fingerprint, size
-from lightgntk_core.home import home
+from lightgntk_core.home import cache_root
 from lightgntk_core.progress import Progress, silent
 from lightgntk_core.storage.codec import decode, encode
 
 SIZE_LIMIT = 4 * 2**30
 T = TypeVar("T")
+_LOCK = rf"lightgntk-{ownership.DIGEST}\.lock"
 
 
 class _BytesOnly(diskcache.Disk):
@@ -39,11 +41,35 @@ def _usable() -> Iterator[None]:
     except (OSError, sqlite3.OperationalError, diskcache.Timeout):
         pass
     except sqlite3.DatabaseError:
-        shutil.rmtree(_folder(), ignore_errors=True)
+        with suppress(OSError):
+            _empty(_folder())
+
+
+def _empty(folder: Path) -> None:
+    """Delete diskcache's index and values, and nothing else."""
+    for values in list(folder.glob("[0-9a-f][0-9a-f]/[0-9a-f][0-9a-f]")):
+        ownership.remove(values, r"[0-9a-f]{28}\.val")
+    ownership.remove(folder, r"cache\.db(-wal|-shm)?")
 
 
 def _folder() -> Path:
-    return home() / "cache" / "stages"
+    return ownership.claim(cache_root() / "stages", _is_ours)
+
+
+def _is_ours(folder: Path) -> bool:
+    """Whether a folder with no marker holds just our locks, or an index of just our entries."""
+    if all(re.fullmatch(_LOCK, path.name) for path in folder.iterdir()):
+        return True  # It was deleted while a process waited for its turn.
+    unchanged = f"{(folder / 'cache.db').as_uri()}?mode=ro&immutable=1"
+    try:
+        with closing(sqlite3.connect(unchanged, uri=True)) as index:
+            settings = dict(index.execute("SELECT key, value FROM Settings"))
+            return settings.get("size_limit") == SIZE_LIMIT and all(
+                re.fullmatch(ownership.DIGEST, str(key)) and isinstance(checksum, int)
+                for key, checksum in index.execute("SELECT key, tag FROM Cache")
+            )
+    except sqlite3.Error:
+        return False
 
 
 def _open() -> diskcache.Cache:
@@ -70,18 +96,20 @@ def _write(name: str, value: Any) -> None:
 @contextmanager
 def _turn(name: str, waiting: Progress) -> Iterator[None]:
     """Wait while another thread or process computes this result. A lock dies with its owner."""
-    path = home() / "cache" / "locks" / name
-    lock = FileLock(path, timeout=0.2)
     with ExitStack() as held:
+        path = None
         with _usable():
+            path = _folder() / f"lightgntk-{name}.lock"
+            lock = FileLock(path, timeout=0.2)
             while not lock.is_locked:
                 try:
                     held.enter_context(lock)
                 except Timeout:
                     waiting(0)
         yield
-        with _usable():
-            path.unlink()
+        if path:
+            with _usable():
+                path.unlink()
 
 
 class StageCache:

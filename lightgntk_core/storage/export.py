@@ -15,8 +15,9 @@ import torch
 from lightgntk_core.data import scaling
 from lightgntk_core.errors import UserError
 from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.storage.atomic import write_atomically
 from lightgntk_core.storage.codec import decode, encode
-from lightgntk_core.storage.runs import read_packed, write_atomically
+from lightgntk_core.storage.runs import read_packed
 from lightgntk_core.version import VERSION
 
 MOST_VALUES = 500_000_000

@@ -6,46 +6,49 @@ of background work has folders of the same form, under `workspace/KIND`.
 
 Until a run ends it also has a ticket. That file's time is the run's place in the queue, and its
 content is the state that the run ends in if the disk has no room for another.
+
+Any other folder there is someone else's, and is neither listed nor touched.
 """
 
 from __future__ import annotations
 
 import json
-import os
+import re
 import secrets
-import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from lightgntk_core.data import disk
+from lightgntk_core.data import disk, imported, ownership
 from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.home import home
+from lightgntk_core.storage.atomic import SCRATCH, patiently, read_whole, write_atomically
 
 FORMAT = 1
 ACTIVE = ("queued", "running")
+STAGED = "dataset"
+"""The folder, within an import's run, where the dataset waits to be saved."""
+_STATES = (*ACTIVE, "done", "failed", "cancelled")
 _TICKET = "ticket.json"
-
-
-def write_atomically(path: Path, data: bytes, durable: bool = True) -> None:
-    """A `durable` file is on the disk before it takes its name, so a power cut cannot empty it."""
-    scratch = path.with_name(f".{secrets.token_hex(4)}.part")
-    try:
-        with scratch.open("wb") as file:
-            file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+_ID = r"\d{8}-\d{6}-[0-9a-f]{6}"
+_FILES = (
+    r"(run|state|result|ticket)\.json|lock|cancel|memory-\d+\.safetensors"
+    rf"|(seed|pretrained|tuned)-\d+\.safetensors\.gz|{SCRATCH}"
+)
+"""Matches each file that a run writes."""
+_SPEC_KEYS = {
+    "runs": {"dataset", "level", "method"},
+    "continual": {"dataset", "level", "method"},
+    "imports": {"files"},
+}
+"""Each kind of run, and what its spec always holds."""
 
 
 def read_packed(path: Path) -> bytes:
@@ -73,15 +76,15 @@ class Run:
             run._enqueue()
             run.write("run", record)
         except OSError:
-            run.delete()
+            ownership.remove(run.folder, _FILES)
             raise
         return run
 
     @staticmethod
     def all(kind: str = "runs") -> list[Run]:
         """Every readable run, newest first."""
-        runs = (Run(path.parent) for path in _root(kind).glob("*/run.json"))
-        return sorted((r for r in runs if not r.fault), key=lambda run: run.created, reverse=True)
+        runs = (run for run in _stored(kind) if not run.fault)
+        return sorted(runs, key=lambda run: run.created, reverse=True)
 
     @staticmethod
     def waiting(ticketed: bool = True) -> list[Run]:
@@ -91,8 +94,10 @@ class Run:
         """
         found = []
         for path in _root("").glob(f"*/*/{_TICKET if ticketed else 'state.json'}"):
-            with suppress(OSError, LookupError, UserError):  # It has just ended, or is damaged.
-                run = Run(path.parent)
+            run = Run(path.parent)
+            if run.kind not in _SPEC_KEYS or run.fault:
+                continue
+            with suppress(OSError, UserError):  # It has just ended, or been deleted.
                 if run.record["launch"] and run.status()["state"] == "queued":
                     found.append((path.stat().st_mtime_ns, run.created, run))
         return [run for *_, run in sorted(found, key=lambda each: each[:2])]
@@ -100,21 +105,23 @@ class Run:
     @staticmethod
     def faults(kind: str = "runs") -> list[str]:
         """Why each run that `all` leaves out cannot be read."""
-        runs = (Run(path.parent) for path in sorted(_root(kind).glob("*/run.json")))
+        runs = _stored(kind)
         return [f"{fault} Its folder is {run.folder}." for run in runs if (fault := run.fault)]
 
     @staticmethod
     def find(name: str, *kinds: str) -> Run:
         """The run with this id, or the only one whose id starts or ends with it."""
-        roots = [*map(_root, kinds or ["runs"])]
-        folders = [path.parent for root in roots for path in root.glob("*/run.json")]
-        found = [f for f in folders if name and (f.name.startswith(name) or f.name.endswith(name))]
+        kinds = kinds or ("runs",)
+        runs = [run for kind in kinds for run in _stored(kind)]
+        found = [run for run in runs if name and (run.id.startswith(name) or run.id.endswith(name))]
         if len(found) != 1:
             count = len(found) or "No"
             raise UserError(
-                f"{count} runs in {roots[0]} match {name!r}. `lightgntk runs` lists the ids."
+                f"{count} runs in {_root(kinds[0])} match {name!r}. `lightgntk runs` lists the ids."
             )
-        return Run(found[0])
+        if found[0].fault:
+            raise UserError(found[0].fault)
+        return found[0]
 
     @property
     def id(self) -> str:
@@ -127,7 +134,7 @@ class Run:
     @cached_property
     def record(self) -> dict[str, Any]:
         record = self.read("run")
-        if record.get("format", FORMAT) > FORMAT:
+        if isinstance(record.get("format"), int) and record["format"] > FORMAT:
             raise UserError(f"Run {self.id} was made by a newer LightGNTK; upgrade to open it.")
         return record
 
@@ -181,10 +188,16 @@ class Run:
                 raise
 
     def report(self, state: str, **progress: Any) -> None:
-        """A failure is recorded even on a full disk, where a file can still be renamed."""
+        """A failure is recorded even on a full disk, where a file can still be renamed.
+
+        Progress is skipped while a reader keeps the file from being replaced, as on Windows.
+        """
         ticket = self.folder / _TICKET
         try:
             self.write("state", {"state": state, **progress})
+        except PermissionError:
+            if not (state == "running" and progress):
+                raise
         except OSError as error:
             if not (state in ("failed", "cancelled") and disk.is_full(error) and ticket.exists()):
                 raise
@@ -220,9 +233,12 @@ class Run:
         return (self.folder / "cancel").exists()
 
     def delete(self) -> None:
-        """Its record goes first, so that no part of a run is ever listed."""
-        (self.folder / "run.json").unlink(missing_ok=True)
-        shutil.rmtree(self.folder)
+        """Its record goes first, so that no part of a run is ever listed. Others' files stay."""
+        if self.is_ours:
+            patiently(partial((self.folder / "run.json").unlink, missing_ok=True))
+            if self.kind == "imports":
+                ownership.remove(self.folder / STAGED, "|".join(map(re.escape, imported.FILES)))
+            patiently(partial(ownership.remove, self.folder, _FILES))
 
     def set_path(self, seed: int) -> Path:
         return self.folder / f"seed-{seed}.safetensors.gz"
@@ -232,7 +248,7 @@ class Run:
 
     def read(self, part: str) -> dict[str, Any]:
         try:
-            return dict(json.loads((self.folder / f"{part}.json").read_bytes()))
+            return dict(json.loads(read_whole(self.folder / f"{part}.json")))
         except (OSError, ValueError, TypeError) as error:
             raise UserError(f"Could not read {part}.json of run {self.id}: {error}.") from error
 
@@ -241,12 +257,39 @@ class Run:
         write_atomically(self.folder / f"{part}.json", data, content.get("state") != "running")
 
     @property
+    def is_ours(self) -> bool:
+        """Whether we made the folder: it has our record, or else both our name and our state."""
+        with suppress(UserError):
+            if self._has_record():
+                return True
+        with suppress(UserError):
+            return bool(re.fullmatch(_ID, self.id)) and self._has_state()
+        return False
+
+    @property
     def fault(self) -> str:
+        """Why the run cannot be opened, if it cannot."""
         try:
-            whole = self.record.keys() >= {"created", "launch", "spec"}
-            return "" if whole and "state" in self.read("state") else f"Run {self.id} is damaged."
+            return "" if self._has_record() and self._has_state() else f"Run {self.id} is damaged."
         except UserError as error:
             return str(error)
+
+    def _has_record(self) -> bool:
+        record = self.record  # Its own errors say more.
+        try:
+            whole = record.keys() >= {"format", "launch"} and self.created.tzinfo is not None
+            return whole and record["spec"].keys() >= _SPEC_KEYS[self.kind]
+        except (LookupError, ValueError, TypeError, AttributeError):
+            return False
+
+    def _has_state(self) -> bool:
+        return self.read("state").get("state") in _STATES
+
+
+def _stored(kind: str) -> list[Run]:
+    """The folders that we made, readable or not."""
+    runs = (Run(path.parent) for path in sorted(_root(kind).glob("*/run.json")))
+    return [run for run in runs if run.is_ours]
 
 
 def _root(kind: str) -> Path:

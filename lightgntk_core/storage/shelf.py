@@ -7,13 +7,15 @@ import hashlib
 import re
 from pathlib import Path
 
+from safetensors import SafetensorError, safe_open
+
 from lightgntk_core.errors import UserError
 from lightgntk_core.home import home
-from lightgntk_core.storage.runs import write_atomically
+from lightgntk_core.storage.atomic import write_atomically
 
 
 def names(kind: str) -> list[str]:
-    return sorted(path.stem for path in _folder(kind).glob("*.safetensors"))
+    return sorted(path.stem for path in _folder(kind).glob("*.safetensors") if _is_ours(path))
 
 
 def find(kind: str, name: str) -> Path:
@@ -33,6 +35,17 @@ def keep(kind: str, stem: str, data: bytes) -> str:
         _folder(kind).mkdir(parents=True, exist_ok=True)
         write_atomically(_folder(kind) / f"{name}.safetensors", data)
     return name
+
+
+def _is_ours(path: Path) -> bool:
+    """Whether `keep` named the file, or it holds weights that we saved under another name."""
+    if re.fullmatch(r"[a-z0-9-]+-[0-9a-f]{10}", path.stem):
+        return True
+    try:
+        with safe_open(path, "numpy") as file:
+            return "lightgntk" in (file.metadata() or {})
+    except (OSError, SafetensorError):
+        return False
 
 
 def _folder(kind: str) -> Path:

@@ -17,7 +17,8 @@ from lightgntk_core.data.task import Task
 from lightgntk_core.errors import UserError
 from lightgntk_core.models.backbone import Backbone, Encoder
 from lightgntk_core.storage import shelf
-from lightgntk_core.storage.runs import Run, read_packed, write_atomically
+from lightgntk_core.storage.atomic import write_atomically
+from lightgntk_core.storage.runs import Run, read_packed
 
 FORMAT = 1
 _PREFIX, _KEY = "backbone.", "lightgntk"

@@ -52,7 +52,7 @@ def rehearsal(home, monkeypatch):
     stages, locks, turn = [], {}, cache._turn
 
     def noted(name, waiting):
-        locks.setdefault(stages[-1], FileLock(home / "cache/locks" / name))
+        locks.setdefault(stages[-1], FileLock(home / f"cache/stages/lightgntk-{name}.lock"))
         return turn(name, waiting)
 
     with monkeypatch.context() as patch:

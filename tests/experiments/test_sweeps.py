@@ -182,3 +182,32 @@ def test_a_queued_cell_that_another_process_holds_is_waited_for():
     assert not standings([spec])[spec].taken
     with run.lock:
         assert standings([spec])[spec].taken
+
+
+ONE_CELL = 'dataset = "blocks-100"\nmethod = "random"\nevaluator = "prototype"\npretrain_steps = 0'
+
+
+@pytest.mark.parametrize("suffix", formats.FORMATS)
+def test_a_table_replaces_only_a_table_unless_forced(suffix, tmp_path, capsys):
+    (out := tmp_path / f"out{suffix}").write_text("smiles,label\nCC,1\n")
+    assert sweep(tmp_path, ONE_CELL, "--table", out) == 2 and "--force" in capsys.readouterr().err
+    assert out.read_text() == "smiles,label\nCC,1\n" and Run.all() == []
+    assert sweep(tmp_path, ONE_CELL, "--table", out, "--force") == 0
+    table = out.read_bytes()
+    assert sweep(tmp_path, f'title = "Again"\n{ONE_CELL}', "--table", out) == 0
+    assert b"Again" in out.read_bytes()
+    for paper in (b"My paper\n\n" + table, table + b"\nMy notes\n"):
+        out.write_bytes(paper)
+        assert sweep(tmp_path, ONE_CELL, "--table", out) == 2 and out.read_bytes() == paper
+
+
+@pytest.mark.parametrize("suffix", formats.FORMATS)
+def test_a_released_table_is_known_as_ours(suffix):
+    assert formats.is_ours(Path(__file__).parent / f"formats/1/table{suffix}")
+
+
+@pytest.mark.parametrize("write", [formats.markdown, formats.latex])
+def test_a_table_spells_out_control_characters(write):
+    cells = (lg.Spec(dataset="digits"),)
+    text = write([tabulate(grid.Sweep("a\x1b\0\x7f\u202e", cells), {cells[0]: Standing()})])
+    assert "x1b" in text and text.replace("\n", "").isprintable()

@@ -58,6 +58,7 @@ def test_cache_may_be_deleted_or_damaged_at_any_moment(home):
 
 
 def test_a_pickled_row_is_never_loaded(home):
+    StageCache(CPU).get(("other",), lambda: 1)
     with diskcache.Cache(home / "cache/stages") as raw:
         raw.set(fingerprint(("a",)), ("pickled", 0.0))
     assert StageCache(CPU).get(("a",), lambda: "fresh")[0] == "fresh"
@@ -96,7 +97,7 @@ def test_one_computes_while_others_wait_untimed_and_may_cancel(fails, home, monk
             return cache.get(("a",), lambda: "second", lambda _: release.set())[0]
 
         assert cache.get(("outer",), inner) == (("second", 0) if fails else ("first", 5))
-    assert not [*home.glob("cache/locks/*")]
+    assert not [*home.glob("cache/**/*.lock")]
 
 
 def test_a_raised_version_computes_its_stage_again(monkeypatch):

@@ -67,7 +67,7 @@ def test_a_stored_workspace_shows_on_every_page(workspace, monkeypatch):
 
 
 def test_a_newer_or_damaged_run_hides_no_other_and_explains_itself():
-    good, newer, damaged = (Run.create({}) for _ in range(3))
+    good, newer, damaged = (Run.create(lg.Spec(dataset="digits").model_dump()) for _ in range(3))
     (newer.folder / "run.json").write_text(json.dumps({"format": FORMAT + 1}))
     (damaged.folder / "run.json").write_text("{")
     assert Run.all() == [good]

@@ -1,6 +1,7 @@
 """A node's side of a run: execute it in a scratch home, and report what its folder gains."""
 
 import os
+import re
 import shutil
 import socket
 import threading
@@ -11,10 +12,12 @@ from typing import Any
 
 import ray
 
+from lightgntk_core.data import ownership
 from lightgntk_core.errors import UserError
 from lightgntk_core.experiments.cluster.luggage import Luggage
 from lightgntk_core.experiments.workers import work
-from lightgntk_core.storage.runs import Run, write_atomically
+from lightgntk_core.storage.atomic import SCRATCH, write_atomically
+from lightgntk_core.storage.runs import Run
 from lightgntk_core.version import VERSION, stages
 
 News = tuple[dict[str, Any], dict[str, bytes]]
@@ -22,9 +25,9 @@ News = tuple[dict[str, Any], dict[str, bytes]]
 RELEASE = f"LightGNTK {VERSION} (stages {stages()})"
 TICK = 0.25
 _HOME = os.environ.get("LIGHTGNTK_HOME") or "~/.cache/lightgntk"
-_KEPT = Path(_HOME, "cache", socket.gethostname()).expanduser().resolve()
+_CACHE = os.environ.get("LIGHTGNTK_CACHE") or Path(_HOME, "cache")
+_KEPT = Path(_CACHE, socket.gethostname()).expanduser().resolve()
 """Outlives a run: the stage cache and the shipped files. Nodes may share a user's home folder."""
-_SHIPPED = _KEPT / "shipped"
 
 
 def require(wanted: str, found: str, host: str) -> None:
@@ -45,7 +48,6 @@ def compute(
     import torch
 
     torch.set_num_threads(threads)
-    _SHIPPED.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix="lightgntk-") as home:
         _move_in(Path(home), luggage)
         run = Run(Path(home, "workspace", kind, name))
@@ -57,13 +59,17 @@ def compute(
 
 def _move_in(home: Path, luggage: Luggage) -> None:
     """The home holds only this run's files, so a name cannot stand for another's content."""
-    (home / "cache").symlink_to(_KEPT)
+    shipped = ownership.claim(_KEPT / "shipped", _holds_only_shipped_files)
     for name, (digest, content) in luggage.items():
-        if not (_SHIPPED / digest).exists():
-            write_atomically(_SHIPPED / digest, ray.get(content))
+        if not (shipped / digest).exists():
+            write_atomically(shipped / digest, ray.get(content))
         (home / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(_SHIPPED / digest, home / name)  # The cache may be deleted meanwhile.
-    os.environ.update(LIGHTGNTK_HOME=str(home), LIGHTGNTK_DATA="")
+        shutil.copyfile(shipped / digest, home / name)  # The cache may be deleted meanwhile.
+    os.environ.update(LIGHTGNTK_HOME=str(home), LIGHTGNTK_CACHE=str(_KEPT), LIGHTGNTK_DATA="")
+
+
+def _holds_only_shipped_files(folder: Path) -> bool:
+    return all(re.fullmatch(f"{ownership.DIGEST}|{SCRATCH}", name) for name in os.listdir(folder))
 
 
 def _watch(run: Run) -> Iterator[News]:

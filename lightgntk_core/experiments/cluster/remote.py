@@ -13,7 +13,8 @@ from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.experiments.cluster import node
 from lightgntk_core.experiments.cluster.demand import Demand, threads
 from lightgntk_core.experiments.cluster.luggage import pack
-from lightgntk_core.storage.runs import ACTIVE, Run, write_atomically
+from lightgntk_core.storage.atomic import write_atomically
+from lightgntk_core.storage.runs import ACTIVE, Run
 
 ATTEMPTS = 3
 
@@ -49,7 +50,7 @@ def _attempt(run: Run, closed: threading.Event) -> None:
             for name, data in files.items():
                 write_atomically(run.folder / name, data)
             if status["state"] in ACTIVE:
-                run.write("state", status | {"state": "running"})
+                run.report(**status | {"state": "running"})
     if status["state"] != "done":
         raise UserError(status.get("error", "The node could not execute it. See Ray's logs there."))
 

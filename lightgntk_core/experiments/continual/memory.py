@@ -27,8 +27,8 @@ from lightgntk_core.kernels.embedding import Embedded, Sampling, embed
 from lightgntk_core.methods.budget import quota
 from lightgntk_core.methods.distilled import Distilled, Problem
 from lightgntk_core.methods.registry import METHODS
+from lightgntk_core.storage.atomic import write_atomically
 from lightgntk_core.storage.codec import decode, encode
-from lightgntk_core.storage.runs import write_atomically
 
 FORMAT = 1
 STREAM_OPTIONS = {

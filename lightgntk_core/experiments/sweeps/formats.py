@@ -4,9 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 from lightgntk_core.experiments.sweeps.table import Cell, Table
 from lightgntk_core.storage.spreadsheets import inert
+from lightgntk_core.wording import printable
 
 _LATEX = {
     "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}",
@@ -14,6 +16,18 @@ _LATEX = {
     "±": r"$\pm$", "†": r"$^\dagger$", "‡": r"$^\ddagger$", "–": "--", "λ": r"$\lambda$",
     **{special: "\\" + special for special in "&%$#_{}"},
 }  # fmt: skip
+_FACTS = ["column", "measure", "source", "mean", "std", "seeds", "best", "mark", "remark"]
+_CAPTION = r".* Level: [a-z, ]+\. Evaluator: .*"
+_SHAPES = {
+    ".md": rf"## .*\n\n(?:\| .* \|\n)+\n{_CAPTION}\n",
+    ".tex": (
+        rf"\\begin\{{table\*\}}\n\\centering\n\\caption\{{{_CAPTION}\}}\n"
+        r"\\resizebox.*\n\\begin\{tabular\}.*\n\\toprule\n.* \\\\\n\\midrule\n(?:.* \\\\\n)*"
+        r"\\bottomrule\n\\end\{tabular\}\}\n\\end\{table\*\}\n"
+    ),
+}
+"""Matches one table as `markdown` or `latex` writes it, in every release."""
+_LARGEST_BYTES = 2**26
 
 
 def rows(
@@ -41,7 +55,7 @@ def rows(
 
 def markdown(tables: Sequence[Table]) -> str:
     def escape(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|$&~#])", r"\\\1", " ".join(text.split()))
+        return re.sub(r"([\\`*_\[\]<>|$&~#])", r"\\\1", _one_line(text))
 
     def one(table: Table) -> str:
         header, *body = rows(table, escape, "**{}**", "*{}*")
@@ -55,7 +69,7 @@ def latex(tables: Sequence[Table]) -> str:
     """It needs the booktabs and graphicx packages."""
 
     def escape(text: str) -> str:
-        return " ".join(text.split()).translate(str.maketrans(_LATEX))
+        return _one_line(text).translate(str.maketrans(_LATEX))
 
     def one(table: Table) -> str:
         cells = list(rows(table, escape, r"\textbf{{{}}}", r"\textit{{{}}}"))
@@ -76,9 +90,8 @@ def latex(tables: Sequence[Table]) -> str:
 def tidy_csv(tables: Sequence[Table]) -> str:
     """One row for each cell, with its numbers unrounded."""
     axes = list(dict.fromkeys(axis for table in tables for axis in table.axes))
-    facts = ["column", "measure", "source", "mean", "std", "seeds", "best", "mark", "remark"]
     writer = csv.writer(file := io.StringIO())
-    writer.writerow(["table", *axes, *facts, "caption"])
+    writer.writerow(["table", *axes, *_FACTS, "caption"])
     for table in tables:
         for line in table.lines:
             key = dict(zip(table.axes, line.key, strict=True))
@@ -93,3 +106,24 @@ def tidy_csv(tables: Sequence[Table]) -> str:
 
 
 FORMATS = {".md": markdown, ".tex": latex, ".csv": tidy_csv}
+
+
+def is_ours(path: Path) -> bool:
+    """Whether a file holds a sweep's tables and nothing else, as a paper that quotes one does."""
+    if not path.is_file() or path.stat().st_size > _LARGEST_BYTES:
+        return False
+    text = path.read_text(encoding="utf-8", errors="replace")
+    if shape := _SHAPES.get(path.suffix.lower()):
+        return bool(re.fullmatch(rf"(?:{shape}\n?)++", text))
+    try:
+        header, *body = csv.reader(io.StringIO(text))
+    except (csv.Error, ValueError):
+        return False
+    ending = [*_FACTS, "caption"]
+    if header[:1] != ["table"] or header[-len(ending) :] != ending:
+        return False
+    return all(len(row) == len(header) and re.match(_CAPTION, row[-1]) for row in body)
+
+
+def _one_line(text: str) -> str:
+    return printable(" ".join(text.split()))

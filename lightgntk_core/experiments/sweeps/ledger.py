@@ -61,7 +61,7 @@ def claim(specs: Iterable[Spec], launch: str | None = None) -> list[Run]:
     """Queue a run for each cell that wants one, and return all that are queued."""
     (workspace := home() / "workspace").mkdir(parents=True, exist_ok=True)
     queued = []
-    with FileLock(workspace / "sweeps.lock"):
+    with FileLock(workspace / ".lightgntk-sweeps.lock"):
         try:
             for spec, standing in standings(specs).items():
                 if standing.run is None:
@@ -76,4 +76,9 @@ def claim(specs: Iterable[Spec], launch: str | None = None) -> list[Run]:
 
 
 def _options(spec: dict[str, Any]) -> frozenset[tuple[str, Any]]:
-    return frozenset(item for item in spec.items() if item[1] is not None)
+    """The options that are set. A later version's may be lists, which cannot be hashed."""
+    return frozenset(
+        (name, repr(value) if isinstance(value, list | dict) else value)
+        for name, value in spec.items()
+        if value is not None
+    )
