@@ -1,5 +1,7 @@
 """What the command line prints for people: progress bars and tables."""
 
+import io
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -7,13 +9,29 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
+from rich.text import Text
 
 from lightgntk_core.experiments.result import Result, score_text
-from lightgntk_core.wording import counted
+from lightgntk_core.wording import counted, printable, printable_lines
+
+
+class _PlainConsole(Console):
+    """Shows the control characters in users' text, which a terminal would obey."""
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(printable_lines(text), **options)
+
 
 # Wide enough for one line a row on any terminal, so that ids can be copied and rows searched.
-out = Console(markup=False, highlight=False, emoji=False, width=1000)
-err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+out = _PlainConsole(markup=False, highlight=False, emoji=False, width=1000)
+err = _PlainConsole(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def escape_unencodable() -> None:
+    """Spell out a character that the output's encoding lacks, as cp1252 lacks λ, and go on."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 @contextmanager
@@ -48,9 +66,9 @@ def progress_bars(seeds: int) -> Iterator[Callable[[dict[str, Any]], None]]:
 
 
 def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
-    table = Table(*header, box=None, pad_edge=False)
+    table = Table(*map(printable, header), box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(printable, row))
     out.print(table)
 
 

@@ -1,3 +1,4 @@
+import io
 import json
 import shlex
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 from lightgntk_core import Spec
 from lightgntk_core.cli import main
 from lightgntk_core.storage.runs import Run
+from tests.importing.samples import file, molecules
 
 QUICK = "run --dataset MOTIFS-150 --pretrain-steps 3 --per-class 2"
 
@@ -107,3 +109,30 @@ def test_datasets_lists_what_is_here(call, data):
 def test_imports_stay_light(module, absent):
     code = f"import sys, lightgntk_core.{module}; print(sorted(set({absent}) & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp437"])
+def test_output_survives_an_encoding_that_lacks_its_characters(encoding, monkeypatch):
+    for line, status, name in (("run --help", 0, "stdout"), ("run --dataset λ≥", 2, "stderr")):
+        stream = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
+        monkeypatch.setattr(sys, name, stream)
+        with pytest.raises(SystemExit, match=str(status)):
+            main(line.split())
+        assert rb"\u03bb" in stream.buffer.getvalue()
+
+
+def test_control_characters_never_reach_the_terminal(call, tmp_path, caplog, monkeypatch):
+    title = "\x1b]0;x\x07\x9b"
+    table = molecules().rename(columns={"pIC50": f"p{title}"})
+    table["id"] += title
+    table["label"] += title
+    path = shlex.quote(str(file(tmp_path, table, "a\x9b.csv")))
+    _, *said = call(f"run --dataset {path} --pretrain-steps 0 --per-class 1 --method random")
+    said += [*call("datasets")[1:], *call("datasets --report a")[1:], caplog.text]
+    said += call(f"sweep {shlex.quote(title)}.toml")[1:]
+    predict = f"predict {Run.all()[0].id} {path}"
+    assert f"000{title}" in call(predict)[1]
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    said.append(call(predict)[1])
+    assert r"000\x1b]0;x\x07\x9b" in said[-1]
+    assert not set("".join(said)) & set("\x1b\x07\x9b")

@@ -26,6 +26,7 @@ for command in (
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends it with status 2 and one plain message."""
     atexit.register(gc.freeze)  # Collecting torch's modules at the exit takes half a second.
+    terminal.escape_unencodable()
     given = sys.argv[1:] if arguments is None else arguments
     try:
         cli(given or ["--help"], prog_name="lightgntk")

@@ -15,7 +15,7 @@ from lightgntk_core.experiments.stored import task_of, weights_of
 from lightgntk_core.importing.unseen import read_pairs, read_unseen
 from lightgntk_core.storage.runs import Run
 from lightgntk_core.storage.weights import Weights
-from lightgntk_core.wording import listed
+from lightgntk_core.wording import listed, printable
 
 
 def predict(run: str, data: Any, seed: int | None = None, **mapping: Any) -> pd.DataFrame:
@@ -36,7 +36,7 @@ def predict(run: str, data: Any, seed: int | None = None, **mapping: Any) -> pd.
 def _items(saved: Weights, data: Any, mapping: dict[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
     unseen = read_unseen(saved.facts, len(saved.backbone().counted), data, **mapping)
     for note in unseen.notes:
-        logging.getLogger(__name__).warning(note)
+        logging.getLogger(__name__).warning(printable(note))
     items = torch.arange(len(unseen.ids))
     scored = _scores(saved, unseen.graph, Split(items, items))
     scored.insert(0, "id", unseen.ids)

@@ -13,7 +13,11 @@ from xml.sax.saxutils import escape, quoteattr
 import numpy as np
 import pandas as pd
 
-_NOT_XML = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f]")
+from lightgntk_core.wording import printable
+
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_RETURN = {"\r": "&#13;"}
+"""A parser would read a bare one as a line feed."""
 _TYPES = {"f": "double", "i": "long", "u": "long"}
 _START = (
     '<?xml version="1.0" encoding="utf-8"?>\n'
@@ -23,9 +27,35 @@ _START = (
 
 def write(tables: dict[str, pd.DataFrame], facts: dict[str, Any]) -> bytes:
     """A node carries its graph's id and label, and a zero feature is left to default."""
+    if spellings := _spellings(tables, facts):
+        tables = {name: _respelt(table, spellings) for name, table in tables.items()}
+        for key in ("classes", "columns"):
+            facts = facts | {key: [spellings.get(name, name) for name in facts[key]]}
     file = io.BytesIO()
     file.writelines(f"{line}\n".encode() for line in _lines(tables, facts))
-    return _NOT_XML.sub(b"", file.getvalue())
+    return file.getvalue()
+
+
+def _spellings(tables: dict[str, pd.DataFrame], facts: dict[str, Any]) -> dict[str, str]:
+    """For each text that XML cannot hold, another that no id, label or name has already."""
+    taken = set(facts["classes"])
+    for table in tables.values():
+        taken.update(table.columns, table.select_dtypes(exclude="number").to_numpy().ravel())
+    spellings = {}
+    for text in sorted(each for each in taken if isinstance(each, str) and _NOT_XML.search(each)):
+        spelling = printable(text)
+        while spelling in taken:
+            spelling += "_"
+        taken.add(spelling)
+        spellings[text] = spelling
+    return spellings
+
+
+def _respelt(table: pd.DataFrame, spellings: dict[str, str]) -> pd.DataFrame:
+    table = table.rename(columns=spellings)
+    for name in table.select_dtypes(exclude="number"):
+        table[name] = table[name].map(lambda cell: spellings.get(cell, cell))
+    return table
 
 
 def _lines(tables: dict[str, pd.DataFrame], facts: dict[str, Any]) -> Iterator[str]:
@@ -35,7 +65,9 @@ def _lines(tables: dict[str, pd.DataFrame], facts: dict[str, Any]) -> Iterator[s
         nodes = nodes.merge(tables["graphs"], on="graph")
     if "pairs" in tables:
         facts = facts | {"pairs": tables["pairs"].to_dict("records")}
-    texts = {name: v if isinstance(v, str) else json.dumps(v) for name, v in facts.items()}
+    texts = {
+        name: printable(v) if isinstance(v, str) else json.dumps(v) for name, v in facts.items()
+    }
     described = {
         "graph": pd.DataFrame([texts]),
         "node": nodes.drop(columns="id"),
@@ -72,7 +104,7 @@ def _data(scope: str, table: pd.DataFrame) -> Iterator[str]:
     """Each row's elements, with none for an empty cell."""
     for row, given in zip(table.to_numpy(object), table.notna().to_numpy(), strict=True):
         yield "".join(
-            f'<data key="{scope}{at}">{escape(str(cell))}</data>'
+            f'<data key="{scope}{at}">{escape(str(cell), _RETURN)}</data>'
             for at, cell in enumerate(row)
             if given[at]
         )

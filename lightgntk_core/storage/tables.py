@@ -12,7 +12,7 @@ from lightgntk_core.data.imported import OURS, Record
 from lightgntk_core.data.smiles import smiles_of
 from lightgntk_core.errors import UserError
 from lightgntk_core.methods.distilled import Distilled
-from lightgntk_core.storage.spreadsheets import inert
+from lightgntk_core.storage.spreadsheets import UnixRows, inert
 
 _OWN = {"id", "label", "graph"}
 
@@ -119,7 +119,9 @@ def csv(table: pd.DataFrame, spec: str | None = None) -> bytes:
         parts.append(pd.DataFrame({len(header): [spec][: len(table)]}, table.index[:1]))
         header.append(f"{OURS}spec")
     table = pd.concat(parts, axis=1).sort_index(axis=1)
-    return table.to_csv(index=False, header=header, lineterminator="\n").encode()
+    file = UnixRows()
+    table.to_csv(file, index=False, header=header, lineterminator="\r\n")
+    return file.getvalue().encode()
 
 
 def _guarded(cell: Any, missing: bool) -> str:
