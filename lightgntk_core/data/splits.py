@@ -5,6 +5,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from lightgntk_core.data import non_links
 from lightgntk_core.data.catalogue import Entry
 from lightgntk_core.data.graph import Graph, adjacency_of
 from lightgntk_core.data.overlap import overlap
@@ -15,14 +16,17 @@ EDGE_POOL = 20_000
 """The most links that are candidates for selection; as many non-links join them."""
 
 
-def pose(dataset: Dataset, entry: Entry, level: str, seed: int, share: int = 10) -> Task:
+def pose(
+    dataset: Dataset, entry: Entry, level: str, seed: int, share: int = 10, any_pair: bool = False
+) -> Task:
     """The task of `dataset` at `level`. `seed` decides whatever the dataset leaves open.
 
-    A seeded split gives one labelled item in `share` to validation, and one to test.
+    A seeded split gives one labelled item in `share` to validation, and one to test. `any_pair`
+    lets every unlinked pair be a non-link, as it was for runs of load version 1.
     """
     generator = torch.Generator().manual_seed(seed)
     if level == "edge":
-        return _edge_task(dataset, entry, generator)
+        return _edge_task(dataset, entry, generator, any_pair)
     train, valid, test = divide(dataset, generator, share)
     if not (len(valid) and len(test)):
         raise UserError(f"{entry.name} has too few samples per class to split; use a larger set.")
@@ -99,20 +103,24 @@ def _grouped(y: Tensor, groups: Tensor, generator: torch.Generator, share: int) 
     return side[groups]
 
 
-def _edge_task(dataset: Dataset, entry: Entry, generator: torch.Generator) -> Task:
+def _edge_task(dataset: Dataset, entry: Entry, generator: torch.Generator, any_pair: bool) -> Task:
     """Link against non-link. With no published split, 5% of links validate and 10% test."""
     graph, nodes = dataset.graph, dataset.graph.nodes
     links = graph.edges[torch.randperm(len(graph.edges), generator=generator)]
     if dataset.y is None and dataset.official:
-        # These candidate non-links are drawn with no knowledge of the published test edges.
+        # These candidate non-links are drawn with no knowledge of the published test edges,
+        # and from all pairs, as the published non-links were.
         _, valid, test = dataset.official
         count, metric = min(len(links) // 10, EDGE_POOL), entry.metric
         known = torch.cat([links, valid.anchors])
-        train = labelled_pairs(links[:count], non_links(known, nodes, count, generator))
+        train = labelled_pairs(links[:count], non_links.uniform(known, nodes, count, generator))
     else:
         sizes = [min(len(links) // 10, EDGE_POOL), len(links) // 20, len(links) // 10]
         count, metric = sum(sizes), "roc-auc"
-        absent = non_links(links, nodes, count, generator)
+        if any_pair:
+            absent = non_links.uniform(links, nodes, count, generator)
+        else:
+            absent = non_links.like_links(graph, count, generator)
         train, valid, test = map(labelled_pairs, links[:count].split(sizes), absent.split(sizes))
     messages = Graph.single(graph.x, adjacency_of(links[count:], nodes))
     train, valid, test = (
@@ -125,23 +133,3 @@ def _edge_task(dataset: Dataset, entry: Entry, generator: torch.Generator) -> Ta
 def labelled_pairs(links: Tensor, absent: Tensor) -> Split:
     pairs = torch.cat([links, absent])
     return Split(pairs, (torch.arange(len(pairs)) < len(links)).long())
-
-
-def non_links(taken: Tensor, nodes: int, count: int, generator: torch.Generator) -> Tensor:
-    """`count` distinct random pairs of nodes that are not in `taken` [m, 2]."""
-
-    def keys(pairs: Tensor) -> Tensor:
-        return pairs.amin(1) * nodes + pairs.amax(1)
-
-    forbidden = keys(taken).sort().values.unique_consecutive()
-    free = nodes * (nodes - 1) // 2 - len(forbidden)
-    if not 0 < count <= free:
-        raise UserError("This graph has too few edges or non-edges for the edge level.")
-    found = forbidden[:0]
-    while len(found) < count:
-        pairs = torch.randint(nodes, (2 * count, 2), generator=generator)
-        drawn = keys(pairs[pairs[:, 0] != pairs[:, 1]])
-        nearest = torch.searchsorted(forbidden, drawn).clamp(max=len(forbidden) - 1)
-        found = torch.cat([found, drawn[forbidden[nearest] != drawn]]).unique()
-    found = found[torch.randperm(len(found), generator=generator)[:count]]
-    return torch.stack([found // nodes, found % nodes], 1)

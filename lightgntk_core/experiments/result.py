@@ -41,6 +41,8 @@ class SeedResult(BaseModel):
 
 
 class Result(BaseModel):
+    """`source` says where the data came from. The earliest runs did not record it."""
+
     model_config = ConfigDict(frozen=True)
 
     run: str
@@ -50,6 +52,7 @@ class Result(BaseModel):
     device: str
     peak_memory: int
     versions: dict[str, str]
+    source: str | None = None
 
     @staticmethod
     def of(run: Run) -> "Result":
@@ -57,6 +60,11 @@ class Result(BaseModel):
         measured = {name: value for name, value in stored.items() if name != "seeds"}
         seeds = [SeedResult(**seed) for seed in stored["seeds"]]
         return Result.model_construct(**measured, spec=spec_of(run), seeds=seeds)
+
+    @property
+    def load_version(self) -> int:
+        """The version of the load stage that made this run's splits."""
+        return int(self.versions.get("stages", "1").partition(".")[0])
 
     @property
     def scores(self) -> list[float]:
@@ -105,6 +113,7 @@ class Result(BaseModel):
         selected = [seed.selected for seed in self.seeds]
         return {
             "run": self.run,
+            "source": self.source,
             "metric": self.metric,
             "evaluator": self.spec.evaluator,
             "scores": self.scores,

@@ -21,8 +21,10 @@ def distilled_set(run: Run, seed: int | None = None) -> Distilled:
 def task_of(run: Run, seed: int | None = None) -> Task:
     """The task, if its dataset is still as it was."""
     spec, seed = spec_of(run), _seed(run, seed)
-    task, _ = load_task(spec.dataset, spec.level, spec.split_for(seed))
-    if task.fingerprint != Result.of(run).seeds[seed - spec.seed].data:
+    result = Result.of(run)
+    any_pair = result.load_version == 1
+    task, _ = load_task(spec.dataset, spec.level, spec.split_for(seed), any_pair=any_pair)
+    if task.fingerprint != result.seeds[seed - spec.seed].data:
         raise UserError(f"{spec.dataset} has changed since run {run.id}. Run it again.")
     return task
 

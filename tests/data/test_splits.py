@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lightgntk_core import UserError
-from lightgntk_core.data import catalogue, files, generated
+from lightgntk_core.data import catalogue, files, generated, non_links
 from lightgntk_core.data.metrics import measure
-from lightgntk_core.data.splits import non_links, pose
+from lightgntk_core.data.splits import pose
 from tests.helpers import LEVELS, pair_set, task_at
 
 BLOCKS = catalogue.find("blocks-300")
@@ -40,8 +40,8 @@ def test_no_labelled_pair_carries_messages_or_is_in_two_splits():
 
 
 def test_a_complete_graph_has_no_edge_level():
-    with pytest.raises(UserError, match="too few edges or non-edges"):
-        non_links(torch.combinations(torch.arange(5)), 5, 1, torch.Generator())
+    with pytest.raises(UserError, match="only 0 unlinked pairs"):
+        non_links.uniform(torch.combinations(torch.arange(5)), 5, 1, torch.Generator())
 
 
 @pytest.mark.parametrize("level", LEVELS)

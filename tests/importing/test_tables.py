@@ -221,7 +221,9 @@ def test_a_bare_edge_list_is_a_link_task(tmp_path, head, line, name):
 
 
 def test_pairs_labelled_as_unlinked_are_no_edges():
-    edges = pd.DataFrame({"source": range(60), "target": range(1, 61), "label": [1, 1, 0] * 20})
+    edges = pd.DataFrame(
+        {"source": range(60), "target": range(1, 61), "label": [1] * 40 + [0] * 20}
+    )
     assert "Left out 20 pairs" in notes(lg.load(edges))
 
 
