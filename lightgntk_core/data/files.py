@@ -3,7 +3,6 @@
 import hashlib
 import os
 import pickle
-import shutil
 import time
 import zipfile
 import zlib
@@ -12,11 +11,9 @@ from functools import lru_cache
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from filelock import FileLock
-
-from lightgntk_core.data import disk, imported
+from lightgntk_core.data import downloading, imported
 from lightgntk_core.data.catalogue import Entry
 from lightgntk_core.errors import UserError
 from lightgntk_core.home import data_roots
@@ -49,6 +46,16 @@ def opened(source: Path) -> Traversable:
 def available(entry: Entry) -> bool:
     """Whether the dataset opens with no download."""
     return not entry.urls or locate(entry) is not None
+
+
+def origin(entry: Entry) -> str:
+    """Where the dataset's content comes from, in words."""
+    if entry.imported:
+        return f"imported from {imported.record(entry.name).source}"
+    if not entry.urls:
+        return "generated" if entry.size else "built in"
+    source = locate(entry)
+    return f"the benchmark in {source}" if source else "a benchmark to download"
 
 
 def checksum(entry: Entry, progress: Progress = silent) -> str:
@@ -91,7 +98,7 @@ def read(entry: Entry) -> "Dataset":
     except DAMAGE as error:
         raise UserError(
             f"Could not read {entry.name} from {source}: {error}. "
-            "Restore its files, or remove it to download it again."
+            "Restore its files, or move it away to download it again."
         ) from error
 
 
@@ -102,82 +109,17 @@ def _source(entry: Entry, progress: Progress = silent) -> Path:
 
 
 def download(entry: Entry, progress: Progress = silent) -> Path:
-    """Fetch into a scratch folder, and keep the files only if they read as the dataset."""
-    root = data_roots()[-1]
-    (root / entry.folder).parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(root / ".lock"):
-        if found := locate(entry):
-            return found
-        scratch, staged = root / ".partial", root / ".partial" / "staged"
-        shutil.rmtree(scratch, ignore_errors=True)  # What a killed download left.
-        scratch.mkdir()
-        try:
-            for path, url in entry.urls.items():
-                _fetch(url, staged / path, scratch, progress)
-            _reader(entry)(staged, entry.name)
-            return staged.rename(root / entry.folder)
-        except DAMAGE as error:
-            raise UserError(_by_hand(entry, error)) from error
-        finally:
-            shutil.rmtree(scratch)
+    """The benchmark's folder. What is fetched is kept only if it reads as the dataset."""
+
+    def check(folder: Path) -> None:
+        _reader(entry)(folder, entry.name)
+
+    try:
+        with downloading.locked(entry, progress):
+            return locate(entry) or downloading.fetch(entry, check, progress)
+    except DAMAGE as error:
+        raise UserError(downloading.explain(entry, error)) from error
 
 
 def _reader(entry: Entry) -> Callable[..., "Dataset"]:
     return resolve_name(f"{__package__}.{entry.reader}")
-
-
-def _fetch(url: str, target: Path, scratch: Path, progress: Progress) -> None:
-    """Save a file as `target`, or the one folder inside a zip."""
-    import pooch
-
-    fetched = scratch / "fetched"
-    pooch.HTTPDownloader(_Bar(progress), 2**16, timeout=30)(url, str(fetched), None)
-    with fetched.open("rb") as file:
-        if file.read(256).lstrip().lower().startswith((b"<!doctype html", b"<html")):
-            raise ValueError("the reply is a web page")
-    if url.endswith(".zip"):
-        if not zipfile.is_zipfile(fetched):
-            raise ValueError("the reply is not a valid zip")
-        shutil.unpack_archive(fetched, scratch / "zip", "zip")
-        if not (folders := sorted((scratch / "zip").glob("[!_.]*/"))):
-            raise ValueError("the zip holds no folder")
-        fetched = folders[0]
-    target.parent.mkdir(parents=True, exist_ok=True)
-    fetched.rename(target)
-
-
-def _by_hand(entry: Entry, error: Exception) -> str:
-    from requests.exceptions import ChunkedEncodingError, RequestException
-
-    if disk.is_full(error):
-        return f"Could not download {entry.name}. {disk.explain(error)}"
-    cause = str(error)
-    if isinstance(error, ChunkedEncodingError):
-        cause = "the reply was cut short"
-    elif isinstance(error, RequestException):
-        reply = error.response
-        cause = "no connection" if reply is None else f"HTTP {reply.status_code}"
-    folder = data_roots()[0] / entry.folder
-    wanted = "; ".join(
-        f"the files inside {url} in {folder / path}"
-        if url.endswith(".zip")
-        else f"{url} at {folder / path}"
-        for path, url in entry.urls.items()
-    )
-    return f"Could not download {entry.name} ({cause}). Try again, or put {wanted}."
-
-
-class _Bar:
-    """Passes pooch's byte counts to a progress callback, which may cancel the download."""
-
-    def __init__(self, progress: Progress) -> None:
-        self.progress, self.total, self.done = progress, 0, 0
-
-    def update(self, count: int) -> None:
-        self.done += count
-        self.progress(min(self.done / self.total, 1) if self.total else 0)
-
-    def reset(self, *_: Any) -> None:
-        self.done = 0
-
-    close = reset

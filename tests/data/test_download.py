@@ -1,6 +1,8 @@
 import os
 import shutil
 import signal
+import socket
+import ssl
 import threading
 import zipfile
 from dataclasses import replace
@@ -11,20 +13,28 @@ from pathlib import Path
 import pytest
 
 import lightgntk_core as lg
-from lightgntk_core.data import catalogue, files
+from lightgntk_core.data import catalogue, downloading, files
+from lightgntk_core.errors import Cancelled
+from lightgntk_core.progress import silent
 from tests.data.test_readers import tu_files
 from tests.experiments.test_faults import forked, resource
 
 
 class Faulty(SimpleHTTPRequestHandler):
-    """A file named `fault` makes the next reply go wrong in the way that it says."""
+    """Each line of a file named `fault` makes one more reply go wrong in the way that it says."""
+
+    def do_CONNECT(self):
+        self.send_error(407)
 
     def do_GET(self):
         if not (fault := Path(self.directory, "fault")).exists():
             return super().do_GET()
-        how, body = fault.read_text(), Path(self.directory, "MUTAG.zip").read_bytes()
-        fault.unlink()
-        if how != "hang up":
+        how, *later = fault.read_text().splitlines()
+        body = Path(self.directory, "MUTAG.zip").read_bytes()
+        fault.write_text("\n".join(later)) if later else fault.unlink()
+        if how.isdecimal():
+            self.send_error(int(how))
+        elif how != "hang up":
             self.send_response(200)
             if how == "stop short":
                 self.send_header("Content-Length", str(len(body)))
@@ -38,14 +48,17 @@ def served(tmp_path, data, monkeypatch):
     (folder := tmp_path / "served").mkdir()
     server = HTTPServer(("127.0.0.1", 0), partial(Faulty, directory=folder))
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    url = f"http://127.0.0.1:{server.server_port}/MUTAG.zip"
-    monkeypatch.setattr(
-        catalogue, "ENTRIES", (replace(catalogue.find("MUTAG"), urls={"raw": url}),)
-    )
+    address(monkeypatch, f"http://127.0.0.1:{server.server_port}/MUTAG.zip")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(downloading, "PAUSES", (0, 0))
     yield folder
     server.shutdown()
     server.server_close()
+
+
+def address(monkeypatch, url):
+    entry = replace(catalogue.find("MUTAG"), urls={"raw": url})
+    monkeypatch.setattr(catalogue, "ENTRIES", (entry,))
 
 
 def publish(served):
@@ -89,7 +102,13 @@ def test_a_download_that_cannot_be_read_is_not_kept(served, home):
 
 @pytest.mark.parametrize(
     "fault, cause",
-    [("hang up", "no connection"), ("stop short", "cut short"), ("no length", "not a valid zip")],
+    [
+        ("hang up\n" * 3, "no connection: Remote end closed"),
+        ("stop short\n" * 3, "cut short"),
+        ("503\n" * 3, "HTTP 503"),
+        ("403", "HTTP 403"),
+        ("no length", "not a valid zip"),
+    ],
 )
 def test_a_broken_reply_leaves_nothing_and_the_next_try_works(served, home, fault, cause):
     publish(served)
@@ -99,13 +118,90 @@ def test_a_broken_reply_leaves_nothing_and_the_next_try_works(served, home, faul
     assert stored(home) == [] and lg.load("MUTAG").statistics()["graphs"] == 30
 
 
-def stored(home):
-    return [
-        path.name for path in home.glob("downloads/**/*") if path.is_file() and path.name != ".lock"
+@pytest.mark.parametrize("fault", ["hang up", "stop short", "503", "429"])
+def test_a_passing_fault_is_tried_again(served, fault):
+    publish(served)
+    (served / "fault").write_text(f"{fault}\n" * 2)
+    assert lg.load("MUTAG").statistics()["graphs"] == 30
+
+
+def test_a_proxy_that_refuses_is_named(served, monkeypatch):
+    port = catalogue.find("MUTAG").urls["raw"].split("/")[2].split(":")[1]
+    address(monkeypatch, f"https://localhost:{port}/MUTAG.zip")
+    monkeypatch.setenv("https_proxy", f"http://me:secret@127.0.0.1:{port}")
+    with pytest.raises(lg.UserError, match="the proxy failed: .*407.*HTTPS_PROXY") as caught:
+        lg.load("MUTAG")
+    assert "secret" not in str(caught.value)
+
+
+def test_an_untrusted_certificate_is_named_and_not_tried_again(served, monkeypatch):
+    def distrust(connection):
+        handshakes.append(error := ssl.SSLCertVerificationError(1, "certificate verify failed"))
+        error.verify_message = "self-signed certificate"
+        raise error
+
+    handshakes = []
+    address(monkeypatch, catalogue.find("MUTAG").urls["raw"].replace("http", "https"))
+    monkeypatch.setattr(ssl.SSLSocket, "do_handshake", distrust)
+    with pytest.raises(lg.UserError, match="not trusted: self-signed.*REQUESTS_CA_BUNDLE"):
+        lg.load("MUTAG")
+    assert len(handshakes) == 1
+
+
+def test_a_silent_server_is_named(served, monkeypatch):
+    monkeypatch.setattr(downloading, "TIMEOUT", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        address(monkeypatch, f"http://127.0.0.1:{mute.getsockname()[1]}/MUTAG.zip")
+        with pytest.raises(lg.UserError, match="the server was silent"):
+            lg.load("MUTAG")
+
+
+def cancel_at(call):
+    calls = iter(range(call - 1, -1, -1))
+
+    def progress(done):
+        if not next(calls):
+            raise Cancelled
+
+    return progress
+
+
+def test_a_download_waits_only_for_its_own_dataset_and_can_stop_waiting(served):
+    publish(served)
+    entry = catalogue.find("MUTAG")
+    with downloading.locked(entry, silent), pytest.raises(Cancelled):
+        files.download(entry, cancel_at(3))
+    with downloading.locked(catalogue.find("ENZYMES"), silent):
+        assert files.download(entry) == files.locate(entry)
+
+
+def test_the_pause_before_another_try_can_be_cancelled(served, home, monkeypatch):
+    publish(served)
+    (served / "fault").write_text("503")
+    monkeypatch.setattr(downloading, "PAUSES", (3600,))
+    with pytest.raises(Cancelled):
+        files.download(catalogue.find("MUTAG"), cancel_at(3))
+    assert stored(home) == []
+
+
+def test_the_users_own_files_among_the_downloads_are_left_alone(served, home):
+    own = [
+        home / "downloads" / name for name in (".partial/thesis.txt", ".lock", "TUDataset/a.txt")
     ]
+    for path in own:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("mine")
+    publish(served)
+    assert lg.load("MUTAG").statistics()["graphs"] == 30
+    assert [path.read_text() for path in own] == ["mine"] * 3
 
 
-@pytest.mark.parametrize("owner, step", [(files._Bar, "update"), (shutil, "copyfileobj")])
+def stored(home):
+    found = home.glob("downloads/**/*")
+    return [path.name for path in found if path.is_file() and path.suffix != ".lock"]
+
+
+@pytest.mark.parametrize("owner, step", [(downloading._Bar, "update"), (shutil, "copyfileobj")])
 def test_a_kill_while_fetching_or_unpacking_leaves_no_dataset(served, home, owner, step):
     def die_there():
         setattr(owner, step, lambda *_: os.kill(os.getpid(), signal.SIGKILL))

@@ -12,6 +12,7 @@ import ray
 from lightgntk_core.data import catalogue, files, imported
 from lightgntk_core.experiments.spec import OWN
 from lightgntk_core.home import home
+from lightgntk_core.progress import Progress, silent
 from lightgntk_core.storage import shelf
 
 Luggage = dict[str, tuple[str, ray.ObjectRef]]
@@ -19,7 +20,7 @@ Luggage = dict[str, tuple[str, ray.ObjectRef]]
 _storing = threading.Lock()
 
 
-def pack(spec: dict[str, Any]) -> Luggage:
+def pack(spec: dict[str, Any], progress: Progress = silent) -> Luggage:
     entry = catalogue.find(spec["dataset"])
     own = [shelf.find(kind, spec[kind]) for kind in OWN if spec.get(kind)]
     if entry.imported:  # The user's other columns stay here.
@@ -27,7 +28,7 @@ def pack(spec: dict[str, Any]) -> Luggage:
         own += [imported.root() / entry.name / part for part in parts]
     paths = {path.relative_to(home()): path for path in own}
     if entry.urls:
-        source = files.locate(entry) or files.download(entry)
+        source = files.locate(entry) or files.download(entry, progress)
         place = Path("downloads", entry.folder).parent
         paths |= {place / path.relative_to(source.parent): path for path in _raw(source)}
     with _storing:

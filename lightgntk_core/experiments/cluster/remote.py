@@ -57,7 +57,13 @@ def _attempt(run: Run, closed: threading.Event) -> None:
 def _news(run: Run, closed: threading.Event) -> Generator[node.News, None, None]:
     spec = run.record["spec"]
     demand = Demand.of(spec["device"])
-    stream = _task(demand).remote(node.RELEASE, run.kind, run.id, run.record, pack(spec), threads())
+
+    def downloading(done: float, /, **point: float) -> None:
+        if run.cancelled:
+            raise Cancelled
+
+    inputs = pack(spec, downloading)
+    stream = _task(demand).remote(node.RELEASE, run.kind, run.id, run.record, inputs, threads())
     try:
         while not closed.is_set():
             if run.cancelled:
