@@ -25,7 +25,7 @@ def choices() -> dict[str, Any]:
         "Dataset", names, names.index(EXAMPLE), accept_new_options=True, on_change=_forget_order,
         **_bound("dataset", "Any dataset with at least four classes. Or type a TU name."),
     )  # fmt: skip
-    entry = catalogue.find(name or EXAMPLE)
+    entry = catalogue.choose(name or EXAMPLE)
     offered = [method for method in methods_at(entry.levels[0]) if method != "whole"]
     about = controls.describe(METHODS, offered)
     chosen: dict[str, Any] = {"dataset": entry.name}

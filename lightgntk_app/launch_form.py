@@ -38,7 +38,7 @@ def dataset() -> catalogue.Entry:
             "dataset", "Or type any TU name, or a generated set with its size, such as motifs-5000."
         ),
     )
-    return catalogue.find(name or catalogue.ENTRIES[0].name)
+    return catalogue.choose(name or catalogue.ENTRIES[0].name)
 
 
 def experiment(entry: catalogue.Entry) -> dict[str, Any]:

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 from lightgntk_core.data import imported
-from lightgntk_core.data.tu_names import TU_NAMES
+from lightgntk_core.data.tu_names import REFUSED, TU_NAMES
 from lightgntk_core.errors import UserError
 from lightgntk_core.home import data_roots
 
 GRAPH, NODE, EDGE = ("graph",), ("node", "edge"), ("edge",)
 GENERATED_SIZES = range(100, 1_000_001)
+BY_NAME = "name:"
+"""Before a word, says that it is a dataset's name even if it is also a path."""
 
 
 @dataclass(frozen=True)
@@ -119,8 +121,18 @@ def entries() -> list[Entry]:
     return [*own, *ENTRIES]
 
 
+def choose(name: str) -> Entry:
+    """The entry for new work. `find` also gives the refused sets, which stored runs may name."""
+    entry = find(name)
+    for refused, reason in REFUSED.items():
+        if entry.name.lower() == refused.lower():
+            raise UserError(f"{refused} cannot be used: {reason}.")
+    return entry
+
+
 def find(name: str) -> Entry:
     """The entry for a name in any letter case. `motifs-5000` sets a generated set's size."""
+    name = name.removeprefix(BY_NAME)
     key, own = name.strip().lower(), {each.lower(): each for each in imported.names()}
     if key in own:
         return _imported(own[key])
@@ -138,7 +150,7 @@ def find(name: str) -> Entry:
             f"Unknown dataset {name!r}. Import a file first: on the Data page, with "
             "`lightgntk run --dataset PATH` or with `load(path)`. Then use the name that it gets."
         )
-    names = own | {each: entry.name for each, entry in known.items()}
+    names = own | {each: entry.name for each, entry in known.items() if entry.name not in REFUSED}
     close = [names[match] for match in get_close_matches(key, names, n=1)]
     hint = f"Did you mean {close[0]}? " if close else ""
     raise UserError(f"Unknown dataset {name!r}. {hint}`lightgntk datasets` lists the names.")
@@ -150,6 +162,11 @@ def reserved(name: str) -> bool:
     return key in _benchmarks() or bool(_generated(key))
 
 
+def is_name(word: str) -> bool:
+    """Whether this is the name of any dataset, the imported ones included."""
+    return reserved(word) or word.strip().lower() in map(str.lower, imported.names())
+
+
 def looks_like_path(name: str) -> bool:
     return any(mark in name for mark in "./\\")
 
@@ -157,7 +174,8 @@ def looks_like_path(name: str) -> bool:
 def _benchmarks() -> dict[str, Entry]:
     paths = (path for root in data_roots() for path in root.glob("TUDataset/*"))
     local = [p.name.removesuffix(".zip") for p in paths if p.suffix == ".zip" or any(p.glob("*"))]
-    return {entry.name.lower(): entry for entry in (*map(_tu, [*TU_NAMES, *local]), *ENTRIES)}
+    collection = map(_tu, [*TU_NAMES, *REFUSED, *local])
+    return {entry.name.lower(): entry for entry in (*collection, *ENTRIES)}
 
 
 def _generated(key: str) -> str | None:

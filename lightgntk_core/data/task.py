@@ -70,7 +70,8 @@ class Dataset:
 class Task:
     """A dataset at one level, with its splits and metric.
 
-    At edge level `graph` is the message graph: it holds no candidate, validation or test edge.
+    At edge level `graph` is the message graph: it holds no candidate, validation or test edge,
+    unless a published split by time holds out a new link between nodes that were linked before.
     In an inductive task no edge joins two splits.
     """
 

@@ -6,19 +6,32 @@ _CONTACTS = "dblp facebook highschool infectious mit tumblr"
 _OTHERS = """
 AIDS BZR BZR_MD COX2 COX2_MD DHFR DHFR_MD ER_MD FRANKENSTEIN Mutagenicity MUTAG NCI1 NCI109
 PTC_FM PTC_FR PTC_MM PTC_MR DD ENZYMES KKI OHSU Peking_1 PROTEINS PROTEINS_full COIL-DEL COIL-RAG
-Cuneiform Fingerprint FIRSTMM_DB Letter-high Letter-low Letter-med MSRC_9 MSRC_21 MSRC_21C COLLAB
+Cuneiform FIRSTMM_DB Letter-high Letter-low Letter-med MSRC_9 MSRC_21 MSRC_21C COLLAB
 DBLP_v1 deezer_ego_nets github_stargazers IMDB-BINARY IMDB-MULTI REDDIT-BINARY REDDIT-MULTI-5K
-REDDIT-MULTI-12K reddit_threads twitch_egos TWITTER-Real-Graph-Partial COLORS-3 SYNTHETIC
-SYNTHETICnew Synthie TRIANGLES
+REDDIT-MULTI-12K reddit_threads twitch_egos TWITTER-Real-Graph-Partial SYNTHETIC SYNTHETICnew
+Synthie
 """
 
 TU_NAMES = (
     *_OTHERS.split(),
     *(screen + hydrogens for screen in _SCREENS.split() for hydrogens in ("", "H")),
-    *(f"{source}_ct{task}" for source in _CONTACTS.split() for task in (1, 2)),
     *(
         f"Tox21_{a}_{part}"
         for a in _ASSAYS.split()
         for part in ("training", "testing", "evaluation")
     ),
 )
+
+LEAKING = ("COLORS-3", "TRIANGLES")
+LEAK = (
+    "the first column of its node attributes gives away the answer. "
+    "Import a copy without that column, under other file names"
+)
+_TEMPORAL = "its node labels change over time, which LightGNTK cannot read. Choose another dataset"
+
+REFUSED = {
+    **dict.fromkeys(LEAKING, LEAK),
+    "Fingerprint": "its files disagree on which graphs it holds. Choose another dataset",
+    **{f"{source}_ct{task}": _TEMPORAL for source in _CONTACTS.split() for task in (1, 2)},
+}
+"""The sets that would be read wrongly, each with the cause and the remedy."""

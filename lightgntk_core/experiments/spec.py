@@ -207,7 +207,7 @@ def _settled(given: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in given.items() if value is not None}
     for name in given:
         known("option", name, list(Spec.model_fields))
-    entry = catalogue.find(str(given.get("dataset", "")))
+    entry = catalogue.choose(str(given.get("dataset", "")))
     level = entry.level(given.get("level"))
     method = known("method", given.get("method", DEFAULTS["method"]), list(METHODS))
     if method not in methods_at(level):

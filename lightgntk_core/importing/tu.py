@@ -1,10 +1,12 @@
 """Read files in the layout of the TU collection."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from lightgntk_core.data.tu_names import LEAK, LEAKING
 from lightgntk_core.errors import UserError
 from lightgntk_core.importing.arrays import expect
 from lightgntk_core.importing.source import Source
@@ -46,6 +48,8 @@ def read(name: str, files: dict[str, tuple[str, bytes]], notes: tuple[str, ...] 
         unread = "The node attributes were not read, as there are node labels."
         notes += (unread,) * ("node_attributes" in files)
     elif "node_attributes" in files:
+        if (stem := Path(files["node_attributes"][0]).name.split("_node_")[0]) in LEAKING:
+            raise UserError(f"{stem} cannot be used: {LEAK}.")
         x = per_node("node_attributes", np.float32)
     edges = dict(zip(("source", "target"), numbers("A").T, strict=False))
     return Source(

@@ -70,6 +70,7 @@ def test_collab_layout(data):
     for part, step in (("valid", 11), ("test", 13)):
         pairs = [np.array([(u, u + gap) for u in range(20)]) for gap in (step, step + 9)]
         held[part] = dict(zip(("edge", "edge_neg"), pairs, strict=True))
+        held[part]["edge"][0] = EDGES[len(part)]  # And some do so again in a held-out year.
         torch.save(held[part], folder / f"{part}.pt")
     task = lg.load("ogbl-collab")
     assert (task.level, task.metric) == ("edge", "hits@50")
@@ -79,6 +80,46 @@ def test_collab_layout(data):
         pair_set(task.graph.edges),
     )
     assert candidates | messages == pair_set(EDGES) and not candidates & messages
+    for split, part in ((task.valid, "valid"), (task.test, "test")):
+        links = split.anchors[split.y == 1]
+        assert links.tolist() == held[part]["edge"].tolist()
+        assert pair_set(links) & (candidates | messages) == pair_set(held[part]["edge"][:1])
+
+
+@pytest.mark.parametrize(
+    "name, cause",
+    [
+        ("TRIANGLES", "gives away the answer"),
+        ("COLORS-3", "gives away the answer"),
+        ("mit_ct2", "change over time"),
+        ("Fingerprint", "disagree"),
+    ],
+)
+def test_a_tu_set_that_would_be_read_wrongly_is_refused_even_on_disk(data, name, cause):
+    for _ in ("to download", "on disk"):
+        for start in (lg.load, lg.load_tasks, lambda dataset: lg.Spec(dataset=dataset)):
+            with pytest.raises(lg.UserError, match=f"{name} cannot be used.*{cause}"):
+                start(name.lower())
+        tu_files(data / "TUDataset" / name / "raw", name)
+    with pytest.raises(lg.UserError, match="Unknown dataset") as caught:
+        lg.load(f"{name.lower()}x")
+    assert f"mean {name}" not in str(caught.value)
+
+
+def test_attributes_that_hold_the_answer_are_not_imported_either(tmp_path):
+    tu_files(tmp_path / "copy", "TRIANGLES", node_attributes=np.ones((90, 1)))
+    with pytest.raises(lg.UserError, match="gives away the answer"):
+        lg.load(tmp_path / "copy")
+    (tmp_path / "copy/TRIANGLES_node_attributes.txt").unlink()
+    assert lg.load(tmp_path / "copy").statistics()["graphs"] == 30
+
+
+def test_a_stored_run_on_a_set_that_is_now_refused_still_opens(data, monkeypatch):
+    tu_files(data / "TUDataset/TRIANGLES/raw", "TRIANGLES")
+    with monkeypatch.context() as released:
+        released.setattr(catalogue, "REFUSED", {})
+        result = lg.run(lg.Spec(dataset="TRIANGLES", method="whole", pretrain_steps=1))
+    assert len(distilled_set(Run.find(result.run))) == result.size
 
 
 def test_flickr_layout_is_inductive(data):
