@@ -111,6 +111,8 @@ def _measured(result: ContinualResult) -> None:
         st.table(pd.DataFrame(table, columns=HEADER), border="horizontal", hide_index=True)
         terms = (f"**{term}** {text}" for term, text in _TERMS.items() if term in (*HEADER, *rows))
         st.caption("; ".join(terms) + ".")
+    if result.source:
+        st.caption(f"Data: {plain(result.source)}")
     for note in result.notes:
         st.caption(plain(note))
 

@@ -54,10 +54,16 @@ def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
     out.print(table)
 
 
+def print_source(source: str | None) -> None:
+    if source:
+        out.print(f"Data: {source}", soft_wrap=True)
+
+
 def print_result(result: Result) -> None:
     spec = result.spec
     seeds = counted(spec.seeds, "seed")
     out.print(f"{spec.dataset}, {spec.level} level, {result.size} items, {seeds}", style="bold")
+    print_source(result.source)
     rows = {spec.label: result.scores, **result.references}
     header = ["method", f"test {result.metric} ({spec.evaluator})"]
     print_table(header, ([name, score_text(scores)] for name, scores in rows.items()))

@@ -56,6 +56,8 @@ with side:
     st.markdown("**Reproduce**")
     st.code(spec.command(), "shell", wrap_lines=True)
     if state == "done":
+        if result.source:
+            st.caption(f"Data: {plain(result.source)}")
         st.markdown("**Each seed**")
         table = [
             {"seed": s.seed, "test": s.score, "validation": s.validation, **s.details}

@@ -33,6 +33,7 @@ def _print(result: ContinualResult) -> None:
     spec, numbers = result.spec, [str(index + 1) for index in range(len(result.tasks))]
     seeds = counted(spec.seeds, "seed")
     terminal.out.print(f"{spec.dataset}, {spec.label}, {spec.budget}, {seeds}", style="bold")
+    terminal.print_source(result.source)
     rows = zip(numbers, result.tasks, result.matrix, strict=True)
     terminal.print_table(
         ["After task", "New classes", *(f"On {number}" for number in numbers)],

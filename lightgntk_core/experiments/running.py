@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from lightgntk_core.data import catalogue
+from lightgntk_core.data import catalogue, files
 from lightgntk_core.errors import Cancelled
 from lightgntk_core.evaluation.prototype import adamic_adar
 from lightgntk_core.evaluation.trial import Evaluation
@@ -46,14 +46,15 @@ def _compute(run: Run, spec: Spec, listener: Listener | None) -> Result:
             seeds.append(_one_seed(run, Pipeline(task, spec, seed, watcher), seconds))
             metric = task.metric
             del task  # Before the next seed loads its own.
+    entry = catalogue.find(spec.dataset)
     versions = {
-        **basis(catalogue.find(spec.dataset)),
+        **basis(entry),
         "torch": torch.__version__,
         "python": platform.python_version(),
     }
     return Result.model_construct(
         run=run.id, spec=spec, metric=metric, seeds=seeds,
-        device=str(device), peak_memory=peak.bytes, versions=versions,
+        device=str(device), peak_memory=peak.bytes, versions=versions, source=files.origin(entry),
     )  # fmt: skip
 
 

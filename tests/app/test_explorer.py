@@ -62,6 +62,18 @@ def test_every_tab_draws_selected_and_synthetic_sets(level, method, read_only):
         assert opened("spectrum", graph="blocks" if level == "node" else "motifs", tab=tab).latex
 
 
+def test_results_say_where_the_data_came_from(read_only):
+    app = opened("results", run=quick("motifs-100", method="random").run)
+    assert "Data: generated" in [caption.value for caption in app.caption]
+
+
+def test_a_refused_dataset_is_explained_on_launch(read_only):
+    app = AppTest.from_file(services.ROOT / "app.py", default_timeout=120)
+    app.query_params["dataset"] = "TRIANGLES"
+    app.switch_page("pages/launch.py").run()
+    assert not app.exception and "gives away the answer" in app.error[0].value
+
+
 def test_each_empty_page_offers_a_button(read_only):
     for name in ("results", "kernel", "coreset", "runs"):
         assert [button.label for button in opened(name).button] == ["Run the example"]

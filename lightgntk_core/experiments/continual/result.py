@@ -98,6 +98,7 @@ class ContinualResult(BaseModel):
     notes: list[str]
     device: str
     versions: dict[str, str]
+    source: str | None = None
 
     @staticmethod
     def of(run: Run) -> ContinualResult:
@@ -132,6 +133,7 @@ class ContinualResult(BaseModel):
         own = rows.pop(self.spec.method)
         return {
             "run": self.run,
+            "source": self.source,
             **own,
             "tasks": self.tasks,
             "references": rows,

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from lightgntk_core.data import catalogue
+from lightgntk_core.data import catalogue, files
 from lightgntk_core.data.task import Task
 from lightgntk_core.experiments import devices
 from lightgntk_core.experiments.continual import courses, stored
@@ -42,10 +42,13 @@ def execute(run: Run, listener: Listener | None = None) -> ContinualResult:
     """Compute a queued run. Its folder holds the result so far as it goes."""
     with run.executing(), explained():
         spec = ContinualSpec(**run.record["spec"])
+        entry = catalogue.find(spec.dataset)
+        if not files.available(entry):
+            files.download(entry, partial(Reporter(run, 0, listener), "load"))
         result = ContinualResult.model_construct(
             run=run.id, spec=spec, tasks=[], rows={}, data=[], notes=[],
             device=str(devices.resolve(spec.device)),
-            versions={**basis(catalogue.find(spec.dataset)), "torch": torch.__version__},
+            versions={**basis(entry), "torch": torch.__version__}, source=files.origin(entry),
         )  # fmt: skip
         for index in range(spec.seeds):
             watcher = Reporter(run, index, listener)

@@ -15,6 +15,7 @@ from lightgntk_core.experiments.bringing import shelve
 from lightgntk_core.experiments.result import MEASURES
 from lightgntk_core.experiments.spec import DEFAULTS, OWN, Spec, known, value_type
 from lightgntk_core.experiments.sweeps.layout import Layout
+from lightgntk_core.importing.name_or_path import is_path
 from lightgntk_core.importing.resolving import resolve
 from lightgntk_core.methods.registry import METHODS
 
@@ -77,11 +78,14 @@ def _resolved(grid: dict[str, Any], folder: Path) -> dict[str, Any]:
 
     def located(given: Any) -> Any:
         path = folder / os.path.expandvars(os.path.expanduser(str(given)))
-        return path if path.exists() and not catalogue.reserved(str(given)) else str(given)
+        return path if path.exists() else str(given)
 
     def name(given: Any) -> str:
         mapping = dict(given) if isinstance(given, dict) else {"path": given}
-        return resolve(located(mapping.pop("path", None)), **mapping)
+        word = str(mapping.pop("path", None))
+        if catalogue.is_name(word) and not is_path(word, folder, has_options=bool(mapping)):
+            return resolve(catalogue.BY_NAME + word, **mapping)
+        return resolve(located(word), **mapping)
 
     if not grid.get("dataset"):
         raise UserError('A grid has no dataset. Add a line such as dataset = "digits".')
