@@ -8,8 +8,9 @@ from lightgntk_core.data import records
 from lightgntk_core.data.schema import SCALED, FeatureSchema
 from lightgntk_core.data.tree import Record
 from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.storage.atomic import write_atomically
 from lightgntk_core.storage.codec import decode, encode
-from lightgntk_core.storage.runs import read_packed, write_atomically
+from lightgntk_core.storage.runs import read_packed
 
 MOST_COMPRESSED = 2**24
 """A larger set is mostly features, which deflate slowly and hardly shrink."""

@@ -11,7 +11,9 @@ from torch_geometric.nn import GCN, global_add_pool
 import lightgntk_core as lg
 from lightgntk_core.cli import main
 from lightgntk_core.data import imported
+from lightgntk_core.data.metrics import measure
 from lightgntk_core.data.smiles import smiles_of
+from lightgntk_core.experiments import prediction
 from lightgntk_core.experiments.pipeline import Pipeline
 from lightgntk_core.experiments.stored import weights_of
 from lightgntk_core.inspection.subject import Subject
@@ -146,8 +148,12 @@ def test_predict_and_the_exported_weights_reproduce_the_run(tmp_path, capsys):
     assert command("predict", result.run, file(tmp_path, table, "new.csv")) == 0
     scored = pd.read_csv(io.StringIO(capsys.readouterr().out))
     assert scored["id"].tolist() == ["'" + name for name in [*table["id"][1:], "=0+1"]]
-    right = scored["prediction"][:-1] == [task.classes[label] for label in task.test.y]
-    assert 100 * right.mean() == pytest.approx(result.mean) and scored["skipped"].count() == 1
+    ranking = 100 * roc_auc_score(task.test.y, scored["p(active)"][:-1])
+    model = weights_of(Run.find(result.run))
+    logits = prediction._logits(model, task.graph, task.test)
+    assert measure("accuracy", logits, task.test.y) == pytest.approx(result.mean)
+    assert measure("roc-auc", logits, task.test.y) == pytest.approx(ranking, abs=0.1)
+    assert scored["skipped"].count() == 1
 
     assert command("export", result.run, "--out", tmp_path / "m.safetensors") == 0
     saved = Weights.parse((tmp_path / "m.safetensors").read_bytes(), "m")
