@@ -146,7 +146,7 @@ def delete(name: str) -> None:
     folder = root() / find(name)
     for file in (RECORD, TENSORS, ROWS, REMARKS):
         (folder / file).unlink(missing_ok=True)
-    ownership.remove(folder / RECEIPTS, r"[0-9a-f]{32}-[0-9a-f]{32}")
+    ownership.remove(folder / RECEIPTS, r"([0-9a-f]{32}|at)-[0-9a-f]{32}")
 
 
 def damaged(folder: Path) -> UserError:

@@ -57,7 +57,9 @@ def unpack(folder: Path) -> Dataset:
     else:
         x = _unpacked("x", tensors, facts["width"])
     record = imported.Record.read(folder)
-    scaling = tuple((int(at), *pair) for at, pair in record.encoder["scaling"].items())
+    scaling = tuple(
+        (int(at), shift, scale) for at, (shift, scale) in record.encoder["scaling"].items()
+    )
     encoding = facts["encoding"].partition(SCALED)[0]
     schema = FeatureSchema(encoding, tuple(record.columns), categories, scaling)
     outliers = _unpacked("outliers", tensors, facts["width"]) if "outliers.ptr" in tensors else None

@@ -52,7 +52,7 @@ class Encoder(BaseModel):
     categories: tuple[int, ...] = ()
     fill: dict[int, float] = {}
     scaling: dict[int, tuple[float, float]] = {}
-    fences: dict[int, tuple[float, float]] = Field({}, exclude_if=lambda fences: not fences)
+    fences: dict[int, tuple[float, float]] = Field(default={}, exclude_if=lambda fences: not fences)
 
     @staticmethod
     def of_atoms() -> Encoder:

@@ -82,7 +82,7 @@ def identical(graph: Graph, hashes: Tensor) -> tuple[Tensor, int]:
 def _shapes(graph: Graph) -> Iterator[tuple[_Shape, np.ndarray]]:
     """Each graph, with the Weisfeiler-Leman colours of its nodes."""
     colours = node_keys(graph, rounds=6).numpy().view(np.uint64)
-    x = graph.raw_features() if graph.categories else graph.x
+    x = graph.raw_features() if graph.schema.categories else graph.x
     links = graph.adjacency
     rows, columns, ptr = links.rows.numpy(), links.columns.numpy(), links.ptr.numpy()
     bounds = graph.ptr.tolist()

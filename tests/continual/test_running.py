@@ -21,8 +21,9 @@ from lightgntk_core.experiments.continual.memory import FORMAT
 from lightgntk_core.experiments.continual.result import KIND, Course, Row, memory_path
 from lightgntk_core.experiments.continual.spec import ADDED
 from lightgntk_core.experiments.continual.stored import final_memory
-from lightgntk_core.storage.export import restore, to_npz
+from lightgntk_core.storage.export import to_npz
 from lightgntk_core.storage.runs import Run
+from lightgntk_core.storage.sets import restore
 from tests.helpers import assert_close
 
 ROOT = Path(__file__).parents[2]

@@ -81,7 +81,7 @@ def test_graphml_keeps_distinct_ids_and_classes_distinct(picks):
 def test_graphml_keeps_a_return_in_a_label():
     given = network()
     given["nodes"]["label"] = ["a\rb", "a\nb"] * 30
-    picks = lg.distill(lg.load(given), "random", per_class=1)
+    picks = lg.distill(lg.load(given, ignore="colour"), "random", per_class=1)
     graph = nx.read_graphml(io.BytesIO(FORMATS[".graphml"].write(picks)))
     assert set(nx.get_node_attributes(graph, "label").values()) == {"a\rb", "a\nb"}
 
