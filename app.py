@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from lightgntk_app.access import refuse_if_exposed
-from lightgntk_app.frames import kindly
-from lightgntk_app.services import page
-from lightgntk_core.data import files
+from lightgntk_app.server.access import refuse_if_exposed
+from lightgntk_app.server.services import page
+from lightgntk_app.shared.frames import kindly
+from lightgntk_core.datasets import files
 
 NAMES = "launch", "results", "spectrum", "kernel", "coreset", "compare", "runs", "continual", "data"
 files.may_download = False

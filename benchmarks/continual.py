@@ -10,14 +10,14 @@ from torch import Tensor
 
 import lightgntk_core as lg
 from benchmarks.common import print_row
-from lightgntk_core.data.metrics import measure
-from lightgntk_core.evaluation.gnn import gcn
-from lightgntk_core.evaluation.trial import Evaluation, Trial
-from lightgntk_core.experiments import devices
-from lightgntk_core.experiments.continual.result import HEADER
-from lightgntk_core.experiments.continual.stream import Stream
-from lightgntk_core.experiments.result import score_text
-from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.evaluators.node_gnns import Gcn
+from lightgntk_core.evaluators.trial import Evaluation, Trial
+from lightgntk_core.execution import devices
+from lightgntk_core.methods.distilled import Synthetic
+from lightgntk_core.studies.continual.result import HEADER
+from lightgntk_core.studies.continual.stream import Stream
+from lightgntk_core.tasks.metrics import metric_named
+from lightgntk_core.workspace.result import score_text
 
 DATASETS, BUDGETS = ("CS", "Photo", "Cora"), (2, 10)
 
@@ -29,17 +29,18 @@ def joint_gcn(spec: lg.ContinualSpec, seed: int) -> float:
 
     def ap(logits: Tensor, y: Tensor) -> float:
         tasks = (arrival[y] == index for index in arrival.unique())
-        return fmean(measure("accuracy", logits[rows], y[rows]) for rows in tasks)
+        return fmean(metric_named("accuracy")(logits[rows], y[rows]) for rows in tasks)
 
     class ByTask(Trial):
-        def validate(self, logits: Tensor) -> float:
-            return ap(logits, task.valid.y)
+        def validate(self, outputs: Tensor) -> float:
+            return ap(outputs, task.valid.y)
 
-        def conclude(self, name: str, logits: Tensor, validation: float, **_: float) -> Evaluation:
-            return Evaluation(name, "ap", ap(logits, task.test.y), validation)
+        def conclude(self, outputs: Tensor, validation: float, **_: float) -> Evaluation:
+            return Evaluation("gcn", "ap", ap(outputs, task.test.y), validation)
 
-    everything = Distilled(task.train.y, task.graph, task.train.anchors)
-    return gcn(ByTask(task, everything, generator=torch.Generator().manual_seed(seed))).score
+    everything = Synthetic(y=task.train.y, graph=task.graph, anchors=task.train.anchors)
+    trial = ByTask("gcn", task, everything, torch.Generator().manual_seed(seed))
+    return Gcn().evaluate(trial).score
 
 
 def main(
@@ -56,7 +57,8 @@ def main(
             spec = lg.ContinualSpec(
                 dataset=name, method=method, per_class=budget, seeds=seeds, device=device
             )
-            start, rows = time.perf_counter(), lg.run_continual(spec).rows
+            start, result = time.perf_counter(), lg.run_continual(spec)
+            spec, rows = result.spec, result.rows
             seconds = (time.perf_counter() - start) / seeds
             for label, row in rows.items():
                 print_row([name, budget, label, *row.cells()])

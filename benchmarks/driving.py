@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
-from lightgntk_app import services
+from lightgntk_app.server import services
 
 COMMAND = sys.executable, "-c", "from lightgntk_core.cli import main; main()"
 CHROMIUM = next(

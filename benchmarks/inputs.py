@@ -8,16 +8,17 @@ import torch
 from torch_geometric.data import Data
 
 import lightgntk_core as lg
-from lightgntk_core.data import catalogue, files, generated, imported
-from lightgntk_core.data.task import Dataset
-from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.datasets import files, generated
+from lightgntk_core.methods.distilled import Synthetic
+from lightgntk_core.tasks.dataset import Dataset
+from lightgntk_core.workspace import imported, library
 
 IONS = "Li+", "Na+", "K+", "Rb+", "Cs+", "Ag+", "F-", "Cl-", "Br-", "I-"
 
 
 def _molecules(copies: int) -> pd.DataFrame:
     """ogbg-molhiv. Each copy of a molecule is another salt, so that none is a duplicate."""
-    entry = catalogue.find("ogbg-molhiv")
+    entry = library.find("ogbg-molhiv")
     folder = files.opened(files.locate(entry) or files.download(entry))
     with (folder / "mapping" / "mol.csv.gz").open("rb") as file:
         table = pd.read_csv(file, compression="gzip").rename(columns={"HIV_active": "label"})
@@ -35,7 +36,7 @@ def _giant() -> list[Data]:
     assert small.y is not None
     x = torch.eye(small.graph.x.shape[1])[torch.arange(large.nodes) % 8]
     giant = Data(x, large.edges.T, y=small.y[:1])
-    return [giant, *Distilled(small.y, small.graph).to_pyg()]
+    return [giant, *Synthetic(y=small.y, graph=small.graph).to_pyg()]
 
 
 EXTREME: dict[str, Callable[[], Any]] = {

@@ -14,9 +14,9 @@ from playwright import sync_api
 import lightgntk_core as lg
 from benchmarks.common import timed
 from benchmarks.driving import COMMAND, browsing, launch, serving
-from lightgntk_app.launch_form import form_of
+from lightgntk_app.launch.launch_form import form_of
 from lightgntk_core.home import home
-from lightgntk_core.storage.runs import Run
+from lightgntk_core.workspace.runs import Run
 
 Timings = Generator[tuple[str, float], None, None]
 """Each run's id and its seconds. One that takes more than `cap` raises one of `TIMEOUTS`."""

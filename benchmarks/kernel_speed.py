@@ -12,22 +12,22 @@ from torch import Tensor
 import lightgntk_core as lg
 from benchmarks import per_sample
 from benchmarks.common import GRAPH_SETS, print_row, timed
-from lightgntk_core.experiments.pipeline import Pipeline
+from lightgntk_core.encoders.gin import Gin
+from lightgntk_core.execution.pipelines import pipeline_for
 from lightgntk_core.kernels.embedding import Sampling, embed
 from lightgntk_core.kernels.gradient import jacobians, lowest_similarity
-from lightgntk_core.methods.distilled import Distilled
-from lightgntk_core.models.backbone import Backbone
+from lightgntk_core.methods.distilled import Synthetic
 
 P = 0.1
 
 
 def measure(name: str, device: str) -> list[float]:
     """Seconds for the exact baseline and ours, then the sampled baseline, ours cold and cached."""
-    pipeline = Pipeline(lg.load(name), lg.Spec(dataset=name, device=device), seed=0)
-    task, backbone = pipeline.task.visible, pipeline.backbone
-    assert isinstance(backbone, Backbone)
+    pipeline = pipeline_for(lg.load(name), lg.Spec(dataset=name, level="graph", device=device), 0)
+    task, backbone = pipeline.task.visible, pipeline.encoder
+    assert isinstance(backbone, Gin)
     one_hot = replace(task.graph, schema=task.graph.schema.without_codes())
-    graphs = Distilled(torch.cat([task.train.y, task.valid.y]), one_hot).to_pyg()
+    graphs = Synthetic(y=torch.cat([task.train.y, task.valid.y]), graph=one_hot).to_pyg()
     graphs = [graph.to(task.device) for graph in graphs]
     baseline = partial(per_sample.scores, backbone, graphs, len(task.train))
 

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch_geometric.nn import GINConv
 from torch_geometric.utils import to_dense_adj
 
-from lightgntk_core.models.backbone import Backbone, signed_log
+from lightgntk_core.encoders.gin import Gin, signed_log
 
 
-def scores(backbone: Backbone, graphs: list[Any], train: int, p: float | None = None) -> Tensor:
+def scores(backbone: Gin, graphs: list[Any], train: int, p: float | None = None) -> Tensor:
     """Each of the first `train` graphs' lowest kernel value against the remaining ones."""
     convs: Any = [GINConv(nn.Identity()).to(backbone.mean.device) for _ in backbone.layers]
     layers: Any = deepcopy(backbone.layers).requires_grad_(False)

@@ -13,7 +13,7 @@ from playwright.sync_api import Page
 import lightgntk_core as lg
 from benchmarks.common import print_row
 from benchmarks.driving import browsing, click_cell, click_point, launch, serving
-from lightgntk_core.storage.runs import Run
+from lightgntk_core.workspace.runs import Run
 
 REPEATS = 3
 WATCH = """() => {

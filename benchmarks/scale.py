@@ -11,9 +11,9 @@ from loky import ProcessPoolExecutor
 
 import lightgntk_core as lg
 from benchmarks.common import print_row, timed
-from lightgntk_core.data import catalogue, generated
-from lightgntk_core.data.splits import pose
-from lightgntk_core.experiments.devices import PeakMemory
+from lightgntk_core.datasets import generated
+from lightgntk_core.execution.devices import PeakMemory
+from lightgntk_core.tasks.splits import make_task
 
 SHAPES: dict[str, dict[str, Any]] = {
     "arxiv": {"size": 169_343, "classes": 40, "columns": 128, "degree": 13.8},
@@ -42,7 +42,7 @@ def measure(shape: str, options: dict[str, Any], device: str) -> tuple[float, in
     dataset = replace(make(**SHAPES[shape]), inductive=shape == "Flickr")
 
     def work() -> lg.Distilled:
-        task = pose(dataset, catalogue.find(make.__name__), level, 0)
+        task = make_task(dataset, make.__name__, level, 0)
         return lg.distill(task, device=device, **options)
 
     with TemporaryDirectory() as empty, PeakMemory(torch.device(device)) as peak:

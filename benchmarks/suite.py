@@ -13,12 +13,13 @@ import lightgntk_core as lg
 from benchmarks import inputs
 from benchmarks.common import print_row
 from benchmarks.interfaces import INTERFACES, TIMEOUTS, starting
-from lightgntk_core.experiments.footprint import estimate
-from lightgntk_core.experiments.spec import DEFAULTS
+from lightgntk_core.evaluators.registry import evaluators_for
+from lightgntk_core.execution.footprint import estimate
 from lightgntk_core.home import home
 from lightgntk_core.methods.budget import LARGEST_SYNTHETIC
-from lightgntk_core.methods.registry import evaluators_for, methods_at
-from lightgntk_core.storage.runs import Run
+from lightgntk_core.methods.registry import methods_at
+from lightgntk_core.pipeline.options import DEFAULTS
+from lightgntk_core.workspace.runs import Run
 
 REAL = "chembl", "Cora", "Cora:edge", "ogbg-molhiv", "ogbl-ddi"
 Names = Annotated[list[str] | None, typer.Option()]

@@ -24,41 +24,63 @@ if os.path.exists("/sys/kernel/mm/transparent_hugepage"):
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 if TYPE_CHECKING:
-    from lightgntk_core.api import distill, evaluate, load, pretrain, run
-    from lightgntk_core.data.task import Task
-    from lightgntk_core.errors import UserError
-    from lightgntk_core.evaluation.trial import Evaluation
-    from lightgntk_core.experiments.continual.api import load_tasks, run_continual
-    from lightgntk_core.experiments.continual.memory import Memory
-    from lightgntk_core.experiments.continual.result import ContinualResult
-    from lightgntk_core.experiments.continual.spec import ContinualSpec
-    from lightgntk_core.experiments.prediction import predict
-    from lightgntk_core.experiments.result import Result
-    from lightgntk_core.experiments.spec import Spec
-    from lightgntk_core.methods.distilled import Distilled
+    from lightgntk_core.api import distill as distill
+    from lightgntk_core.api import evaluate as evaluate
+    from lightgntk_core.api import load as load
+    from lightgntk_core.api import pretrain as pretrain
+    from lightgntk_core.api import run as run
+    from lightgntk_core.errors import UserError as UserError
+    from lightgntk_core.evaluators.base import Evaluator as Evaluator
+    from lightgntk_core.evaluators.trial import Evaluation as Evaluation
+    from lightgntk_core.evaluators.trial import Trial as Trial
+    from lightgntk_core.methods.base import Method as Method
+    from lightgntk_core.methods.base import Selector as Selector
+    from lightgntk_core.methods.distilled import Distilled as Distilled
+    from lightgntk_core.methods.distilled import Selection as Selection
+    from lightgntk_core.methods.distilled import Synthetic as Synthetic
+    from lightgntk_core.methods.problem import Problem as Problem
+    from lightgntk_core.pipeline.spec import Spec as Spec
+    from lightgntk_core.plugins import register as register
+    from lightgntk_core.prediction import predict as predict
+    from lightgntk_core.studies.continual.api import load_tasks as load_tasks
+    from lightgntk_core.studies.continual.api import run_continual as run_continual
+    from lightgntk_core.studies.continual.memory import Memory as Memory
+    from lightgntk_core.studies.continual.result import ContinualResult as ContinualResult
+    from lightgntk_core.studies.continual.spec import ContinualSpec as ContinualSpec
+    from lightgntk_core.tasks.task import Task as Task
+    from lightgntk_core.workspace.result import Result as Result
 
-__all__ = [
-    "ContinualResult", "ContinualSpec", "Distilled", "Evaluation", "Memory", "Result", "Spec",
-    "Task", "UserError", "distill", "evaluate", "load", "load_tasks", "predict", "pretrain",
-    "run", "run_continual",
-]  # fmt: skip
 _MODULES = {
-    "ContinualResult": "experiments.continual.result",
-    "ContinualSpec": "experiments.continual.spec",
+    "ContinualResult": "studies.continual.result",
+    "ContinualSpec": "studies.continual.spec",
     "Distilled": "methods.distilled",
-    "Evaluation": "evaluation.trial",
-    "Memory": "experiments.continual.memory",
-    "Result": "experiments.result",
-    "Spec": "experiments.spec",
-    "Task": "data.task",
+    "Evaluation": "evaluators.trial",
+    "Evaluator": "evaluators.base",
+    "Memory": "studies.continual.memory",
+    "Method": "methods.base",
+    "Problem": "methods.problem",
+    "Result": "workspace.result",
+    "Selection": "methods.distilled",
+    "Selector": "methods.base",
+    "Spec": "pipeline.spec",
+    "Synthetic": "methods.distilled",
+    "Task": "tasks.task",
+    "Trial": "evaluators.trial",
     "UserError": "errors",
-    "load_tasks": "experiments.continual.api",
-    "predict": "experiments.prediction",
-    "run_continual": "experiments.continual.api",
+    "distill": "api",
+    "evaluate": "api",
+    "load": "api",
+    "load_tasks": "studies.continual.api",
+    "predict": "prediction",
+    "pretrain": "api",
+    "register": "plugins",
+    "run": "api",
+    "run_continual": "studies.continual.api",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return resolve_name(f"{__name__}.{_MODULES.get(name, 'api')}:{name}")
+    return resolve_name(f"{__name__}.{_MODULES[name]}:{name}")

@@ -1,102 +1,224 @@
-"""The Python interface. Options are the fields of `Spec`."""
+"""The Python interface."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from torch import nn
-
-from lightgntk_core.data.task import Task
-from lightgntk_core.data.tree import moved
-from lightgntk_core.errors import UserError
-from lightgntk_core.evaluation.trial import Evaluation
-from lightgntk_core.experiments import devices, memory
-from lightgntk_core.experiments.bringing import named
-from lightgntk_core.experiments.loading import load_task
-from lightgntk_core.experiments.pipeline import Pipeline
-from lightgntk_core.experiments.result import Result
-from lightgntk_core.experiments.running import Listener, execute
-from lightgntk_core.experiments.spec import OWN, Spec, options_for
-from lightgntk_core.importing.resolving import resolve
+from lightgntk_core.encoders.recipes import PretrainedGin
+from lightgntk_core.errors import UserError, known
+from lightgntk_core.evaluators.registry import EVALUATORS
+from lightgntk_core.evaluators.trial import Evaluation
+from lightgntk_core.execution import devices, memory_limits
+from lightgntk_core.execution.loading import load_task
+from lightgntk_core.execution.pipelines import pipeline_for
+from lightgntk_core.execution.running import Listener, execute
+from lightgntk_core.graphs.nested import moved
 from lightgntk_core.methods.distilled import Distilled
-from lightgntk_core.methods.registry import EVALUATORS
-from lightgntk_core.storage.runs import Run
-from lightgntk_core.storage.weights import Weights
+from lightgntk_core.pipeline.options import OWN, applicable, needs_propagation
+from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.pipeline.stages import Pipeline
+from lightgntk_core.pipeline.torch_state import standard_torch
+from lightgntk_core.tasks.splits import make_task
+from lightgntk_core.tasks.task import Task
+from lightgntk_core.workspace import library
+from lightgntk_core.workspace.imports.resolving import read_in_memory, resolve
+from lightgntk_core.workspace.result import Result
+from lightgntk_core.workspace.runs import Run
+from lightgntk_core.workspace.weights import Weights
+
+FIXED = {"dataset", "level", "split_seed", "seeds"}
+"""The options of a spec that a task has settled already."""
 
 
-@devices.standard_torch()
-def load(dataset: Any, level: str | None = None, split_seed: int = 0, **mapping: Any) -> Task:
-    """A dataset as a task, at `level` or else at its own.
+@standard_torch()
+def load(
+    dataset: Any,
+    level: str | None = None,
+    split_seed: int = 0,
+    *,
+    label: str | None = None,
+    threshold: float | None = None,
+    ignore: Sequence[str] | None = None,
+    metric: str | None = None,
+    name: str | None = None,
+    in_memory: bool = False,
+    **mapping: Any,
+) -> Task:
+    """Read a dataset, and split it for training, validation and test.
 
-    `dataset` is a name, which is downloaded if need be, or your own data: a path, PyG `Data` or a
-    dataset or list of them, a NetworkX graph or a list of them, a DataFrame, or a dict of
-    DataFrames called nodes, edges and graphs. Your data is imported into the workspace, and
-    `task.name` stands for it from then on. `mapping` gives columns their roles, as in
-    `label="pIC50", threshold=7`, and may give the `name`. What an import drops or fills in is
-    logged as a warning.
+    Your own data is imported into the workspace, and `task.name` stands for it from then on. What
+    an import drops or fills in is logged as a warning.
+
+    Args:
+        dataset: A name, which is downloaded if need be, or your own data: a path, PyG `Data` or a
+            dataset or list of them, a NetworkX graph or a list of them, a DataFrame, or a dict of
+            DataFrames called nodes, edges and graphs.
+        level: "graph", "node" or "edge"; by default the dataset's own.
+        split_seed: Decides whatever the dataset's split leaves open.
+        label: The column to predict. "" makes a graph a link task.
+        threshold: Cuts a numeric label: values from this one up are class 1.
+        ignore: Node columns that are not features.
+        metric: What to score by; by default accuracy, unless the classes are imbalanced.
+        name: The name to import the data under.
+        in_memory: Keep nothing in the workspace or the cache. The task then has no name for `run`.
+        **mapping: The other import options, such as `id`, `split` and `categorical`.
+
+    >>> load("blocks-200", in_memory=True)
+    Task(blocks-200, 160 nodes to train on)
     """
-    spec = Spec(dataset=resolve(dataset, **mapping), level=level, split_seed=split_seed)
-    return load_task(spec.dataset, spec.level, split_seed)[0]
+    mapping |= {"label": label, "threshold": threshold, "ignore": ignore, "metric": metric}
+    split_seed = Spec(dataset="", split_seed=split_seed).split_for(0)  # The spec checks it.
+    if in_memory:
+        entry, read = read_in_memory(dataset, name, **mapping)
+        return make_task(read, entry.name, entry.level(level), split_seed)
+    return load_task(resolve(dataset, name, **mapping), level, split_seed)[0]
 
 
-@memory.explained()
-@devices.standard_torch()
-def pretrain(task: Task, **options: Any) -> Weights:
-    """A backbone fitted to the task without labels, to `save` or to pass as `backbone=`."""
-    if given := options.keys() & OWN:
-        raise UserError(f"pretrain makes a backbone, so it takes no {min(given)}.")
-    pipeline = _pipeline(_as_it_is_now(task), {}, options, "pretrain")
-    return Weights.of(pipeline.backbone, pipeline.origin)
+@memory_limits.explained()
+@standard_torch()
+def pretrain(
+    task: Task,
+    *,
+    pretrain_steps: int | None = None,
+    width: int | None = None,
+    layers: int | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    cache: bool = True,
+) -> Weights:
+    """Fit a backbone to the task without its labels, to `save` or to pass as `backbone=`.
+
+    Args:
+        task: What `load` returned.
+        pretrain_steps: By default 200, or 100 at node level.
+        width: Of each layer; by default 64.
+        layers: By default 3 at graph level, and otherwise 2.
+        seed: By default 0.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        cache: Whether to read and write the stage cache.
+
+    >>> pretrain(load("motifs-100", in_memory=True), pretrain_steps=2, width=16, cache=False)
+    Weights(pretrained on motifs-100)
+    """
+    options: dict[str, Any] = {"pretrain_steps": pretrain_steps, "width": width, "layers": layers}
+    options |= {"seed": seed, "device": device}
+    pipeline = _pipeline(_as_it_is_now(task), options, "pretrain", cache)
+    return Weights.of(pipeline.encoder, pipeline.origin)
 
 
-@memory.explained()
-@devices.standard_torch()
-def distill(task: Task, method: str | None = None, **options: Any) -> Distilled:
+@memory_limits.explained()
+@standard_torch()
+def distill(
+    task: Task,
+    method: str | None = None,
+    *,
+    per_class: int | None = None,
+    size: int | str | None = None,
+    spectrum: str | None = None,
+    p: float | None = None,
+    backbone: Any = None,
+    embeddings: Any = None,
+    seed: int | None = None,
+    device: str | None = None,
+    cache: bool = True,
+    **options: Any,
+) -> Distilled:
     """Distil the task's training split, with one seed.
 
-    `backbone` may be your own `torch.nn.Module`, the result of `pretrain`, or a saved one's path.
-    `embeddings` may be a matrix or a file, with a row for each graph or node.
+    Args:
+        task: What `load` returned.
+        method: By default "ridge".
+        per_class: Items for each class; by default 10.
+        size: Items in all, or a share such as "2.6%", in place of `per_class`.
+        spectrum: Which eigenpairs the embeddings keep; by default the method's own choice.
+        p: The share of eigenpairs that a sampled spectrum keeps.
+        backbone: Your own `torch.nn.Module`, the result of `pretrain`, or a saved one's path.
+        embeddings: A matrix or a file with a row for each graph or node, in place of a backbone.
+        seed: By default 0.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        cache: Whether to read and write the stage cache.
+        **options: The method's own, such as `ridge` or `steps`, and those of `pretrain`.
+
+    Returns:
+        A `Selection` or a `Synthetic` set. Its `to_pyg()` gives stock PyG objects.
+
+    >>> distill(load("blocks-200", in_memory=True), "random", size="5%", cache=False)
+    Selection(10 items)
     """
-    return _pipeline(_as_it_is_now(task), {"method": method}, options, "distill").distill()
+    options |= {
+        "method": method,
+        "per_class": per_class,
+        "size": size,
+        "spectrum": spectrum,
+        "p": p,
+    }
+    options |= {"backbone": backbone, "embeddings": embeddings, "seed": seed, "device": device}
+    return _pipeline(_as_it_is_now(task), options, "distill", cache).distill()
 
 
-@memory.explained()
-@devices.standard_torch()
+@memory_limits.explained()
+@standard_torch()
 def evaluate(
-    task: Task, distilled: Distilled, evaluator: str | None = None, **options: Any
+    task: Task,
+    distilled: Distilled,
+    evaluator: str | None = None,
+    *,
+    backbone: Any = None,
+    embeddings: Any = None,
+    seed: int | None = None,
+    device: str | None = None,
+    cache: bool = True,
+    **options: Any,
 ) -> Evaluation:
-    """Train on `distilled` and score on the task's test split; by default as its method says.
+    """Train on a distilled set, and score on the task's test split.
 
-    A set that your own module chose needs it again, as `backbone`. A copy is fine-tuned.
+    Args:
+        task: The task that the set was made for.
+        distilled: What `distill` returned.
+        evaluator: By default that of the set's method.
+        backbone, embeddings: As for `distill`; by default those that made the set. A copy is
+            fine-tuned.
+        seed, device: By default those that made the set.
+        cache: Whether to read and write the stage cache.
+        **options: The evaluator's own, such as `rounds`, and those of `pretrain`.
+
+    >>> task = load("blocks-200", in_memory=True)
+    >>> evaluate(task, distill(task, "random", cache=False), "sgc", cache=False).score > 50
+    True
     """
     task = _as_it_is_now(task)
     if not isinstance(distilled, Distilled):
         raise UserError(f"Give the set that distill returned, not a {type(distilled).__name__}.")
-    if distilled.origin["data"] != task.visible.fingerprint:
+    if distilled.origin.get("data") != task.visible.fingerprint:
         raise UserError(
             "This set was distilled from another dataset, level or split; load that task."
         )
-    made = distilled.origin["spec"]
-    chosen = {"evaluator": str(evaluator or made["evaluator"]).lower()}
-    if chosen["evaluator"] in EVALUATORS:
-        if any(options.get(name) is not None for name in OWN):
-            made = made | dict.fromkeys(("pretrain_steps", *OWN))
-        elif distilled.origin.get("module") and EVALUATORS[chosen["evaluator"]].backbone:
-            raise UserError("Your own module chose this set. Pass it here too, as backbone=.")
-        inherited = options_for(made | chosen)
-        made = {name: value for name, value in made.items() if name in inherited}
-    pipeline = _pipeline(
-        task, made | chosen | {"seed": distilled.origin["seed"]}, options, "evaluate"
-    )
-    return pipeline.evaluate(moved(distilled, pipeline.device))
+    options |= {"backbone": backbone, "embeddings": embeddings, "seed": seed, "device": device}
+    options = {name: value for name, value in options.items() if value is not None}
+    made = distilled.origin["spec"] | {"seed": distilled.origin["seed"]}
+    made["evaluator"] = known("evaluator", evaluator or made["evaluator"], EVALUATORS)
+    encoder = distilled.own_encoder
+    if options.keys() & OWN:
+        made, encoder = made | dict.fromkeys((*OWN, *PretrainedGin.model_fields)), None
+    inherited = {name: made.get(name) for name in applicable(made) - FIXED}
+    pipeline = _pipeline(task, inherited | options, "evaluate", cache, encoder)
+    return pipeline.evaluate(moved(distilled, pipeline.task.device))
 
 
-@devices.standard_torch()
+@standard_torch()
 def run(spec: Spec, listener: Listener | None = None) -> Result:
     """Run every seed of an experiment, and keep it in a run folder.
 
-    `listener` is called with the stage, its finished fraction, the seed's index and the curve.
+    Args:
+        spec: The experiment.
+        listener: Is called with a dict of the stage, its finished fraction, the seed's index and
+            the curve.
+
+    >>> len(run(Spec(dataset="blocks-200", method="random", evaluator="sgc", seeds=2)).scores)
+    2
     """
     if not isinstance(spec, Spec):
         raise UserError(f"Give a Spec, not a {type(spec).__name__}.")
+    spec = library.ready(spec)
     devices.resolve(spec.device)
     return execute(Run.create(spec.model_dump()), listener)
 
@@ -108,14 +230,23 @@ def _as_it_is_now(task: Task) -> Task:
     return moved(task, task.device)
 
 
-def _pipeline(task: Task, known: dict[str, Any], options: dict[str, Any], stage: str) -> Pipeline:
-    if fixed := options.keys() & {"dataset", "level", "split_seed", "seeds"}:
+def _pipeline(
+    task: Task, options: dict[str, Any], stage: str, cache: bool, model: Any = None
+) -> Pipeline:
+    if fixed := options.keys() & FIXED:
         raise UserError(
             f"This step has one task and one seed, so no {min(fixed)}. Use load or run."
         )
-    module = options.pop("backbone") if isinstance(options.get("backbone"), nn.Module) else None
-    if module is not None and (idle := options.keys() & {"embeddings", "pretrain_steps"}):
-        raise UserError(f"{min(idle)} does nothing with your own module. Leave it out.")
-    spec = Spec(**named(known | options | {"dataset": task.name, "level": task.level}))
-    memory.check(task, spec, devices.resolve(spec.device), (stage,))
-    return Pipeline(task, spec, spec.seed, module=module)
+    given = {kind: options[kind] for kind in OWN if options.get(kind) is not None}
+    titles = {
+        kind: each if isinstance(each, str) else f"your own {type(each).__name__}"
+        for kind, each in given.items()
+    }
+    spec = Spec(**options | titles, dataset=task.name, level=task.level)
+    memory_limits.check(task, spec, devices.resolve(spec.device), (stage,))
+    if model is None or not given:
+        model = next(iter(given.values()), None)
+    pipeline = pipeline_for(task, spec, spec.seed, model=model, cached=cache)
+    if pipeline.own_encoder is not None and (user := needs_propagation(spec.model_dump())):
+        pipeline.own_encoder.propagating(user)
+    return pipeline

@@ -11,3 +11,13 @@ class Progress(Protocol):
 
 def silent(done: float, /, **point: float) -> None:
     """Ignore progress."""
+
+
+class Watcher(Protocol):
+    """A `Progress` that is also told the stage."""
+
+    def __call__(self, stage: str, done: float, /, **point: float) -> None: ...
+
+
+def unwatched(stage: str, done: float, /, **point: float) -> None:
+    """Ignore progress."""

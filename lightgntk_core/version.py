@@ -3,6 +3,8 @@
 VERSION = "0.4.0"
 STAGE_VERSIONS = {"load": 2, "pretrain": 1, "spectra": 1, "kernel": 1, "distill": 4, "evaluate": 4}
 """Raise a stage's version when its output changes. The stages after it follow by their keys."""
+STAGES = ("load", "pretrain", "kernel", "distill", "evaluate")
+"""The stages that a run times, each of which has its own stream of random numbers."""
 
 
 def stages() -> str:

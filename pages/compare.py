@@ -4,14 +4,16 @@ from statistics import fmean
 
 import streamlit as st
 
-from lightgntk_app import grid_form, grids, services
-from lightgntk_app.figures import compare as figures
-from lightgntk_app.frames import chart, tabs
-from lightgntk_app.text import heading
-from lightgntk_core.experiments.result import PHASES, Result
-from lightgntk_core.experiments.sweeps.grid import Sweep
-from lightgntk_core.experiments.sweeps.table import tabulate
-from lightgntk_core.methods.registry import METHODS, evaluators_for
+from lightgntk_app.compare import compare_figures as figures
+from lightgntk_app.compare import grid_form, grids
+from lightgntk_app.server import services
+from lightgntk_app.shared.frames import chart, tabs
+from lightgntk_app.shared.text import heading
+from lightgntk_core.evaluators.registry import evaluators_for
+from lightgntk_core.methods.registry import METHODS
+from lightgntk_core.studies.sweeps.grid import Sweep
+from lightgntk_core.studies.sweeps.table import tabulate
+from lightgntk_core.workspace.result import PHASES, Result
 
 RIDGES = [1e-6, 1e-4, 1e-2, 1.0, 1e2, 1e4, 1e6]
 DEPTHS = [1, 2, 3, 4, 5]
@@ -39,9 +41,7 @@ elif tab == "Budget and time":
     left, right = st.columns(2, gap="large")
     with left:
         chart(
-            figures.curves(
-                series, lambda r: r.spec.per_class or r.spec.size, f"Items {grid.counted}"
-            ),
+            figures.curves(series, lambda r: r.spec.amount, f"Items {grid.counted}"),
             "budget",
         )
     with right:
@@ -64,7 +64,7 @@ elif tab == "Evaluators":
     chart(figures.matrix(table, "Evaluator", "Method"), "evaluators")
     grids.table(table, "evaluators")
 elif tab == "K × L":
-    if grid.level != "node":
+    if grid.level not in METHODS["sntk"].levels:
         st.info("K and L are the rounds and the layers of GC-SNTK's kernel, which is for nodes.")
         st.button(
             "Use the built-in digits graph",
@@ -79,10 +79,15 @@ elif tab == "K × L":
     chart(figures.matrix(table, "Layers L", "Rounds K"), "depths")
     grids.table(table, "depths")
 else:
-    tunable = [method for method in grid.methods if "ridge" in METHODS[method].options] or ["ridge"]
+    tunable = [method for method in grid.methods if "ridge" in METHODS[method].model_fields] or [
+        "ridge"
+    ]
     cells = [*grid.cells(tunable, ridge=RIDGES), *grid.cells(grid_form.ALWAYS)]
     sweep = Sweep("The ridge strength", (*cells,), ("dataset", "budget", "ridge"))
     found = grids.launcher(sweep)
-    chart(figures.curves(grids.series(sweep, found), lambda r: r.spec.ridge, "Ridge λ"), "ridge")
+    chart(
+        figures.curves(grids.series(sweep, found), lambda r: r.spec.get("ridge"), "Ridge λ"),
+        "ridge",
+    )
     grids.table(tabulate(sweep, found), "ridge")
 services.workers()

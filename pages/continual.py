@@ -2,12 +2,14 @@
 
 import streamlit as st
 
-from lightgntk_app import continual_form, continual_view, pickers, services
-from lightgntk_app.text import footer, heading, plain
+from lightgntk_app.continual import continual_form, continual_view
+from lightgntk_app.server import services
+from lightgntk_app.shared import pickers
+from lightgntk_app.shared.text import footer, heading, plain
 from lightgntk_core.errors import UserError
-from lightgntk_core.experiments.continual.result import KIND
-from lightgntk_core.experiments.continual.spec import ContinualSpec
-from lightgntk_core.storage.runs import Run
+from lightgntk_core.studies.continual.result import KIND
+from lightgntk_core.studies.continual.spec import ContinualSpec
+from lightgntk_core.workspace.runs import Run
 
 heading(
     "Continual",
@@ -49,7 +51,7 @@ with view:
         st.info("There are no continual runs yet. Press **Start**, or try the example.")
         st.button(
             "Learn the digits, two at a time", disabled=locked, on_click=continual_view.start,
-            args=(ContinualSpec(dataset=continual_form.EXAMPLE),),
+            args=(ContinualSpec(dataset=continual_form.EXAMPLE, level="node"),),
             help="Five tasks of built-in data. It takes a few seconds.",
         )  # fmt: skip
 

@@ -3,17 +3,16 @@
 import pandas as pd
 import streamlit as st
 
-from lightgntk_app import cached, comparison, controls, gallery, pickers, viewpoint
-from lightgntk_app.downloads import download_buttons
-from lightgntk_app.figures import coreset as figures
-from lightgntk_app.frames import chart, explained, tabs
-from lightgntk_app.text import heading, plain, share
-from lightgntk_core.experiments.result import spec_of
-from lightgntk_core.inspection.coverage import PROJECTIONS, sizes
+from lightgntk_app.explore import backbone_picker, cached, gallery
+from lightgntk_app.explore import coreset_figures as figures
+from lightgntk_app.shared import comparison, controls, pickers
+from lightgntk_app.shared.downloads import download_buttons
+from lightgntk_app.shared.frames import chart, explained, tabs
+from lightgntk_app.shared.text import heading, plain, share
+from lightgntk_core.inspection.coverage import PROJECTIONS
 from lightgntk_core.methods.registry import METHODS
-from lightgntk_core.storage.runs import Run
-
-SIZES = {"graph": "Nodes", "node": "Degree", "edge": "Common neighbours"}
+from lightgntk_core.workspace.result import spec_of
+from lightgntk_core.workspace.runs import Run
 
 heading("Coreset", "The distilled set on a map of the dataset, one item at a time.")
 memories = [run for run in Run.all("continual") if comparison.done(run)]
@@ -38,7 +37,7 @@ projection = toolbar[2].segmented_control(
         "components, or by t-SNE, which takes a few seconds.",
     ),
 )  # fmt: skip
-view, spec = viewpoint.view(run, seed), spec_of(run)
+view, spec = backbone_picker.view(run, seed), spec_of(run)
 ours = cached.coverage(view, None)
 subject, distilled, task = ours.subject, ours.distilled, ours.subject.task
 tab = tabs(["Map and gallery", "List", "Coverage", *["Side by side"] * (not in_memory)])
@@ -63,18 +62,16 @@ if tab == "Map and gallery":
             f"Small dots are {share(len(rows), len(subject.h))} samples outside the test set. "
             f"Large ones are the set: **click one** to see what it stands for.{first}"
         )
-    if distilled.picks is not None or task.level == "graph":
+    if distilled.ids is not None or distilled.anchors is None:
         gallery.strip(view, ours, number - 1)
 elif tab == "List":
     table = {
         "Order": range(1, len(distilled) + 1),
-        "Id": "synthetic"
-        if distilled.picks is None
-        else [*map(subject.name, distilled.picks.tolist())],
-        "Label": [task.classes[label] for label in ours.y.tolist()],
+        "Id": [subject.name(row) for row in ours.rows] if distilled.ids else "synthetic",
+        "Label": [task.target.names[label] for label in ours.y.tolist()],
         ours.score_name: ours.scores.tolist(),
         "Stands for": ours.stands_for.tolist(),
-        SIZES[task.level]: ours.sizes.tolist(),
+        task.level.size_name: ours.sizes.tolist(),
     }
     st.dataframe(pd.DataFrame(table), hide_index=True, height=420)
     st.caption(
@@ -86,15 +83,15 @@ elif tab == "Coverage":
     whole, name = "all training samples", f"this set ({spec.method})"
     labels = {whole: ("whole", task.train.y), name: (spec.method, ours.y)}
     explained(
-        figures.class_shares(task.classes, labels),
+        figures.class_shares(task.target.names, labels),
         "classes",
-        f"The set holds **{len(ours.y.unique())} of {len(task.classes)}** classes. A budget per "
+        f"The set holds **{len(ours.y.unique())} of {task.target.width}** classes. A budget per "
         "class gives a rare class as many items as a common one.",
     )
-    real = sizes(task.level, task.graph, task.train)
+    real = task.level.sizes(task.graph, task.train)
     both_sizes = {whole: ("whole", real), name: (spec.method, ours.sizes)}
     explained(
-        figures.cumulative(SIZES[task.level], both_sizes),
+        figures.cumulative(task.level.size_name, both_sizes),
         "sizes",
         f"The median is **{int(ours.sizes.median())}** in the set, and **{int(real.median())}** in "
         "all the training samples. A curve that lies further right favours larger samples.",

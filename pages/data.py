@@ -2,11 +2,12 @@
 
 import streamlit as st
 
-from lightgntk_app import import_checks, import_form, import_library, import_upload, services
-from lightgntk_app.text import footer, heading, plain
-from lightgntk_core.data import imported
+from lightgntk_app.data import import_checks, import_form, import_library, import_upload
+from lightgntk_app.server import services
+from lightgntk_app.shared.text import footer, heading, plain
 from lightgntk_core.errors import UserError
-from lightgntk_core.storage.runs import Run
+from lightgntk_core.workspace import imported
+from lightgntk_core.workspace.runs import Run
 
 heading("Data", "Bring your own molecules or graphs. Once saved, they are in every picker.")
 form, view = st.columns([2, 3], gap="large")

@@ -4,15 +4,17 @@ from functools import partial
 
 import streamlit as st
 
-from lightgntk_app import cached, comparison, controls, gallery, pickers, viewpoint
-from lightgntk_app.figures import kernel as figures
-from lightgntk_app.figures.spectrum import strategies
-from lightgntk_app.frames import chart, explained, tabs
-from lightgntk_app.text import heading, share
-from lightgntk_core.experiments.result import spec_of
+from lightgntk_app.explore import backbone_picker, cached, gallery
+from lightgntk_app.explore import kernel_figures as figures
+from lightgntk_app.explore.spectrum_figures import strategies
+from lightgntk_app.shared import comparison, controls, pickers
+from lightgntk_app.shared.frames import chart, explained, tabs
+from lightgntk_app.shared.text import heading, share
 from lightgntk_core.inspection.fidelity import RATES
 from lightgntk_core.inspection.lesson import STRATEGIES
 from lightgntk_core.inspection.similarity import SCORED_AGAINST
+from lightgntk_core.methods.distilled import Synthetic
+from lightgntk_core.workspace.result import spec_of
 
 FORMULAS = {
     "jacobian": r"\Theta = h\cdot h' + 1",
@@ -26,13 +28,13 @@ with toolbar[0]:
     run = pickers.run(runs)
 with toolbar[1]:
     seed = pickers.seed(run)
-view, spec = viewpoint.view(run, seed), spec_of(run)
+view, spec = backbone_picker.view(run, seed), spec_of(run)
 subject = cached.subject(view)
-task, synthetic = subject.task, subject.distilled.picks is None
+task, synthetic = subject.task, isinstance(subject.distilled, Synthetic)
 names = ["Heatmap", "Exact and sampled", "Scores", "Alignment and shift"]
 tab = tabs(["Synthetic set", *names] if synthetic else names)
 kind = toolbar[2].segmented_control(
-    "Gradient", ["jacobian", "loss"], default=spec.gradient or "jacobian", required=True,
+    "Gradient", ["jacobian", "loss"], default=spec.get("gradient") or "jacobian", required=True,
     disabled=tab != "Heatmap" and (tab != "Scores" or "scores" in subject.distilled.trace),
     width="stretch",
     **controls.bound("of", "The gradient of the network's output, or of its loss."),
@@ -99,8 +101,8 @@ elif tab == "Scores":
         st.caption("These are the run's own scores, with its spectrum and gradient.")
     elif len(task.valid) > SCORED_AGAINST:
         st.caption(f"Scored against {SCORED_AGAINST:,} of {len(task.valid):,} validation samples.")
-    if len(task.classes) > figures.MOST_CLASSES:
-        st.caption(f"The first {figures.MOST_CLASSES} of {len(task.classes)} classes.")
+    if task.target.width > figures.MOST_CLASSES:
+        st.caption(f"The first {figures.MOST_CLASSES} of {task.target.width} classes.")
 elif tab == "Alignment and shift":
     alignment, (valid, test, shift) = cached.alignment(view)
     explained(
@@ -126,13 +128,13 @@ elif tab == "Alignment and shift":
 else:
     found = cached.set_kernels(view)
     explained(
-        figures.set_kernels(found, task.classes, False), "own",
+        figures.set_kernels(found, task.target.names, False), "own",
         "$K_{SS}$ compares the synthetic items with one another. Bright blocks on the diagonal "
         "are classes. Entries are scaled to a unit diagonal, and each panel has its own colours.",
         r"\alpha = (K_{SS} + \lambda I)^{-1}Y_S",
     )  # fmt: skip
     explained(
-        figures.set_kernels(found, task.classes, True), "real",
+        figures.set_kernels(found, task.target.names, True), "real",
         "$K_{TS}$ compares real samples with them, and so predicts their labels. Shown are "
         f"{share(len(found.samples), len(task.train))} training samples, and "
         f"{share(len(found.items), len(subject.distilled))} items.",

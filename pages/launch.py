@@ -2,14 +2,16 @@
 
 import streamlit as st
 
-from lightgntk_app import actions, comparison, controls, launch_form, panels, services
-from lightgntk_app.figures import runs as figures
-from lightgntk_app.frames import chart
-from lightgntk_app.text import footer, heading, plain
+from lightgntk_app.launch import launch_form
+from lightgntk_app.server import services
+from lightgntk_app.shared import actions, comparison, controls, panels
+from lightgntk_app.shared import run_figures as figures
+from lightgntk_app.shared.frames import chart
+from lightgntk_app.shared.text import footer, heading, plain
 from lightgntk_core.errors import UserError
-from lightgntk_core.experiments.result import spec_of
-from lightgntk_core.experiments.spec import Spec
-from lightgntk_core.storage.runs import ACTIVE, Run
+from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.workspace.result import spec_of
+from lightgntk_core.workspace.runs import ACTIVE, Run
 
 heading(
     "Launch",

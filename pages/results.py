@@ -3,16 +3,17 @@
 import pandas as pd
 import streamlit as st
 
-from lightgntk_app import actions, comparison, panels, pickers, services
-from lightgntk_app.downloads import download_buttons
-from lightgntk_app.figures import runs as figures
-from lightgntk_app.frames import chart
-from lightgntk_app.text import footer, heading, plain
+from lightgntk_app.server import services
+from lightgntk_app.shared import actions, comparison, panels, pickers
+from lightgntk_app.shared import run_figures as figures
+from lightgntk_app.shared.downloads import download_buttons
+from lightgntk_app.shared.frames import chart
+from lightgntk_app.shared.text import footer, heading, plain
 from lightgntk_core.errors import UserError
-from lightgntk_core.experiments.result import spec_of
 from lightgntk_core.methods.registry import METHODS
-from lightgntk_core.storage.runs import ACTIVE, Run
 from lightgntk_core.version import stages
+from lightgntk_core.workspace.result import spec_of
+from lightgntk_core.workspace.runs import ACTIVE, Run
 
 heading("Results", "A run beside the others that share its data, budget, seeds and evaluator.")
 runs = Run.all()

@@ -4,21 +4,13 @@ from functools import partial
 
 import streamlit as st
 
-from lightgntk_app import (
-    actions,
-    comparison,
-    confirmation,
-    controls,
-    launch_form,
-    panels,
-    pickers,
-    services,
-    waiting,
-)
-from lightgntk_app.text import footer, heading, plain
-from lightgntk_core.experiments.result import metric_name, score_text, spec_of
-from lightgntk_core.storage.runs import ACTIVE, Run
+from lightgntk_app.launch import launch_form
+from lightgntk_app.server import queue_position, services
+from lightgntk_app.shared import actions, comparison, confirmation, controls, panels, pickers
+from lightgntk_app.shared.text import footer, heading, plain
 from lightgntk_core.wording import counted
+from lightgntk_core.workspace.result import metric_name, score_text, spec_of
+from lightgntk_core.workspace.runs import ACTIVE, Run
 
 PER_PAGE = 8
 FILTERS = ("dataset", "method", "evaluator", "status")
@@ -103,7 +95,7 @@ for run, status in comparison.statuses(shown).items():
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         outcome = plain(status.get("error") or status.get("stage", ""))
         if state == "queued":
-            outcome = waiting.place(run)
+            outcome = queue_position.place(run)
         elif state == "done":
             result = comparison.result_of(run)
             outcome = f"**{score_text(result.scores)}** {metric_name(result.metric)}"

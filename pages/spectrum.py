@@ -2,20 +2,22 @@
 
 import streamlit as st
 
-from lightgntk_app import cached, controls
-from lightgntk_app.figures import spectrum as figures
-from lightgntk_app.frames import chart, explained, tabs
-from lightgntk_app.text import heading, plain, share
-from lightgntk_core.data import catalogue, files
+from lightgntk_app.explore import cached
+from lightgntk_app.explore import spectrum_figures as figures
+from lightgntk_app.shared import controls
+from lightgntk_app.shared.frames import chart, explained, tabs
+from lightgntk_app.shared.text import heading, plain, share
+from lightgntk_core.datasets import files
 from lightgntk_core.inspection.lesson import RATES, STRATEGIES, TEXTBOOK
 from lightgntk_core.inspection.spectra import Density
 from lightgntk_core.kernels.embedding import LARGEST_DECOMPOSED
+from lightgntk_core.workspace import library
 
 heading(
     "Spectrum", "LightGNTK keeps a few of each graph's eigenpairs. See which, and at what cost."
 )
 toolbar = st.columns([3, 3, 3, 5, 2], vertical_alignment="bottom")
-datasets = {entry.name: entry for entry in catalogue.entries() if files.available(entry)}
+datasets = {entry.name: entry for entry in library.entries() if files.available(entry)}
 name = toolbar[0].selectbox(
     "Graph", [*TEXTBOOK, *datasets], on_change=controls.forget, args=("sample",),
     **controls.bound("graph", "A textbook graph, or a dataset that is on this machine."),
@@ -26,7 +28,7 @@ with toolbar[1]:
         size = st.slider("Nodes", 6, 100, 24, **controls.bound("nodes", "The graph's size."))
         lesson, places = cached.lesson(name, size)
     else:
-        source = cached.Source.of(datasets[name], datasets[name].levels[0])
+        source = cached.DatasetVersion.of(datasets[name], datasets[name].levels[0])
         population = cached.population(source)
         about = "A training graph, or the 2-hop subgraph of a training node or of a pair's end."
         number = st.number_input(
@@ -53,8 +55,8 @@ toolbar[4].button(
 if population:
     lesson, places = cached.lesson(source, number - 1)
     [sample] = population.task.names(population.anchors[number - 1 : number])
-    noun = "Graph" if source.level == "graph" else "The subgraph of node"
-    notes = [f"{noun} {plain(sample)}, of {lesson.nodes} nodes.", *population.notes]
+    noun = population.task.level.item_noun
+    notes = [f"The sample of {noun} {plain(sample)} has {lesson.nodes} nodes.", *population.notes]
     if lesson.nodes > LARGEST_DECOMPOSED:
         notes.append("At this size a run samples bands of the spectrum, and L is shown in blocks.")
 kept = lesson.kept(strategy, p, draw)

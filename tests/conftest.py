@@ -7,8 +7,8 @@ import torch
 from hypothesis import settings
 
 from benchmarks.driving import CHROMIUM
-from lightgntk_core.data import files
-from lightgntk_core.experiments import loading
+from lightgntk_core.datasets import files
+from lightgntk_core.execution import loading
 
 # Tests run side by side, so each, with any process that it starts, takes one core.
 os.environ["OMP_NUM_THREADS"] = "1"

@@ -12,23 +12,23 @@ from scipy.sparse import csr_array
 from torch import nn
 
 import lightgntk_core as lg
-from lightgntk_core.data import catalogue, files
-from lightgntk_core.data.metrics import measure
-from lightgntk_core.data.sparse import Sparse
-from lightgntk_core.data.splits import pose
-from lightgntk_core.data.tree import moved, outline
-from lightgntk_core.experiments import devices
-from lightgntk_core.experiments.continual.result import KIND
-from lightgntk_core.experiments.continual.stored import final_memory
-from lightgntk_core.experiments.pipeline import Pipeline
+from lightgntk_core.evaluators.registry import evaluators_for
+from lightgntk_core.execution import devices
+from lightgntk_core.graphs.nested import moved, outline
+from lightgntk_core.graphs.sparse import Sparse
 from lightgntk_core.home import home
 from lightgntk_core.kernels import embedding
 from lightgntk_core.kernels.sntk import Kernel
-from lightgntk_core.methods.registry import evaluators_for, methods_at
-from lightgntk_core.models.pretraining import pretrain
-from lightgntk_core.storage import export, sets
-from lightgntk_core.storage.runs import Run
-from tests.helpers import LEVELS, assert_close, random_graph, seeded
+from lightgntk_core.methods.registry import methods_at
+from lightgntk_core.pipeline.stages import Pipeline
+from lightgntk_core.studies.continual.result import KIND
+from lightgntk_core.studies.continual.stored import final_memory
+from lightgntk_core.tasks.metrics import metric_named
+from lightgntk_core.tasks.splits import make_task
+from lightgntk_core.workspace import library, sets
+from lightgntk_core.workspace.export import formats
+from lightgntk_core.workspace.runs import Run
+from tests.helpers import LEVELS, assert_close, pretrained, random_graph, seeded
 
 SMALL = 100
 STEM = {"graph": "motifs", "node": "blocks", "edge": "blocks"}
@@ -40,9 +40,11 @@ EVALUATOR_RUNS = [(level, name) for level in LEVELS for name in evaluators_for("
 @cache
 def prepared(level, size):
     """A task whose items have names, as imported ones do, and a backbone for it."""
-    entry = catalogue.find(f"{STEM[level]}-{size}")
-    task = replace(pose(files.read(entry), entry, level, 0), ids=(*map(str, range(size)),))
-    return task, pretrain(task.visible, 2, seeded())
+    entry = library.find(f"{STEM[level]}-{size}")
+    task = replace(
+        make_task(library.read(entry), entry.name, level, 0), ids=(*map(str, range(size)),)
+    )
+    return task, pretrained(task.visible, 2, seeded())
 
 
 def spec_for(level, device, size, **options):
@@ -53,9 +55,9 @@ def spec_for(level, device, size, **options):
 def pipeline_for(level, device, size, change=lambda task: task, **options):
     """It caches nothing, and has the same backbone on every device."""
     task, backbone = prepared(level, size)
-    pipeline = Pipeline(change(task), spec_for(level, device, size, **options), 0)
-    pipeline.backbone = deepcopy(backbone).to(pipeline.device)
-    pipeline.cache.get = lambda key, compute, *_: (compute(), 0.0)
+    task = change(task).to(devices.resolve(device))
+    pipeline = Pipeline(task, spec_for(level, device, size, **options), 0, cached=False)
+    pipeline.encoder = deepcopy(backbone).to(task.device)
     return pipeline
 
 
@@ -82,7 +84,7 @@ def metrics(device, size):
     logits = torch.randn(size, 2, generator=torch.Generator().manual_seed(0))
     given = [each.to(devices.resolve(device)) for each in (logits, torch.arange(size) % 2)]
     names = "accuracy", "balanced-accuracy", "roc-auc", "pr-auc", "hits@20"
-    return torch.tensor([measure(name, *given) for name in names])
+    return torch.tensor([metric_named(name)(*given) for name in names])
 
 
 def distilled(level, method, device, size, **options):
@@ -101,8 +103,8 @@ def scores_of(evaluation):
 
 def through_landmarks(device, size):
     with (
-        patch("lightgntk_core.methods.teacher.LANDMARKS", 8),
-        patch("lightgntk_core.evaluation.krr.LANDMARKS", 8),
+        patch("lightgntk_core.methods.synthesis.teacher.LANDMARKS", 8),
+        patch("lightgntk_core.evaluators.krr.LANDMARKS", 8),
     ):
         return distilled("node", "sntk-guided", device, size), evaluated(
             "node", "krr", device, size
@@ -120,7 +122,7 @@ def cached(level, device, size, **changed):
 
 def exported(level, method, device, size):
     made = pipeline_for(level, device, size, method=method).distill()
-    written = {suffix: each.write(made) for suffix, each in export.FORMATS.items()}
+    written = {suffix: each.write(made) for suffix, each in formats.FORMATS.items()}
     x = torch.from_numpy(np.load(io.BytesIO(written[".npz"]))["x"])
     return x, written[".csv"].count(b"\n"), written[".graphml"].count(b"<node ")
 

@@ -5,11 +5,12 @@ from functools import cache
 
 import torch
 
-from lightgntk_core.data import catalogue, files
-from lightgntk_core.data.graph import Graph, adjacency_of
-from lightgntk_core.data.sparse import offsets
-from lightgntk_core.data.splits import pose
-from lightgntk_core.models.pretraining import pretrain
+from lightgntk_core.encoders.pretraining import pretrain
+from lightgntk_core.encoders.recipes import PretrainedGin
+from lightgntk_core.graphs.graph import Graph, adjacency_of
+from lightgntk_core.graphs.sparse import offsets
+from lightgntk_core.tasks.splits import make_task
+from lightgntk_core.workspace import library
 
 LEVELS = ["graph", "node", "edge"]
 DATASET = {"graph": "motifs-150", "node": "blocks-300", "edge": "blocks-300"}
@@ -21,13 +22,18 @@ def seeded(seed=0):
 
 @cache
 def task_at(level):
-    entry = catalogue.find(DATASET[level])
-    return pose(files.read(entry), entry, level, 0)
+    entry = library.find(DATASET[level])
+    return make_task(library.read(entry), entry.name, level, 0)
+
+
+def pretrained(task, steps, generator):
+    recipe = PretrainedGin.configured(task.level, {})
+    return pretrain(task, recipe.width, recipe.layers, steps, generator)
 
 
 @cache
 def backbone_at(level):
-    return pretrain(task_at(level).visible, 10, seeded())
+    return pretrained(task_at(level).visible, 10, seeded())
 
 
 def random_graph(sizes, columns=5, degree=3.0, seed=0):

@@ -9,8 +9,9 @@ import pytest
 
 from lightgntk_core import Spec
 from lightgntk_core.cli import main
-from lightgntk_core.storage.runs import Run
-from tests.importing.samples import file, molecules
+from lightgntk_core.workspace import library
+from lightgntk_core.workspace.runs import Run
+from tests.datasets.importing.samples import file, molecules
 
 QUICK = "run --dataset MOTIFS-150 --pretrain-steps 3 --per-class 2"
 
@@ -62,7 +63,7 @@ def test_the_printed_command_reproduces_the_spec(call, options):
     spec = Spec(dataset="blocks-150", **options)
     status, out, _ = call(spec.command().removeprefix("lightgntk"))
     assert status == 0 and f"({spec.evaluator})" in out
-    assert Spec(**Run.all()[0].record["spec"]) == spec
+    assert Spec(**Run.all()[0].record["spec"]) == library.ready(spec)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,7 @@ def test_the_printed_command_reproduces_the_spec(call, options):
         ("run --dataset chembl --level node", "has no node level"),
         ("run --dataset chembl --device cuda:63", "Cannot use cuda:63"),
         ("run --dataset chembl --colour red", "--colour"),
-        ("run --dataset chembl --seeds many", "--seeds"),
+        ("run --dataset chembl --seeds many", "seeds must be"),
         ("export nothing --out a.npz", "No runs in"),
         ("export nothing --out a.xlsx", "must end in .csv"),
     ],

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import lightgntk_core as lg
-from lightgntk_core.experiments import devices
+from lightgntk_core.execution import devices
 from lightgntk_core.methods.registry import METHODS
 from tests.device_cases import CASES, CONTINUOUS, EVALUATOR_RUNS, METHOD_RUNS, assert_agree
 from tests.helpers import DATASET

@@ -12,12 +12,13 @@ import pandas as pd
 import pytest
 import typer
 
-from lightgntk_core import ContinualSpec, Spec
-from lightgntk_core.cli import cli, main
-from lightgntk_core.data import catalogue, imported
-from lightgntk_core.experiments.sweeps import grid
-from lightgntk_core.storage.runs import Run
-from tests.importing.samples import molecules
+from lightgntk_core import ContinualSpec, Spec, cli
+from lightgntk_core.cli import main
+from lightgntk_core.datasets import catalogue
+from lightgntk_core.studies.sweeps import grid
+from lightgntk_core.workspace import imported, library
+from lightgntk_core.workspace.runs import Run
+from tests.datasets.importing.samples import molecules
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -44,7 +45,7 @@ def lines(text):
 
 
 def test_every_command_is_one_that_the_command_line_takes():
-    commands, specs = typer.main.get_command(cli).commands, 0
+    commands, specs = typer.main.get_command(cli.make_cli()).commands, 0
     for path in PAGES:
         text = path.read_text(encoding="utf-8")
         whole, inline = lines(text), re.findall(r"`lightgntk (\w[^`]*)`", text)
@@ -57,7 +58,7 @@ def test_every_command_is_one_that_the_command_line_takes():
             given = commands[name].make_context(name, words).params
             model = {"run": Spec, "continual": ContinualSpec}.get(name)
             if model and catalogue.reserved(given["dataset"]):
-                model(**{k: given.get(k) for k in model.model_fields if k != "backbone"})
+                library.ready(model(**{k: given.get(k) for k in model.fields() if k != "backbone"}))
                 specs += 1
         for module in re.findall(r"python -m (benchmarks\.\w+)", text):
             assert (ROOT / f"{module.replace('.', '/')}.py").exists(), (path.name, module)
@@ -102,7 +103,7 @@ def test_the_sweep_file_is_valid(tmp_path):
 
 def test_every_option_is_documented():
     flags = {flag.removeprefix("no-") for flag in re.findall(r"--([a-z-]+)", page("usage.md"))}
-    assert {name.replace("_", "-") for name in Spec.model_fields} <= flags
+    assert {name.replace("_", "-") for name in Spec.fields()} <= flags
 
 
 def test_every_link_leads_somewhere():

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from lightgntk_core.evaluation import gnn, training, trial
-from lightgntk_core.experiments import devices, spec
-from lightgntk_core.models.adam import Adam
+from lightgntk_core.encoders.adam import Adam
+from lightgntk_core.evaluators import training, trial
+from lightgntk_core.execution import devices
+from lightgntk_core.pipeline import options
 from tests.device_cases import CASES, SMALL, assert_agree
 from tests.simulated import CPU, DEVICE, Simulation
 
@@ -19,15 +20,17 @@ SLACK = 10
 def simulated_gpu(monkeypatch):
     """`cuda` names the simulated device, and training stops after one round."""
 
-    def briefly(model, train_round, validate, rounds, patience, progress):
-        return trial.train_to_best(model, train_round, validate, 1, 1, progress)
+    def briefly(
+        model, train_round, validate, rounds, patience, progress, train=trial.train_to_best
+    ):
+        return train(model, train_round, validate, 1, 1, progress)
 
-    def settled(given, settle=spec._settled):
+    def settled(given, settle=options.settled):
         return settle(given | {"device": "cuda"} if given.get("device") == str(DEVICE) else given)
 
     monkeypatch.setattr(devices, "resolve", lambda name: CPU if name in ("cpu", "auto") else DEVICE)
-    monkeypatch.setattr(spec, "_settled", settled)
-    for module in (gnn, training):
+    monkeypatch.setattr(options, "settled", settled)
+    for module in (trial, training):
         monkeypatch.setattr(module, "train_to_best", briefly)
 
 

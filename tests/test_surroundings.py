@@ -8,7 +8,7 @@ import torch
 from torch_geometric.nn import GCN
 
 import lightgntk_core as lg
-from lightgntk_core.experiments import devices
+from lightgntk_core.execution import devices
 from tests.golden.cases import CASES, changed, outcome
 from tests.golden.test_golden import RECORDED
 
@@ -101,7 +101,7 @@ def test_the_wrong_type_is_named():
         "str": lambda: lg.distill("blocks-100"),
         "dict": lambda: lg.evaluate(task, {}),
         "Selection|Distilled": lambda: lg.evaluate(small, task),
-        "evaluator '3'": lambda: lg.evaluate(task, small, 3),
+        "evaluator 3": lambda: lg.evaluate(task, small, 3),
         "NoneType": lambda: lg.run(None),
     }
     for kind, call in calls.items():

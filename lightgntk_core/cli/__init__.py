@@ -6,21 +6,34 @@ import sys
 
 import typer
 
-from lightgntk_core import terminal
-from lightgntk_core.cli import continual, files, running, serving, sweeping
+from lightgntk_core.cli import continual, files, running, serving, sweeping, terminal
+from lightgntk_core.cli.options import with_options
 from lightgntk_core.errors import Cancelled, UserError
+from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.studies.continual.spec import UNUSED, ContinualSpec
 
-cli = typer.Typer(
-    help="Shrink a graph dataset to a few samples per class.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (
-    serving.app, running.run, sweeping.sweep, continual.continual,
-    files.export, files.predict, running.runs, files.datasets,
-):  # fmt: skip
-    cli.command()(command)
+
+def make_cli() -> typer.Typer:
+    """Made when it is needed, so that it has the options of every plug-in that there is by then."""
+    cli = typer.Typer(
+        help="Shrink a graph dataset to a few samples per class.",
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    commands = (
+        serving.app,
+        with_options(running.run, Spec),
+        sweeping.sweep,
+        with_options(continual.continual, ContinualSpec, UNUSED),
+        files.export,
+        files.predict,
+        running.runs,
+        files.datasets,
+    )
+    for command in commands:
+        cli.command()(command)
+    return cli
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -29,7 +42,7 @@ def main(arguments: list[str] | None = None) -> None:
     terminal.escape_unencodable()
     given = sys.argv[1:] if arguments is None else arguments
     try:
-        cli(given or ["--help"], prog_name="lightgntk")
+        make_cli()(given or ["--help"], prog_name="lightgntk")
     except (UserError, OSError) as error:
         terminal.err.print(f"Error: {error}", soft_wrap=True)
         sys.exit(2)

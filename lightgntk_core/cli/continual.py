@@ -3,21 +3,21 @@
 import json
 from typing import Any
 
-from lightgntk_core import terminal
-from lightgntk_core.cli.options import Json, with_options
+from lightgntk_core.cli import terminal
+from lightgntk_core.cli.options import Json
 from lightgntk_core.cli.own_data import importing
-from lightgntk_core.experiments.bringing import named
-from lightgntk_core.experiments.continual.result import HEADER, ContinualResult
-from lightgntk_core.experiments.continual.spec import UNUSED, ContinualSpec
+from lightgntk_core.execution.own_models import with_stored_models
+from lightgntk_core.studies.continual.result import HEADER, ContinualResult
+from lightgntk_core.studies.continual.spec import ContinualSpec
 from lightgntk_core.wording import counted
+from lightgntk_core.workspace import library
 
 
-@with_options(ContinualSpec, [name for name in ContinualSpec.model_fields if name not in UNUSED])
 @importing
 def continual(as_json: Json = False, **options: Any) -> None:
     """Learn task after task from a distilled memory. The dataset is a name or a path."""
-    spec = ContinualSpec(**named(options))
-    from lightgntk_core.experiments.continual.api import run_continual
+    spec = ContinualSpec(**library.located(with_stored_models(options)))
+    from lightgntk_core.studies.continual.api import run_continual
 
     with terminal.progress_bars(spec.seeds) as show:
         result = run_continual(spec, show)

@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from lightgntk_core import terminal
-from lightgntk_core.cli import own_data
-from lightgntk_core.data import catalogue, files, imported
+from lightgntk_core.cli import own_data, terminal
+from lightgntk_core.datasets import catalogue, files
+from lightgntk_core.disk.atomic import write_atomically
 from lightgntk_core.errors import UserError
-from lightgntk_core.experiments.continual.result import memory_path
-from lightgntk_core.storage.atomic import write_atomically
-from lightgntk_core.storage.runs import Run
+from lightgntk_core.studies.continual.result import memory_path
 from lightgntk_core.wording import printable_lines
+from lightgntk_core.workspace import imported, library
+from lightgntk_core.workspace.runs import Run
 
 RunId = Annotated[str, typer.Argument(help="A run's id, or a unique start or end of it")]
 Seed = Annotated[int | None, typer.Option(help="By default the run's first")]
@@ -31,8 +31,8 @@ def export(
     force: Force = False,
 ) -> None:
     """Write a run's set as .csv, .npz, .pt, .graphml or .zip, or its weights as .safetensors."""
-    from lightgntk_core.experiments.stored import distilled_set, weights_of
-    from lightgntk_core.storage.export import FORMATS
+    from lightgntk_core.execution.reopening import distilled_set, weights_of
+    from lightgntk_core.workspace.export.formats import FORMATS
 
     if (suffix := out.suffix.lower()) not in (known := [*FORMATS, WEIGHTS]):
         raise UserError(f"Cannot export to {out.name}: the name must end in {', '.join(known)}.")
@@ -62,8 +62,8 @@ def predict(
     force: Force = False,
 ) -> None:
     """Score new data with a run's fine-tuned model."""
-    from lightgntk_core.experiments import prediction
-    from lightgntk_core.storage import tables
+    from lightgntk_core import prediction
+    from lightgntk_core.workspace.export import tables
 
     table = prediction.predict(run, file, seed, **own_data.roles(column))
     if "skipped" in table:
@@ -123,7 +123,7 @@ def datasets(
         return [entry.name, ", ".join(entry.levels), entry.metric, place, entry.about]
 
     terminal.print_table(
-        ["name", "levels", "metric", "files", "about"], map(row, catalogue.entries())
+        ["name", "levels", "metric", "files", "about"], map(row, library.entries())
     )
     terminal.out.print(
         "\nAny classification set of the TU collection works by name, such as ENZYMES.\n"

@@ -1,49 +1,64 @@
 """Command-line options that derive from a pydantic model, which does the checking."""
 
 import inspect
-from collections.abc import Callable, Iterable
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable, Collection, Iterable
+from functools import wraps
+from typing import Annotated, Any
 
 import typer
-from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
-from lightgntk_core.experiments.spec import DEFAULTS, OVERRIDES, value_type
+from lightgntk_core.evaluators.registry import EVALUATORS
+from lightgntk_core.methods.registry import METHODS
+from lightgntk_core.pipeline.options import DEFAULTS, all_components, value_type
+from lightgntk_core.pipeline.spec import Spec
 
-Command = TypeVar("Command", bound=Callable[..., None])
+_NAMES: dict[str, Iterable[str]] = {"method": METHODS, "evaluator": EVALUATORS}
+_METAVARS = {int: "INTEGER", float: "FLOAT"}
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object")]
 
 
 def with_options(
-    model: type[BaseModel], names: Iterable[str] | None = None
-) -> Callable[[Command], Command]:
-    """Fill a command's `**options` with the model's fields; one that is left out is None."""
+    command: Callable[..., None], model: type[Spec], unused: Collection[str] = ()
+) -> Callable[..., None]:
+    """The command with the model's options in place of its `**options`. One left out is None."""
+    *own, _ = inspect.signature(command).parameters.values()
+    fields = [_parameter(name, each) for name, each in model.fields().items() if name not in unused]
 
-    def decorate(command: Command) -> Command:
-        own = list(inspect.signature(command).parameters.values())[:-1]
-        fields = [_parameter(model, name) for name in names or model.model_fields]
-        keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in (*fields, *own)]
-        command.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-        command.__annotations__ = {}
-        return command
+    @wraps(command)
+    def complete(**options: Any) -> None:
+        command(**options)
 
-    return decorate
+    keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in (*fields, *own)]
+    complete.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    complete.__annotations__ = {}
+    return complete
 
 
-def _parameter(model: type[BaseModel], name: str) -> inspect.Parameter:
-    field, (kind, choices) = model.model_fields[name], value_type(name, model)
-    varies = any(name in values for values in OVERRIDES.values())
-    default = "by method and level" if varies else DEFAULTS.get(name)
-    if not field.is_required() and field.default is not None:
-        default = field.default
+def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
+    """Its value reaches the model as it was typed, as two methods may read one option apart."""
+    kind, choices = value_type(field)
+    about, default = field.description or "", _default(name, field)
+    if name in _NAMES:
+        about += f": {', '.join(_NAMES[name])}"
     option = typer.Option(
-        help=field.description,
-        metavar="|".join(choices) or None,
+        help=about,
+        metavar="|".join(map(str, choices)) or _METAVARS.get(kind),
         show_default=default is not None and str(default),
     )
-    annotation: Any = Annotated[kind | None, option]
+    annotation: Any = (
+        Annotated[bool | None, option] if kind is bool else Annotated[str | None, option]
+    )
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,
         default=... if field.is_required() else None,
         annotation=annotation,
     )
+
+
+def _default(name: str, field: FieldInfo) -> Any:
+    owners = [each for each in all_components() if name in each.model_fields]
+    if len({each.defaults(level)[name] for each in owners for level in each.levels}) > 1:
+        return "by method and level"
+    return None if field.is_required() else DEFAULTS.get(name, field.default)

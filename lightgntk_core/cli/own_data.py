@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from lightgntk_core import terminal
+from lightgntk_core.cli import terminal
+from lightgntk_core.datasets.importing.mapping import NAMES, Mapping
 from lightgntk_core.errors import UserError
-from lightgntk_core.importing.mapping import NAMES, Mapping
-from lightgntk_core.importing.resolving import resolve
+from lightgntk_core.workspace.imports.resolving import resolve
 
 
 def _option(field: str, metavar: str | None = None) -> Any:

@@ -3,22 +3,22 @@
 import json
 from typing import Any
 
-from lightgntk_core import terminal
-from lightgntk_core.cli.options import Json, with_options
+from lightgntk_core.cli import terminal
+from lightgntk_core.cli.options import Json
 from lightgntk_core.cli.own_data import importing
 from lightgntk_core.errors import UserError
-from lightgntk_core.experiments.bringing import named
-from lightgntk_core.experiments.continual import result as continual
-from lightgntk_core.experiments.result import Result, score_text, spec_of
-from lightgntk_core.experiments.spec import Spec
-from lightgntk_core.storage.runs import Run
+from lightgntk_core.execution.own_models import with_stored_models
+from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.studies.continual import result as continual
+from lightgntk_core.workspace import library
+from lightgntk_core.workspace.result import Result, score_text, spec_of
+from lightgntk_core.workspace.runs import Run
 
 
-@with_options(Spec)
 @importing
 def run(as_json: Json = False, **options: Any) -> None:
     """Distil a dataset and score the result. The dataset is a name, or the path of your data."""
-    spec = Spec(**named(options))
+    spec = Spec(**library.located(with_stored_models(options)))
     from lightgntk_core import api
 
     with terminal.progress_bars(spec.seeds) as show:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from lightgntk_core.errors import UserError
-from lightgntk_core.experiments import cluster
+from lightgntk_core.execution import cluster
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 TOKEN_VARIABLE = "LIGHTGNTK_TOKEN"

@@ -6,21 +6,22 @@ from typing import Annotated
 
 import typer
 
-from lightgntk_core import terminal
+from lightgntk_core.cli import terminal
 from lightgntk_core.cli.serving import Ray
-from lightgntk_core.data import catalogue, files
+from lightgntk_core.datasets import files
+from lightgntk_core.disk.atomic import write_atomically
 from lightgntk_core.errors import UserError
-from lightgntk_core.experiments.spec import Spec
-from lightgntk_core.experiments.sweeps import formats, grid
-from lightgntk_core.experiments.sweeps.ledger import Standing, standings
-from lightgntk_core.experiments.sweeps.table import tabulate
-from lightgntk_core.storage.atomic import write_atomically
+from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.studies.sweeps import formats, grid
+from lightgntk_core.studies.sweeps.ledger import Standing, standings
+from lightgntk_core.studies.sweeps.table import tabulate
 from lightgntk_core.wording import counted
+from lightgntk_core.workspace import library
 
 
 def sweep(
     paths: Annotated[list[Path], typer.Argument(help="Sweep files, or folders of them")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate the time")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the cells to run")] = False,
     table: Annotated[Path | None, typer.Option(help="A .md, .tex or .csv file to write")] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Replace a file that is not a sweep's table")
@@ -43,12 +44,10 @@ def sweep(
     done = len(found) - len(left)
     terminal.err.print(f"{counted(len(cells), 'cell')}: {done:,} done, {len(left):,} to run.")
     if dry_run:
-        from lightgntk_core.experiments.sweeps.estimate import duration, seconds
-
         for name, reason in absent.items():
-            note = f"{name} will be downloaded, and is not in this estimate." if fetch else reason
-            terminal.out.print(note, soft_wrap=True)
-        terminal.out.print(f"Estimated time: {duration(seconds(left))} on two CPU cores.")
+            terminal.out.print(f"{name} will be downloaded." if fetch else reason, soft_wrap=True)
+        for spec in left:
+            terminal.out.print(_described(spec), soft_wrap=True)
         return
     if left:
         _complete(left, ray)
@@ -87,7 +86,7 @@ def _files(path: Path) -> list[Path]:
 def _absent(names: list[str], fetch: bool) -> dict[str, str]:
     """Why each dataset that cannot be had is not run."""
     absent = {}
-    for entry in map(catalogue.find, names):
+    for entry in map(library.find, names):
         try:
             if fetch and not files.available(entry):
                 terminal.err.print(f"Downloading {entry.name}")
@@ -100,11 +99,14 @@ def _absent(names: list[str], fetch: bool) -> dict[str, str]:
 
 
 def _complete(cells: list[Spec], ray: str | None) -> None:
-    from lightgntk_core.experiments.sweeps.running import complete
+    from lightgntk_core.studies.sweeps.running import complete
 
     def announce(spec: Spec) -> None:
         place = f"{cells.index(spec) + 1}/{len(cells)}"
-        what = f"{spec.label} on {spec.dataset}, {spec.budget}, {spec.evaluator}"
-        terminal.err.print(f"{place} {what}", soft_wrap=True)
+        terminal.err.print(f"{place} {_described(spec)}", soft_wrap=True)
 
     complete(cells, announce, ray)
+
+
+def _described(spec: Spec) -> str:
+    return f"{spec.label} on {spec.dataset}, {spec.budget}, {spec.evaluator}"

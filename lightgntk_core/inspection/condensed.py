@@ -7,11 +7,11 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from lightgntk_core.experiments.spec import DEFAULTS
-from lightgntk_core.inspection.subject import Subject, by_class, labels_of
+from lightgntk_core.inspection.run_embeddings import RunEmbeddings, ordered_by_class
 from lightgntk_core.kernels import gradient
 from lightgntk_core.kernels.sntk import Kernel, Standardised
-from lightgntk_core.methods.registry import KERNEL_OPTIONS
+from lightgntk_core.kernels.sntk_options import SntkOptions
+from lightgntk_core.tasks.targets import hard_labels
 
 T = TypeVar("T")
 ROWS = 140
@@ -28,20 +28,23 @@ class SetKernels:
 
     @staticmethod
     @torch.no_grad()
-    def of(subject: Subject) -> "SetKernels":
+    def of(subject: RunEmbeddings) -> "SetKernels":
         """Synthetic nodes have GC-SNTK's three kernels; graphs and pairs the gradient kernel."""
-        task, distilled, y = subject.task, subject.distilled, labels_of(subject.distilled)
-        rows, items, kernels = by_class(task.train.y, ROWS, subject.train), by_class(y, ROWS), {}
+        task, distilled, y = subject.task, subject.distilled, hard_labels(subject.distilled.y)
+        rows, items, kernels = (
+            ordered_by_class(task.train.y, ROWS, subject.train),
+            ordered_by_class(y, ROWS),
+            {},
+        )
         if task.level != "node":
             ours, real = map(gradient.jacobians, (subject.embed(distilled), subject.h[rows]))
             kernels["Gradient kernel"] = _unit(gradient.kernel, ours, real, items)
         else:
             assert distilled.graph is not None
-            chosen = {n: v for n, v in distilled.origin["spec"].items() if v is not None}
-            _, rounds, depth, hops = ((DEFAULTS | chosen)[name] for name in KERNEL_OPTIONS)
-            inputs = Standardised.of(task.graph, task.training_graph[0], hops)
+            options = SntkOptions.configured(task.level, distilled.origin["spec"])
+            inputs = Standardised.of(task.graph, task.training_graph[0], options.hops)
             for kind, name in NAMES.items():
-                theta = Kernel(kind, rounds, depth)
+                theta = Kernel(kind, options.rounds, options.depth)
                 support = inputs.synthetic(theta, distilled.graph)
                 kernels[name] = _unit(
                     theta, support, inputs.side(theta, task.train.anchors)[rows], items

@@ -5,13 +5,16 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from lightgntk_core.data.graph import Graph
-from lightgntk_core.data.task import Split
-from lightgntk_core.experiments.spec import defaults_for
-from lightgntk_core.inspection.subject import Subject, labels_of, main_directions, spread_over
-from lightgntk_core.kernels.ridge import centred_targets, solve, with_bias
-from lightgntk_core.methods.distilled import Distilled
-from lightgntk_core.methods.ridge import objective
+from lightgntk_core.inspection.run_embeddings import (
+    RunEmbeddings,
+    main_directions,
+    spread_over,
+)
+from lightgntk_core.kernels.greedy import objective
+from lightgntk_core.kernels.ridge import solve, with_bias
+from lightgntk_core.methods.distilled import Distilled, Selection
+from lightgntk_core.pipeline.options import defaults_for
+from lightgntk_core.tasks.targets import hard_labels
 
 PROJECTIONS = ("classes", "variance", "t-SNE")
 POINTS = 1000
@@ -20,9 +23,9 @@ MAP_RIDGE = 0.03
 
 
 class Coverage:
-    def __init__(self, subject: Subject, distilled: Distilled) -> None:
+    def __init__(self, subject: RunEmbeddings, distilled: Distilled) -> None:
         self.subject, self.distilled = subject, distilled
-        self.h, self.y = subject.embed(distilled), labels_of(distilled)
+        self.h, self.y = subject.embed(distilled), hard_labels(distilled.y)
 
     @cached_property
     def nearest(self) -> tuple[Tensor, Tensor]:
@@ -44,8 +47,8 @@ class Coverage:
     def neighbours(self, item: int, count: int) -> list[int]:
         """The training samples nearest to an item: of those it stands for, if it is a real one."""
         distance = (self.subject.train - self.h[item]).norm(dim=1)
-        if (picks := self.distilled.picks) is not None:
-            distance[self.nearest[1] != item] = distance[picks[item]] = torch.inf
+        if isinstance(self.distilled, Selection):
+            distance[self.nearest[1] != item] = distance[self.distilled.picks[item]] = torch.inf
         rows = distance.topk(min(count, len(distance)), largest=False).indices
         return rows[distance[rows].isfinite()].tolist()
 
@@ -53,14 +56,14 @@ class Coverage:
     def worth(self) -> Tensor:
         """How much ridge selection's error J rises if each item alone is left out."""
         task, h = self.subject.task, with_bias(self.h).double()
-        classes, options = len(task.classes), self.distilled.origin.get("spec", {})
-        G, B = objective(with_bias(self.subject.train), task.train.y, classes, task.metric)
+        options = self.distilled.origin.get("spec", {})
+        G, B = objective(with_bias(self.subject.train), task.train.y, task.target)
         ridge = (
             options["ridge"]
             if options.get("method") in ("ridge", "ridge-synth")
             else defaults_for(task.level, "ridge")["ridge"]
         )
-        targets, u = centred_targets(self.y, classes), solve(h.T @ h, h.T, ridge).T
+        targets, u = task.target.matrix(self.y), solve(h.T @ h, h.T, ridge).T
         W = u.T @ targets
         r = (targets - h @ W) / (1 - (h * u).sum(1, keepdim=True))
         return (u @ G * u).sum(1) * r.square().sum(1) - 2 * (u @ (G @ W - B) * r).sum(1)
@@ -73,12 +76,12 @@ class Coverage:
     def scores(self) -> Tensor:
         """The published rule's scores if it chose the items, and else their worth."""
         own = self.distilled.trace.get("scores")
-        return self.worth if own is None else own[self.distilled.picks]
+        return self.worth if own is None else own[self.rows]
 
     @cached_property
     def rows(self) -> list[int]:
         """Each item's training sample: itself or, if it is synthetic, the nearest one."""
-        if self.distilled.picks is not None:
+        if isinstance(self.distilled, Selection):
             return self.distilled.picks.tolist()
         return [self.neighbours(item, 1)[0] for item in range(len(self.y))]
 
@@ -87,21 +90,11 @@ class Coverage:
 
     @cached_property
     def sizes(self) -> Tensor:
-        task, distilled = self.subject.task, self.distilled
-        if distilled.picks is not None:
-            return sizes(task.level, task.graph, task.train[distilled.picks])
-        assert distilled.graph is not None
-        return sizes(task.level, distilled.graph, distilled.split)
+        task = self.subject.task
+        return task.level.sizes(*self.distilled.samples(task))
 
 
-def sizes(level: str, graph: Graph, split: Split) -> Tensor:
-    """A graph's nodes, a node's degree, or a pair's common neighbours."""
-    if split.overlap is not None:
-        return split.overlap[:, 0].expm1().round().long()
-    return (graph.sizes if level == "graph" else graph.adjacency.counts - 1)[split.anchors]
-
-
-def chart(subject: Subject, projection: str, *sets: Tensor) -> tuple[Tensor, list[Tensor]]:
+def chart(subject: RunEmbeddings, projection: str, *sets: Tensor) -> tuple[Tensor, list[Tensor]]:
     """The rows of `subject.h` on the map; and the places of those, and of each set's items.
 
     `classes` spans the directions in which a ridge fit to the training labels varies most. With
@@ -115,10 +108,10 @@ def chart(subject: Subject, projection: str, *sets: Tensor) -> tuple[Tensor, lis
         tsne = TSNE(perplexity=min(30, len(h) / 4), max_iter=500, init="random", random_state=0)
         places = torch.from_numpy(tsne.fit_transform(h.numpy()))
     elif projection == "classes":
-        fit = objective(with_bias(subject.train), task.train.y, len(task.classes), task.metric)
+        fit = objective(with_bias(subject.train), task.train.y, task.target)
         head, real = solve(*fit, MAP_RIDGE).float()[:-1], h[: len(rows)]
         plane = head @ main_directions(real @ head, 2)
-        if len(task.classes) == 2:
+        if task.target.width == 2:
             along = real @ plane[:, :1]
             rest = torch.eye(len(plane)) - plane[:, :1] @ (
                 along.T @ real

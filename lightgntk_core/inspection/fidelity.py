@@ -5,17 +5,15 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from lightgntk_core.data.graph import scaled
-from lightgntk_core.data.sparse import Sparse
-from lightgntk_core.data.tree import fingerprint
-from lightgntk_core.errors import UserError
+from lightgntk_core.graphs.graph import pooling, scaled
+from lightgntk_core.graphs.nested import fingerprint
+from lightgntk_core.graphs.samples import Anchored, Neighbourhoods
+from lightgntk_core.graphs.sparse import Sparse
 from lightgntk_core.inspection.lesson import STRATEGIES
-from lightgntk_core.inspection.subject import Subject, by_class
+from lightgntk_core.inspection.run_embeddings import RunEmbeddings, ordered_by_class
 from lightgntk_core.kernels import gradient
 from lightgntk_core.kernels.embedding import Embedded, Sampling, sampled, standardised
-from lightgntk_core.kernels.samples import Anchored
 from lightgntk_core.kernels.spectrum import Spectra, decompose
-from lightgntk_core.models.backbone import Backbone, pooling
 
 RATES = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 1.0)
 ROWS, COLUMNS = 60, 40
@@ -27,17 +25,19 @@ class Fidelity:
     Each kernel's embeddings are standardised by their own statistics, as in a run.
     """
 
-    def __init__(self, subject: Subject) -> None:
-        task, origin, backbone = subject.task, subject.distilled.origin, subject.encoder
-        if not isinstance(backbone, Backbone):
-            raise UserError("This run read precomputed embeddings, which have no spectrum.")
+    def __init__(self, subject: RunEmbeddings) -> None:
+        task, origin, encoder = subject.task, subject.distilled.origin, subject.encoder
+        assert encoder is not None
+        backbone = encoder.propagating("A sampled spectrum")
         self.rows, self.columns = (
-            by_class(task.train.y, ROWS, subject.train),
-            by_class(task.valid.y, COLUMNS, subject.valid),
+            ordered_by_class(task.train.y, ROWS, subject.train),
+            ordered_by_class(task.valid.y, COLUMNS, subject.valid),
         )
         split, seed = task.train[self.rows] + task.valid[self.columns], origin["seed"]
         cap = origin["spec"]["max_neighbours"]
-        anchored = Anchored.of(task.graph, split, task.level, seed, cap)
+        anchored = task.level.spectral_samples(
+            task.graph, split, Neighbourhoods(backbone.depth, seed, cap)
+        )
         anchored = replace(anchored, chunks=list(anchored.chunks))
         spectra: dict[str, Spectra] = {}
 
@@ -51,7 +51,9 @@ class Fidelity:
         self.notes, self._exact = anchored.notes, standardised(raw, len(self.rows))
         self._sampled = {
             (strategy, p): standardised(
-                sampled(backbone, anchored, Sampling(strategy, p, seed, cap, decompose_once))[0],
+                sampled(
+                    backbone, anchored, split, Sampling(strategy, p, seed, cap, decompose_once)
+                )[0],
                 len(self.rows),
             )
             for strategy in STRATEGIES

@@ -8,10 +8,10 @@ import networkx as nx
 import torch
 from torch import Tensor
 
-from lightgntk_core.data.graph import Graph, adjacency_of, scaled
-from lightgntk_core.data.identity import mix
 from lightgntk_core.errors import UserError
-from lightgntk_core.kernels.samples import Samples
+from lightgntk_core.graphs.graph import Graph, adjacency_of, scaled
+from lightgntk_core.graphs.node_hashes import mix
+from lightgntk_core.graphs.samples import Samples
 from lightgntk_core.kernels.spectrum import Groups, decompose, keep
 
 TEXTBOOK = {

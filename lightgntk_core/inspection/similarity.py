@@ -6,12 +6,15 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from lightgntk_core.evaluation.diagnostics import SAMPLES, shift, thinned
-from lightgntk_core.inspection.subject import Subject, labels_of, main_directions, spread_over
+from lightgntk_core.evaluators.diagnostics import SAMPLES, shift, thinned
+from lightgntk_core.inspection.run_embeddings import (
+    RunEmbeddings,
+    main_directions,
+    spread_over,
+)
 from lightgntk_core.kernels import gradient
 from lightgntk_core.kernels.gradient import Gradients
-from lightgntk_core.kernels.ridge import sample_weights
-from lightgntk_core.methods.lightgntk import gradients
+from lightgntk_core.tasks.targets import hard_labels
 
 ROW_BLOCKS, COLUMN_BLOCKS = 72, 48
 SCORED_AGAINST = 5000
@@ -50,9 +53,9 @@ class Blocks:
 class Similarity:
     """`kind` is `jacobian` or `loss`."""
 
-    def __init__(self, subject: Subject, kind: str) -> None:
+    def __init__(self, subject: RunEmbeddings, kind: str) -> None:
         task, self.subject, self.kind = subject.task, subject, kind
-        self.train, self.valid = gradients(task, subject.train, subject.valid, kind)
+        self.train, self.valid = gradient.of_task(task, subject.train, subject.valid, kind)
         self.rows = Blocks.of(subject.train, task.train.y, ROW_BLOCKS)
         self.columns = Blocks.of(subject.valid, task.valid.y, COLUMN_BLOCKS)
 
@@ -74,7 +77,7 @@ class Similarity:
 
     def cuts(self) -> dict[int, float]:
         """For each class, the highest score that the rule keeps at this set's budget."""
-        y, counts = self.subject.task.train.y, labels_of(self.subject.distilled).bincount()
+        y, counts = self.subject.task.train.y, hard_labels(self.subject.distilled.y).bincount()
         return {
             label: float(self.scores[y == label].sort().values[:count][-1])
             for label, count in enumerate(counts.tolist())
@@ -91,13 +94,13 @@ class Alignment:
     random: Tensor
 
     @staticmethod
-    def of(subject: Subject) -> "Alignment":
-        task, y = subject.task, labels_of(subject.distilled)
+    def of(subject: RunEmbeddings) -> "Alignment":
+        task, y = subject.task, hard_labels(subject.distilled.y)
 
         def moments(h: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
             """The mean and total variance of the loss gradients at a head of zeros."""
-            each = gradient.loss_gradients(h, h.new_zeros(len(h), len(task.classes)), labels)
-            weights = sample_weights(labels, task.metric).float()
+            each = gradient.loss_gradients(h, h.new_zeros(len(h), task.target.width), labels)
+            weights = task.target.weights(labels).float()
             assert each.residuals is not None
             squares = each.inputs.square().sum(1) * each.residuals.square().sum(1)
             mean = Gradients(each.inputs * weights[:, None], each.residuals).mean()
@@ -121,7 +124,7 @@ class Alignment:
         return Alignment(gsnr(subject.train, task.train.y), ours, torch.tensor(random))
 
 
-def validation_and_test(subject: Subject) -> tuple[Tensor, Tensor, dict[str, float]]:
+def validation_and_test(subject: RunEmbeddings) -> tuple[Tensor, Tensor, dict[str, float]]:
     """Some of both splits along their two main directions, and their MMD and KL."""
     assert subject.encoder is not None and subject.inputs is not None
     test = subject.task.test[:: -(-len(subject.task.test) // SAMPLES)]

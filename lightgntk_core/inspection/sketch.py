@@ -9,11 +9,11 @@ import networkx as nx
 import torch
 from torch import Tensor
 
-from lightgntk_core.data.graph import Graph
-from lightgntk_core.data.task import Task
-from lightgntk_core.inspection.coverage import sizes
-from lightgntk_core.inspection.subject import by_class, labels_of
-from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.graphs.graph import Graph
+from lightgntk_core.inspection.run_embeddings import ordered_by_class
+from lightgntk_core.methods.distilled import Synthetic
+from lightgntk_core.tasks.targets import hard_labels
+from lightgntk_core.tasks.task import Task
 from lightgntk_core.wording import counted
 
 GRAPH_NODES, NEIGHBOURHOOD_NODES, EACH_SIDE = 150, 30, 6
@@ -21,12 +21,13 @@ GRAPH_NODES, NEIGHBOURHOOD_NODES, EACH_SIDE = 150, 30, 6
 
 @dataclass(frozen=True)
 class Sketch:
-    """`groups` gives each node its kind, or its class; -1 if unknown. `caption` is any caveat."""
+    """`groups` gives each node its kind or, if `by_class`, its class; -1 if unknown."""
 
     graph: nx.Graph
     groups: list[int]
     anchors: Sequence[int] = ()
     caption: str = ""
+    by_class: bool = False
 
 
 def network(graph: Graph) -> nx.Graph:
@@ -44,19 +45,20 @@ def real(task: Task, anchor: Tensor) -> Sketch:
     return _node(task, anchor[None]) if task.level == "node" else _pair(task.graph, anchor)
 
 
-def synthetic(task: Task, distilled: Distilled, item: int) -> Sketch:
+def synthetic(task: Task, distilled: Synthetic, item: int) -> Sketch:
     """One synthetic graph or pair. Synthetic nodes are drawn all together, with `item` marked."""
-    graph, y = distilled.graph, labels_of(distilled)
-    assert graph is not None
+    graph, y = distilled.graph, hard_labels(distilled.y)
     if task.level == "graph":
         return _graph(task, graph.take(torch.tensor([item])))
     if task.level == "edge":
-        shared = int(sizes("edge", graph, distilled.split)[item])
+        shared = int(task.level.sizes(graph, distilled.split)[item])
         return Sketch(nx.empty_graph(2), [-1, -1], [0, 1], f"as if with {shared} shared neighbours")
-    nodes = by_class(y, GRAPH_NODES)
+    nodes = ordered_by_class(y, GRAPH_NODES)
     drawn, marked = network(graph.subgraph(nodes)), (nodes == item).nonzero()[:, 0].tolist()
     whole = f"the whole set, with {counted(len(graph.edges), 'edge')}"
-    return Sketch(drawn, y[nodes].tolist(), marked, _part(len(nodes), len(y)) or whole)
+    return Sketch(
+        drawn, y[nodes].tolist(), marked, _part(len(nodes), len(y)) or whole, by_class=True
+    )
 
 
 def _graph(task: Task, graph: Graph) -> Sketch:
@@ -75,7 +77,9 @@ def _node(task: Task, anchor: Tensor) -> Sketch:
     reached = [*dict.fromkeys(torch.cat([anchor, near, graph.adjacency[near].columns]).tolist())]
     nodes = torch.tensor(reached[:NEIGHBOURHOOD_NODES])
     labels = torch.full((graph.nodes,), -1).index_put_((known.anchors,), known.y)[nodes].tolist()
-    return Sketch(network(graph.subgraph(nodes)), labels, [0], _part(len(nodes), len(reached)))
+    return Sketch(
+        network(graph.subgraph(nodes)), labels, [0], _part(len(nodes), len(reached)), by_class=True
+    )
 
 
 def _pair(graph: Graph, ends: Tensor) -> Sketch:

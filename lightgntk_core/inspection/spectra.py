@@ -7,12 +7,14 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from lightgntk_core.data.graph import scaled
-from lightgntk_core.data.task import Split, Task
+from lightgntk_core.graphs.graph import scaled
+from lightgntk_core.graphs.samples import Anchored, Neighbourhoods, Samples
 from lightgntk_core.kernels.bands import BANDS, Bands
 from lightgntk_core.kernels.embedding import LARGEST_DECOMPOSED
-from lightgntk_core.kernels.samples import Anchored, Samples
 from lightgntk_core.kernels.spectrum import decompose
+from lightgntk_core.tasks.dataset import Split
+from lightgntk_core.tasks.levels import CONTEXT_HOPS
+from lightgntk_core.tasks.task import Task
 
 BINS = 40
 EDGES = torch.linspace(-1, 1, BINS + 1, dtype=torch.float64)
@@ -62,11 +64,8 @@ class Population:
     def __init__(self, task: Task) -> None:
         anchors = task.train.anchors.unique()
         self.task, self.total = task, len(anchors)
-        if task.level == "graph":
-            typical = task.graph.sizes[anchors].float().mean()
-        else:
-            probe = self._anchored(anchors[:: -(-len(anchors) // 64)])
-            typical = torch.cat([chunk.graph.sizes for chunk in probe.chunks]).float().mean()
+        probe = self._anchored(anchors[:: -(-len(anchors) // 64)])
+        typical = torch.cat([chunk.graph.sizes for chunk in probe.chunks]).float().mean()
         self.anchors = anchors[:: math.ceil(len(anchors) * typical / MOST_NODES)]
         anchored = self._anchored(self.anchors)
         self.chunks, self.notes = list(anchored.chunks), anchored.notes
@@ -89,4 +88,6 @@ class Population:
         return Density.of(*self.chunks)
 
     def _anchored(self, anchors: Tensor) -> Anchored:
-        return Anchored.of(self.task.graph, Split(anchors, anchors), self.task.level, seed=0)
+        return self.task.level.spectral_samples(
+            self.task.graph, Split(anchors, anchors), Neighbourhoods(CONTEXT_HOPS)
+        )

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from lightgntk_core.data.identity import mix
-from lightgntk_core.data.sparse import COLUMNS_AT_ONCE, Matrix, Sparse
+from lightgntk_core.graphs.node_hashes import mix
+from lightgntk_core.graphs.sparse import COLUMNS_AT_ONCE, Matrix, Sparse
 from lightgntk_core.kernels.spectrum import Groups
 
 BANDS = 16

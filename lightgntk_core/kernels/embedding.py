@@ -6,22 +6,18 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from lightgntk_core.data.graph import scaled
-from lightgntk_core.data.identity import segment_sums
-from lightgntk_core.data.sparse import Sparse, on, runs
-from lightgntk_core.data.task import Task
+from lightgntk_core.encoders.base import Batch, Encoder, PropagatingEncoder, statistics
+from lightgntk_core.encoders.receptive_field import Operator
+from lightgntk_core.graphs.graph import scaled
+from lightgntk_core.graphs.node_hashes import segment_sums
+from lightgntk_core.graphs.samples import Anchored, Neighbourhoods, Samples
+from lightgntk_core.graphs.sparse import Sparse, batch_size_for, chunk_slices
 from lightgntk_core.kernels.bands import BANDS, Bands
-from lightgntk_core.kernels.samples import Anchored, Samples
 from lightgntk_core.kernels.spectrum import TOLERANCE, Spectra, decompose, keep
-from lightgntk_core.models.backbone import (
-    BATCH_NODES,
-    Backbone,
-    Batch,
-    Encoder,
-    statistics,
-)
-from lightgntk_core.models.field import Operator
 from lightgntk_core.progress import Progress, silent
+from lightgntk_core.tasks.dataset import Split
+from lightgntk_core.tasks.levels import BATCH_NODES
+from lightgntk_core.tasks.task import Task
 
 LARGEST_DECOMPOSED = 128
 """A sample with more nodes has bands sampled in place of eigenspaces."""
@@ -49,25 +45,25 @@ class Sampling:
 
 @torch.no_grad()
 def embed(
-    backbone: Encoder, task: Task, sampling: Sampling | None = None, progress: Progress = silent
+    encoder: Encoder, task: Task, sampling: Sampling | None = None, progress: Progress = silent
 ) -> Embedded:
     """Embeddings centred and scaled by their own training statistics."""
     train, both = task.train, task.train + task.valid
     notes: list[str] = []
     if sampling is None:
-        batches = backbone.batches(task.graph, both)
+        batches = encoder.batches(task.graph, both)
         rows: list[Tensor] = []
         for index, batch in enumerate(batches):
             progress(index / len(batches))
-            rows += backbone.tiles(batch)
+            rows += encoder.tiles(batch)
         raw = torch.cat(rows)
     else:
-        assert isinstance(backbone, Backbone), "only our own propagation step can be sampled"
-        x, cap = task.graph.x, sampling.max_neighbours
-        if task.level != "graph" and sampling.strategy != "weighted":
-            x, backbone = backbone.projected(x)  # Once, and not for each subgraph of a node.
-        anchored = Anchored.of(task.graph, both, task.level, sampling.seed, cap, x)
-        raw, notes = sampled(backbone, anchored, sampling, progress)
+        gin, x = encoder.propagating(f"The {sampling.strategy} spectrum"), task.graph.x
+        if sampling.strategy != "weighted":  # That one weighs the features' own energy.
+            x, gin = gin.for_subgraphs(x)
+        how = Neighbourhoods(gin.depth, sampling.seed, sampling.max_neighbours, x)
+        anchored = task.level.spectral_samples(task.graph, both, how)
+        raw, notes = sampled(gin, anchored, both, sampling, progress)
     return standardised(raw, len(train), notes)
 
 
@@ -80,7 +76,11 @@ def standardised(raw: Tensor, train: int, notes: Iterable[str] = ()) -> Embedded
 
 @torch.no_grad()
 def sampled(
-    backbone: Backbone, anchored: Anchored, how: Sampling, progress: Progress = silent
+    encoder: PropagatingEncoder,
+    anchored: Anchored,
+    split: Split,
+    how: Sampling,
+    progress: Progress = silent,
 ) -> tuple[Tensor, list[str]]:
     """Unstandardised embeddings with sampled operators, and what the user should know of them."""
     rows, empty, banded, done, notes = [], 0, 0, 0, [*anchored.notes]
@@ -90,9 +90,9 @@ def sampled(
         for chosen, sample in ((~large, _eigenspace_batches), (large, _band_batches)):
             if chosen.any():
                 subset = chunk if chosen.all() else chunk.take(chosen.nonzero()[:, 0])
-                for part, operator, useful in sample(subset, how, backbone.power):
+                for part, operator, useful in sample(subset, how, encoder.power):
                     progress(done / anchored.count)
-                    h = backbone.describe(Batch(part.graph.x, operator, part.graph.ptr))
+                    h = encoder.describe(Batch(part.graph.x, operator, part.graph.ptr))
                     described.append(h if part.anchors is None else h[part.anchors])
                     empty, done = empty + int((~useful).sum()), done + len(useful)
         rows.append(torch.cat(described)[large.argsort(stable=True).argsort()])
@@ -106,7 +106,7 @@ def sampled(
         )
     raw = torch.cat(rows)
     if anchored.inverse is not None:
-        raw = torch.cat([*backbone.read(raw, anchored.inverse, anchored.overlap)])
+        raw = torch.cat(list(encoder.level.read_out(raw, anchored.inverse, split.overlap)))
     return raw, notes
 
 
@@ -118,22 +118,20 @@ def _eigenspace_batches(samples: Samples, how: Sampling, power: float) -> _Sampl
     graph = samples.graph
     spectra = how.decomposer(graph.adjacency, samples.degree, graph.ptr)
     groups, group = spectra.eigenspaces()
-    cuts, energy = runs(graph.sizes, on(graph.ptr.device, BATCH_NODES)), None
+    cuts, energy = chunk_slices(graph.sizes, batch_size_for(graph.ptr.device, BATCH_NODES)), None
     if how.strategy == "weighted":
         each = torch.cat([spectra[rows].energy(graph.take(rows).x) for rows in cuts])
         energy = torch.segment_reduce(each, "sum", lengths=groups.count.long())
     kept = keep(groups, how.strategy, how.p, samples.identities(), how.seed, energy)[group]
     useful = segment_sums(kept & (spectra.values.abs() > TOLERANCE), graph.ptr) > 0
     for rows in cuts:
-        part, nodes = (
-            samples.take(rows),
-            slice(int(graph.ptr[rows.start]), int(graph.ptr[rows.stop])),
-        )
+        part = samples.take(rows)
+        nodes = slice(int(graph.ptr[rows.start]), int(graph.ptr[rows.stop]))
         yield part, spectra[rows].operator(kept[nodes], part.degree**power), useful[rows]
 
 
 def _band_batches(samples: Samples, how: Sampling, power: float) -> _Sampled:
-    for rows in runs(samples.graph.sizes, on(samples.keys.device, BATCH_NODES)):
+    for rows in chunk_slices(samples.graph.sizes, batch_size_for(samples.keys.device, BATCH_NODES)):
         part = samples.take(rows)
         bands = Bands(scaled(part.graph.adjacency, (2 / part.degree).sqrt()), part.graph.ptr)
         groups = bands.groups(None if how.strategy == "bernoulli" else part.keys)

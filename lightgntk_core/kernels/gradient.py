@@ -9,11 +9,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lightgntk_core.data.sparse import Sparse, on
+from lightgntk_core.encoders.randomness import permutation
 from lightgntk_core.errors import UserError
-from lightgntk_core.models.randomness import permutation
+from lightgntk_core.graphs.sparse import Sparse, batch_size_for
+from lightgntk_core.kernels.ridge import moments, solve, with_bias
 from lightgntk_core.progress import Progress, silent
+from lightgntk_core.tasks.task import Task
 
+HEAD_RIDGE = 0.3
 ROWS, TILE = 4096, 512
 """The training and the validation samples in a tile of the kernel."""
 LARGEST_EXPLICIT = 2**29
@@ -93,13 +96,27 @@ def lowest_similarity(train: Gradients, valid: Gradients, progress: Progress = s
         centre = valid.inputs.mean(0)
         valid, offset = Gradients(valid.inputs - centre), train.inputs @ centre
     lengths, order = valid.lengths().sort(descending=True)
-    valid, reach, size = valid[order], train.lengths(), on(order.device, TILE)
+    valid, reach, size = valid[order], train.lengths(), batch_size_for(order.device, TILE)
     lowest = torch.full_like(reach, torch.inf)
     for live in torch.arange(len(train), device=order.device).split(ROWS):
         progress(int(live[0]) / len(train))
         for at in range(0, len(valid), size):
-            if not len(live := live[lowest[live] > -reach[live] * lengths[at]]):
+            live = live[lowest[live] > -reach[live] * lengths[at]]
+            if not len(live):
                 break
             found = kernel(valid[at : at + size], train[live]).amin(0)
             lowest.scatter_reduce_(0, live, found, "amin")
     return lowest + offset
+
+
+def of_task(task: Task, train: Tensor, valid: Tensor, kind: str) -> tuple[Gradients, Gradients]:
+    """For both splits' embeddings, the `jacobian`, or the `loss` gradient at the ridge head."""
+    if kind == "jacobian":
+        return jacobians(train), jacobians(valid)
+    target, y = task.target, task.train.y
+    fit = moments(with_bias(train), target.matrix(y), target.weights(y))
+    head = solve(*fit, HEAD_RIDGE).float()
+    return (
+        loss_gradients(train, with_bias(train) @ head, y),
+        loss_gradients(valid, with_bias(valid) @ head, task.valid.y),
+    )

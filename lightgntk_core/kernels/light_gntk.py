@@ -9,10 +9,9 @@ from dataclasses import dataclass, replace
 
 from torch import Tensor
 
-from lightgntk_core.data.graph import Graph
-from lightgntk_core.data.sparse import Sparse
+from lightgntk_core.graphs.graph import Graph, pooling
+from lightgntk_core.graphs.sparse import Sparse
 from lightgntk_core.kernels.sntk import Kernel
-from lightgntk_core.models.backbone import pooling
 
 _LAYER = Kernel("ntk", rounds=1, depth=1)
 

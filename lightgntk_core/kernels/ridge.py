@@ -6,13 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lightgntk_core.data.sparse import on
+from lightgntk_core.graphs.sparse import batch_size_for
 
 TILE = 8192
 BIAS = 0.3
 """The value of the constant column beside embeddings of mean squared norm 1."""
-FALSE_ALARM_COST = 100.0
-"""How many missed links one false alarm is worth, when the metric is Hits@K."""
 
 
 def with_bias(h: Tensor) -> Tensor:
@@ -21,21 +19,7 @@ def with_bias(h: Tensor) -> Tensor:
 
 def predict(h: Tensor, head: Tensor) -> Tensor:
     """[h, BIAS] · head, with no whole copy of `h`."""
-    return torch.cat([with_bias(rows) @ head for rows in h.split(on(h.device, TILE))])
-
-
-def centred_targets(y: Tensor, classes: int) -> Tensor:
-    """Centred one-hot rows for class indices, or centred soft labels."""
-    if y.dim() > 1:
-        return y.double() - 1 / classes
-    return F.embedding(y, torch.eye(classes, dtype=torch.float64, device=y.device) - 1 / classes)
-
-
-def sample_weights(y: Tensor, metric: str) -> Tensor:
-    """Weights of mean 1: equal for accuracy, and class-balanced for the ranking metrics."""
-    y = y if y.dim() == 1 else y.argmax(1)
-    weights = torch.ones_like(y).double() if metric == "accuracy" else 1 / y.bincount()[y].double()
-    return weights / weights.mean()
+    return torch.cat([with_bias(rows) @ head for rows in h.split(batch_size_for(h.device, TILE))])
 
 
 def moments(h: Tensor, targets: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -74,19 +58,20 @@ def nystrom(
     return [whiten @ solve(gram, right, ridge * scale).to(kernel.dtype) for ridge in ridges]
 
 
-def ranking_fit(h: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+def ranking_fit(h: Tensor, y: Tensor, false_alarm_cost: float) -> tuple[Tensor, Tensor]:
     """Logistic regression that fears false alarms, by Newton's method.
 
     Hits@K counts only the links that outrank nearly every non-link, which least squares
     ignores. Returns the weights [d] and each sample's share of the loss's curvature.
     """
-    h, cost = h.double(), torch.where(y == 1, 1.0, FALSE_ALARM_COST).double()
+    h, cost = h.double(), torch.where(y == 1, 1.0, false_alarm_cost).double()
     weights, ridge = h.new_zeros(h.shape[1]), 0.01
     for _ in range(20):
         chance = (h @ weights).sigmoid()
         curvature = cost * chance * (1 - chance)
         slope = h.T @ (cost * (y - chance)) - ridge * weights
-        weights += (step := solve(h.T @ (h * curvature[:, None]), slope, ridge))
+        step = solve(h.T @ (h * curvature[:, None]), slope, ridge)
+        weights += step
         if step.norm() <= 1e-6 * weights.norm():
             break
     return weights, curvature / curvature.sum()

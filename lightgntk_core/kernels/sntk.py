@@ -15,18 +15,18 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lightgntk_core.data.anchoring import walks
-from lightgntk_core.data.graph import Graph
-from lightgntk_core.data.sparse import Matrix, Sparse, runs
+from lightgntk_core.encoders.propagation import smooth_
 from lightgntk_core.errors import UserError
-from lightgntk_core.models.basis import smooth_
+from lightgntk_core.graphs.graph import Graph
+from lightgntk_core.graphs.sparse import Matrix, Sparse, chunk_slices
+from lightgntk_core.graphs.subgraphs import walks
+from lightgntk_core.kernels.sntk_options import NUMBERS_A_PAIR, ROWS_AT_ONCE
 from lightgntk_core.progress import Progress, silent
 
 TILE = 384
 DEEP_TILE = 4096
 """Neighbours whose variances are computed together: in round 2, and in the later rounds."""
 MEMORY_LIMIT = 4 * 2**30
-BYTES_PER_PAIR = 40
 
 
 class _ArcCosine(torch.autograd.Function):
@@ -74,7 +74,7 @@ class Nodes:
             norms.insert(0, norm[rows])
         return Nodes(self.z[rows], tuple(means), tuple(norms))
 
-    def tiles(self, size: int = 2048) -> Iterator[tuple[Tensor, Nodes]]:
+    def tiles(self, size: int = ROWS_AT_ONCE) -> Iterator[tuple[Tensor, Nodes]]:
         for rows in torch.arange(len(self), device=self.z.device).split(size):
             yield rows, self[rows]
 
@@ -131,7 +131,7 @@ class Kernel:
     def _variances(self, nodes: Nodes, mean: Sparse, progress: Progress) -> Tensor:
         """diag(Â Σ Âᵀ), from Σ among the neighbours of a batch of nodes at a time."""
         tile = DEEP_TILE if nodes.means else TILE
-        batches = [slice(0, len(mean))] if len(mean) <= tile else runs(mean.counts, tile)
+        batches = [slice(0, len(mean))] if len(mean) <= tile else chunk_slices(mean.counts, tile)
         variances = []
         for rows in batches:
             progress(rows.start / len(mean))
@@ -148,11 +148,14 @@ class Kernel:
         if self.rounds <= 2:
             return
         reach = walks(mean, self.rounds - 1).double()
-        widest = max(runs(mean.counts, DEEP_TILE), key=lambda rows: float(reach[rows].sum()))
+        widest = max(
+            chunk_slices(mean.counts, DEEP_TILE), key=lambda rows: float(reach[rows].sum())
+        )
         field = torch.arange(widest.start, widest.stop, device=mean.device)
         for _ in range(self.rounds - 1):
             field = mean[field].columns.unique()
-        if (estimate := len(field) ** 2 * BYTES_PER_PAIR) > MEMORY_LIMIT:
+        estimate = 4 * NUMBERS_A_PAIR * len(field) ** 2
+        if estimate > MEMORY_LIMIT:
             raise UserError(
                 f"With {self.rounds} rounds the kernel needs about {estimate / 2**30:.1f} GB on "
                 f"this graph, over the {MEMORY_LIMIT / 2**30:.0f} GB limit. Use 1 or 2 rounds."

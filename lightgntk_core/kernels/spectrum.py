@@ -11,8 +11,8 @@ import torch
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
-from lightgntk_core.data.identity import mix, uniform
-from lightgntk_core.data.sparse import COLUMNS_AT_ONCE, Matrix, Sparse, offsets, spans
+from lightgntk_core.graphs.node_hashes import mix, uniform
+from lightgntk_core.graphs.sparse import COLUMNS_AT_ONCE, Matrix, Sparse, offsets, spans
 
 TOLERANCE = 1e-8
 """Eigenvalues closer than this belong to one eigenspace."""

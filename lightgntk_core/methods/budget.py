@@ -1,43 +1,55 @@
-"""Turn a budget into a number of items for each class."""
+"""Turn a budget into a number of items for each stratum, which for classes is each class."""
 
 from heapq import heapreplace
 
-from lightgntk_core.data.task import Task
 from lightgntk_core.errors import UserError
-from lightgntk_core.methods.registry import Method
+from lightgntk_core.methods.base import Method
+from lightgntk_core.tasks.task import Task
 
 LARGEST_SYNTHETIC = 2000
 
 
-def quota(
-    task: Task, per_class: int | None, size: int | None, method: Method
-) -> tuple[list[int], tuple[str, ...]]:
-    """Items per class, and a note if a class had fewer samples than were asked for.
+def total_size(task: Task, size: int | str | None) -> int | None:
+    """A size such as "2.6%" as the nearest number of items, and any other as it is."""
+    if not isinstance(size, str):
+        return size
+    return max(round(float(size.removesuffix("%")) / 100 * task.level.population(task)), 1)
 
-    A total `size` gives each class one item while they last, and shares the rest in proportion.
-    """
-    # Synthetic graphs and pairs start as real ones, so a class has only so many.
-    sizes, unlimited = task.class_sizes(), method.synthetic and task.level == "node"
-    classes = sum(map(bool, sizes))
-    if size and size < classes and not method.soft_labels:
+
+def quota(
+    task: Task, per_class: int | None, size: int | str | None, method: type[Method]
+) -> tuple[list[int], tuple[str, ...]]:
+    """Items per stratum, and a note if one had fewer samples than were asked for."""
+    held, size = task.stratum_sizes(), total_size(task, size)
+    strata = sum(map(bool, held))
+    if size and size < strata and not method.soft_labels:
         raise UserError(
-            f"A size of {size} cannot hold {task.name}'s {classes} classes. "
+            f"A size of {size} cannot hold {task.name}'s {strata} classes. "
             "Raise it or, at node level, use sntk."
         )
-    total = size or (per_class or 0) * classes
+    total = size or (per_class or 0) * strata
     if method.synthetic and total > LARGEST_SYNTHETIC:
         raise UserError(f"A synthetic set has at most {LARGEST_SYNTHETIC:,} items, not {total:,}.")
+    limited = method.starts_from_picks(task.level)
     if size is None:
-        wanted = [(per_class or held) if held else 0 for held in sizes]
-    elif size > sum(sizes) and not unlimited:
-        wanted = [size * bool(held) for held in sizes]
+        wanted = [(per_class or count) if count else 0 for count in held]
+    elif limited and size > sum(held):
+        wanted = [size if count else 0 for count in held]
     else:
-        wanted, claims = [0] * len(sizes), sorted((-n / 1e-9, c) for c, n in enumerate(sizes))
-        for _ in range(size):  # Adams's apportionment
-            wanted[c := claims[0][1]] += 1
-            heapreplace(claims, (-sizes[c] / (wanted[c] + 1e-9), c))
-    short = [f"{task.classes[c]} ({held})" for c, held in enumerate(sizes) if wanted[c] > held]
-    if unlimited or not short:
+        wanted = _apportion(size, held)
+    short = [f"{task.target.names[at]} ({n})" for at, n in enumerate(held) if wanted[at] > n]
+    if not (limited and short):
         return wanted, ()
     note = f"The budget exceeds the size of class {', '.join(short)}, so the whole class was taken."
-    return list(map(min, wanted, sizes)), (note,)
+    return list(map(min, wanted, held)), (note,)
+
+
+def _apportion(size: int, held: list[int]) -> list[int]:
+    """Adams's method: each gets one item while they last, and the rest go in proportion."""
+    shares = [0] * len(held)
+    claims = sorted((-count / 1e-9, stratum) for stratum, count in enumerate(held))
+    for _ in range(size):
+        _, stratum = claims[0]
+        shares[stratum] += 1
+        heapreplace(claims, (-held[stratum] / (shares[stratum] + 1e-9), stratum))
+    return shares

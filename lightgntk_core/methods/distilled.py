@@ -1,132 +1,88 @@
-"""What a method is given, and what it returns."""
+"""What a method returns: a selection of real samples, or synthetic ones."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from lightgntk_core.data.graph import Graph
-from lightgntk_core.data.task import Split, Task, by_class
+from lightgntk_core.encoders.base import Encoder
 from lightgntk_core.errors import UserError
-from lightgntk_core.kernels.embedding import Embedded
-from lightgntk_core.methods.registry import TRAINING
-from lightgntk_core.models.backbone import DEPTH, Backbone, Encoder
-from lightgntk_core.progress import Progress, silent
+from lightgntk_core.graphs.graph import Graph
+from lightgntk_core.graphs.sparse import Sparse
+from lightgntk_core.methods.base import TRAINING
+from lightgntk_core.tasks.dataset import Split
+from lightgntk_core.tasks.task import Task
 
 MOST_VALUES = 500_000_000
 
 
-@dataclass(frozen=True)
-class Problem:
-    """A task without its test split, and how many items to give each class."""
-
-    task: Task
-    quota: list[int]
-    embedded: Embedded | None = None
-    progress: Progress = silent
-    backbone: Encoder | None = None
-    generator: torch.Generator = field(default_factory=torch.Generator)
-
-    @property
-    def embeddings(self) -> Embedded:
-        assert self.embedded is not None, "the registry gives this method no spectrum"
-        return self.embedded
-
-    @property
-    def pretrained(self) -> Backbone:
-        assert isinstance(self.backbone, Backbone), "the spec gives this method no GIN"
-        return self.backbone
-
-    def classes(self) -> list[tuple[Tensor, int]]:
-        """Each class's positions in the training split, and its quota."""
-        return list(zip(by_class(self.task.train.y, len(self.quota)), self.quota, strict=True))
-
-    def selected(self, picks: Tensor, **facts: Any) -> Distilled:
-        return Distilled(self.task.train.y[picks], picks=picks, **facts)
-
-
-@dataclass(frozen=True, eq=False)
-class Distilled:
-    """A distilled set: selected samples or synthetic ones.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Distilled(ABC):
+    """A distilled set.
 
     Attributes:
         y: A class index, or a row of soft labels, for each item.
         graph: The items' graphs. Selected nodes and edges come with their 2-hop neighbourhoods.
         anchors: Where the items are in `graph`, at node and edge level.
-        picks: Positions in the training split, in the order picked. None if synthetic.
-        ids: The user's ids of the picks.
+        ids: The user's id of each item. Synthetic ones have none.
         trace: How the method got here: scores, objective, or loss and validation curves.
         labels_read: Which labels the method read.
         fitted: Validation positions that the method fitted, which evaluators then leave out.
+        notes: What the user should know about this set.
         origin: The dataset, the spec and the seed that made it.
-        overlap: The learnt neighbourhood-overlap features of synthetic pairs.
+        own_encoder: The user's model that it was made with, in the process that made it.
     """
 
     y: Tensor
     graph: Graph | None = None
     anchors: Tensor | None = None
-    picks: Tensor | None = None
     ids: list[Any] | None = None
     trace: dict[str, Tensor] = field(default_factory=dict)
     labels_read: str = TRAINING
     fitted: Tensor | None = None
     notes: tuple[str, ...] = ()
     origin: dict[str, Any] = field(default_factory=dict)
-    overlap: Tensor | None = None
+    own_encoder: Encoder | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __repr__(self) -> str:
-        kind = "synthetic samples" if self.picks is None else "selected samples"
-        return f"Distilled({len(self)} {kind})"
+        return f"{type(self).__name__}({len(self):,} items)"
 
-    @property
-    def split(self) -> Split:
-        """The items as samples of the set's own graph."""
-        graphs = torch.arange(len(self), device=self.y.device)
-        return Split(graphs if self.anchors is None else self.anchors, self.y, self.overlap)
+    @abstractmethod
+    def attach(self, task: Task) -> Distilled:
+        """This set with all that it takes from its task, once it is known to fit that task."""
 
-    def with_samples(self, task: Task) -> Distilled:
-        """Attach the picks' own graphs and ids, or the schema of synthetic features."""
-        if self.picks is None:
-            assert self.graph is not None
-            graph = replace(self.graph, schema=task.graph.schema.without_codes())
-            return replace(self, graph=graph)
-        ids = task.names(chosen := task.train.anchors[self.picks])
-        if task.level == "graph":
-            return replace(self, graph=task.graph.take(chosen), ids=ids)
-        graph, anchors = task.training_graph
-        anchors = anchors[self.picks]
-        if len(self) < len(task.train):
-            nodes = graph.within(anchors.flatten(), DEPTH[task.level])
-            graph, anchors = graph.subgraph(nodes), torch.searchsorted(nodes, anchors)
-        return replace(self, graph=graph, anchors=anchors, ids=ids)
+    @abstractmethod
+    def samples(self, task: Task) -> tuple[Graph, Split]:
+        """The graph in which an encoder reads the items, and the items in their order."""
 
     def tensors(self) -> dict[str, Tensor]:
         """The set in PyG's conventions, on the CPU: edges run both ways, with no self-loops."""
-        assert self.graph is not None
-        if self.graph.nodes * self.graph.columns > MOST_VALUES:
+        graph = self.graph
+        assert graph is not None, "the pipeline attaches every set to its task"
+        if graph.nodes * graph.columns > MOST_VALUES:
             raise UserError(
-                f"This set has {self.graph.nodes:,} nodes of {self.graph.columns:,} features, too "
-                "many to write out. Export the picks as .csv."
+                f"This set has {graph.nodes:,} nodes of {graph.columns:,} features, too many to "
+                "write out. Export the picks as .csv."
             )
-        links = self.graph.adjacency
-        links = links.filter(links.rows != links.columns)
+        links = graph.adjacency.filter(graph.adjacency.rows != graph.adjacency.columns)
         tensors = {
-            "x": self.graph.raw_features(),
+            "x": graph.raw_features(),
             "edge_index": torch.stack([links.rows, links.columns]),
             "y": self.y,
+            **self._learnt(links),
+            **({"ptr": graph.ptr} if self.anchors is None else {"anchor": self.anchors}),
         }
-        if self.picks is None:
-            tensors["edge_weight"] = links.values
-        if self.overlap is not None:
-            tensors["overlap"] = self.overlap
-        tensors |= {"ptr": self.graph.ptr} if self.anchors is None else {"anchor": self.anchors}
         return {name: tensor.cpu() for name, tensor in tensors.items()}
+
+    def _learnt(self, links: Sparse) -> dict[str, Tensor]:
+        return {}
 
     def to_pyg(self) -> Any:
         """A list of `Data` at graph level; else one `Data`, whose `anchor` locates the items."""
@@ -146,3 +102,74 @@ class Distilled:
             for data, weights in zip(graphs, tensors["edge_weight"].split(counts), strict=True):
                 data.edge_weight = weights
         return graphs
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Selection(Distilled):
+    """Real samples. `picks` holds their positions in the training split, in the order picked."""
+
+    picks: Tensor
+
+    def attach(self, task: Task) -> Selection:
+        picks = self.picks
+        if (
+            picks.dim() != 1
+            or not len(picks)
+            or picks.min() < 0
+            or len(picks.unique()) < len(picks)
+        ):
+            raise UserError("A selection must hold some training samples, each of them once.")
+        graph, anchors = task.level.cut_out(task, picks)
+        return replace(
+            self, graph=graph, anchors=anchors, ids=task.names(task.train.anchors[picks])
+        )
+
+    def samples(self, task: Task) -> tuple[Graph, Split]:
+        return task.graph, replace(task.train[self.picks], y=self.y)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Synthetic(Distilled):
+    """New samples, whose features are in the units of `task.graph.x`.
+
+    Attributes:
+        overlap: The learnt neighbourhood-overlap features of pairs.
+        ridge: The λ of the kernel ridge regression that the set was fitted for, if it was.
+    """
+
+    graph: Graph = field()
+    overlap: Tensor | None = None
+    ridge: float | None = None
+
+    @staticmethod
+    def of_nodes(x: Tensor, y: Tensor, adjacency: Tensor | None = None, **facts: Any) -> Synthetic:
+        """A copy of labelled nodes. A dense, symmetric `adjacency` includes its self-loops."""
+        anchors = torch.arange(len(x), device=x.device)
+        links = Sparse.one_hot(anchors[:, None], len(x))
+        if adjacency is not None:
+            rows, columns = adjacency.nonzero().unbind(1)
+            links = Sparse.from_sorted(
+                rows, columns, adjacency.detach()[rows, columns], links.shape
+            )
+        graph = Graph.single(x.detach().clone(), replace(links, symmetric=True))
+        return Synthetic(y=y.detach().clone(), graph=graph, anchors=anchors, **facts)
+
+    @property
+    def split(self) -> Split:
+        """The items as samples of the set's own graph."""
+        graphs = torch.arange(len(self), device=self.y.device)
+        return Split(graphs if self.anchors is None else self.anchors, self.y, self.overlap)
+
+    def attach(self, task: Task) -> Synthetic:
+        ours, theirs = self.graph.x.shape[1], task.graph.x.shape[1]
+        if ours != theirs:
+            raise UserError(f"The set has {ours:,} features, but {task.name} has {theirs:,}.")
+        return replace(self, graph=replace(self.graph, schema=task.graph.schema.without_codes()))
+
+    def samples(self, task: Task) -> tuple[Graph, Split]:
+        return self.graph, self.split
+
+    def _learnt(self, links: Sparse) -> dict[str, Tensor]:
+        if self.overlap is None:
+            return {"edge_weight": links.values}
+        return {"edge_weight": links.values, "overlap": self.overlap}

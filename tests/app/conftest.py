@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.driving import browsing
-from lightgntk_app import services
+from lightgntk_app.server import services
 
 collect_ignore = ["watch"]
 expect.set_options(timeout=90_000)

@@ -10,9 +10,9 @@ from streamlit.testing.v1 import AppTest
 
 from benchmarks.driving import serving
 from benchmarks.session import session
-from lightgntk_app import server, services
+from lightgntk_app.server import services, startup
 from lightgntk_core.cli import main
-from lightgntk_core.importing.limits import LIMITS
+from lightgntk_core.datasets.importing.limits import LIMITS
 
 TOKEN = "a-long-enough-token"
 UPGRADE = {
@@ -51,7 +51,7 @@ def test_only_the_token_opens_the_app(page, tmp_path, monkeypatch):
 )
 def test_any_address_but_loopback_gets_a_token(options, guarded, monkeypatch):
     tokens = []
-    monkeypatch.setattr(server, "serve", lambda *arguments: tokens.append(arguments[3]))
+    monkeypatch.setattr(startup, "serve", lambda *arguments: tokens.append(arguments[3]))
     with pytest.raises(SystemExit):
         main(["app", *options])
     assert len(tokens[0]) == 32 * guarded

@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 
 import lightgntk_core as lg
 from benchmarks.driving import choose, launch, serving
-from lightgntk_core.experiments.result import Result, score_text
-from lightgntk_core.storage.runs import Run
+from lightgntk_core.workspace.result import Result, score_text
+from lightgntk_core.workspace.runs import Run
 
 pytestmark = pytest.mark.browser
 

@@ -1,6 +1,6 @@
 import lightgntk_core as lg
-from lightgntk_app import comparison
-from lightgntk_core.storage.runs import Run
+from lightgntk_app.shared import comparison
+from lightgntk_core.workspace.runs import Run
 
 
 def test_a_table_holds_only_runs_with_one_evaluator_budget_and_split():

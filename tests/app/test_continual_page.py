@@ -6,11 +6,11 @@ from streamlit.testing.v1 import AppTest
 
 import lightgntk_core as lg
 from benchmarks.driving import choose, serving
-from lightgntk_app import services
-from lightgntk_core.experiments import running
-from lightgntk_core.experiments.continual.result import KIND
-from lightgntk_core.experiments.workers import Workers
-from lightgntk_core.storage.runs import Run
+from lightgntk_app.server import services
+from lightgntk_core.execution import running
+from lightgntk_core.execution.workers import Workers
+from lightgntk_core.studies.continual.result import KIND
+from lightgntk_core.workspace.runs import Run
 
 
 def opened(**query):

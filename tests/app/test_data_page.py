@@ -8,12 +8,12 @@ from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 from benchmarks.driving import choose, launch, press, serving
-from lightgntk_app import services
-from lightgntk_core.data import imported
-from lightgntk_core.experiments.result import Result
-from lightgntk_core.importing.resolving import resolve
-from lightgntk_core.storage.runs import Run
-from tests.importing.samples import file, molecules, network
+from lightgntk_app.server import services
+from lightgntk_core.workspace import imported
+from lightgntk_core.workspace.imports.resolving import resolve
+from lightgntk_core.workspace.result import Result
+from lightgntk_core.workspace.runs import Run
+from tests.datasets.importing.samples import file, molecules, network
 
 HOSTILE = "![x](http://127.0.0.2/x.png) <b>tag</b>"
 

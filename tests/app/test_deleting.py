@@ -7,10 +7,10 @@ from playwright.sync_api import expect
 
 import lightgntk_core as lg
 from benchmarks.driving import serving
-from lightgntk_core.data import imported
-from lightgntk_core.importing.resolving import resolve
-from lightgntk_core.storage.runs import Run
-from tests.importing.samples import network
+from lightgntk_core.workspace import imported
+from lightgntk_core.workspace.imports.resolving import resolve
+from lightgntk_core.workspace.runs import Run
+from tests.datasets.importing.samples import network
 
 
 def delete_with_many_clicks(page, opener, confirmer, named):

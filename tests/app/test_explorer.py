@@ -10,13 +10,13 @@ from streamlit.testing.v1 import AppTest
 
 import lightgntk_core as lg
 from benchmarks.driving import choose, click_cell, click_point, press, serving
-from lightgntk_app import services
+from lightgntk_app.server import services
 from lightgntk_core.cli import main
-from lightgntk_core.experiments.bringing import shelve
-from lightgntk_core.experiments.result import score_text
-from lightgntk_core.storage.runs import Run
+from lightgntk_core.execution.own_models import store_model
+from lightgntk_core.workspace.result import score_text
+from lightgntk_core.workspace.runs import Run
+from tests.datasets.importing.samples import molecules
 from tests.helpers import DATASET
-from tests.importing.samples import molecules
 
 HOSTILE = "![x](http://127.0.0.2/x.png) <b>tag</b>"
 TABS = {
@@ -87,7 +87,7 @@ def test_unusual_runs_and_stale_links(read_only):
     everything = lg.run(lg.Spec(dataset="motifs-100", per_class=99, pretrain_steps=0))
     assert opened("kernel", run=everything.run, tab="Alignment and shift").get("plotly_chart")
     quick("motifs-100", method="kidd", steps=1)
-    name = shelve("embeddings", "motifs-100", torch.randn(100, 3))
+    name = store_model("embeddings", "motifs-100", torch.randn(100, 3))
     looked_up = lg.run(lg.Spec(dataset="motifs-100", embeddings=name))
     assert len(opened("coreset", run=looked_up.run, tab="Side by side").get("plotly_chart")) == 3
     assert [b.label for b in opened("runs", dataset_is="gone").button] == ["Clear the filters"]

@@ -9,16 +9,19 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import lightgntk_core as lg
-from lightgntk_app import actions, panels, services
-from lightgntk_core.data import files, imported
-from lightgntk_core.experiments import pipeline
-from lightgntk_core.experiments.result import spec_of
-from lightgntk_core.importing import building, opening, saving
-from lightgntk_core.importing.mapping import Mapping
-from lightgntk_core.storage.runs import Run
+from lightgntk_app.server import services
+from lightgntk_app.shared import actions, panels
+from lightgntk_core.datasets import files
+from lightgntk_core.datasets.importing import building, opening
+from lightgntk_core.datasets.importing.mapping import Mapping
+from lightgntk_core.encoders import pretraining
+from lightgntk_core.workspace import imported
+from lightgntk_core.workspace.imports import saving
+from lightgntk_core.workspace.result import spec_of
+from lightgntk_core.workspace.runs import Run
 from tests.app.test_explorer import opened, quick
-from tests.data.test_readers import tu_files
-from tests.importing.samples import molecules
+from tests.datasets.importing.samples import molecules
+from tests.datasets.test_readers import tu_files
 
 pytestmark = pytest.mark.usefixtures("read_only")
 
@@ -98,8 +101,8 @@ def test_the_name_of_an_upload_or_a_dataset_is_never_a_path(name, tmp_path):
 
 def test_a_run_with_no_backbone_borrows_one_and_the_page_trains_none(home, monkeypatch):
     options = {"dataset": "blocks-300", "method": "sntk", "per_class": 1, "steps": 1}
-    run, steps, pretrain = lg.run(lg.Spec(**options)).run, [], pipeline.pretrain
-    monkeypatch.setattr(pipeline, "pretrain", lambda *a: steps.append(a[1]) or pretrain(*a))
+    run, steps, pretrain = lg.run(lg.Spec(**options)).run, [], pretraining.pretrain
+    monkeypatch.setattr(pretraining, "pretrain", lambda *a: steps.append(a[3]) or pretrain(*a))
     launched = []
     monkeypatch.setattr(actions, "launch", launched.extend)
     untrained = opened("coreset", run=run, tab="List")
@@ -126,9 +129,9 @@ def test_the_help_and_the_first_page_do_not_wait_for_torch():
     code = f"""if True:
         import sys
         from streamlit.testing.v1 import AppTest
-        from lightgntk_app import panels
-        from lightgntk_core.cli import cli
-        cli(["run", "--help"], standalone_mode=False)
+        from lightgntk_app.shared import panels
+        from lightgntk_core.cli import make_cli
+        make_cli()(["run", "--help"], standalone_mode=False)
         panels.dataset_facts = lambda *_: None  # The last thing drawn, which reads the dataset.
         app = AppTest.from_file({str(services.ROOT / "app.py")!r}, default_timeout=60).run()
         print([button.label for button in app.button], "torch" in sys.modules)

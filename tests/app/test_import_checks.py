@@ -3,12 +3,13 @@
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from lightgntk_app import import_upload, services
-from lightgntk_core.data import imported
-from lightgntk_core.experiments.workers import Workers
-from lightgntk_core.importing import job
-from lightgntk_core.storage.runs import Run
-from tests.importing.samples import molecules
+from lightgntk_app.data import import_upload
+from lightgntk_app.server import services
+from lightgntk_core.execution.workers import Workers
+from lightgntk_core.workspace import imported
+from lightgntk_core.workspace.imports import job
+from lightgntk_core.workspace.runs import Run
+from tests.datasets.importing.samples import molecules
 
 CHECK, SAVE = "Check in the background", "Save dataset"
 TABLE = molecules()[["id", "smiles", "pIC50"]].rename(columns={"pIC50": "label"})

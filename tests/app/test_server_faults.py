@@ -18,13 +18,14 @@ import lightgntk_core as lg
 from benchmarks import classroom
 from benchmarks.driving import COMMAND, launch, press, server
 from benchmarks.session import session
-from lightgntk_core.data import imported
-from lightgntk_core.experiments.result import STAGES, score_text
-from lightgntk_core.experiments.stored import distilled_set
+from lightgntk_core.execution.reopening import distilled_set
 from lightgntk_core.inspection.lesson import Lesson
-from lightgntk_core.storage import cache
-from lightgntk_core.storage.runs import ACTIVE, Run
-from tests.importing.samples import file, molecules
+from lightgntk_core.pipeline import cache
+from lightgntk_core.version import STAGES
+from lightgntk_core.workspace import imported
+from lightgntk_core.workspace.result import score_text
+from lightgntk_core.workspace.runs import ACTIVE, Run
+from tests.datasets.importing.samples import file, molecules
 
 SPEC = lg.Spec(dataset="motifs-150", pretrain_steps=3, per_class=2)
 FORM = "dataset=motifs-150&pretrain_steps=3&compare=false"

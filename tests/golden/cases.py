@@ -14,9 +14,9 @@ import pytest
 import torch
 
 import lightgntk_core as lg
-from lightgntk_core.experiments.stored import distilled_set
-from lightgntk_core.storage.runs import Run
+from lightgntk_core.execution.reopening import distilled_set
 from lightgntk_core.version import STAGE_VERSIONS
+from lightgntk_core.workspace.runs import Run
 
 FILE = Path(__file__).with_name("results.json")
 DATASETS = {"graph": "chembl", "node": "blocks-400", "edge": "blocks-400"}

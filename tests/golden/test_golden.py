@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from lightgntk_core.methods import herding
-from lightgntk_core.methods.registry import EVALUATORS, METHODS
+from lightgntk_core.evaluators.registry import EVALUATORS
+from lightgntk_core.methods.registry import METHODS
+from lightgntk_core.methods.selection import herding
 from lightgntk_core.version import STAGE_VERSIONS
 from tests.golden.cases import CASES, DATASETS, FILE, changed, outcome, unexplained
 

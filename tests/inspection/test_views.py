@@ -5,17 +5,17 @@ import pytest
 import torch
 
 import lightgntk_core as lg
+from lightgntk_core.graphs.samples import Samples
 from lightgntk_core.inspection import coverage, sketch, spectra
 from lightgntk_core.inspection.condensed import SetKernels
 from lightgntk_core.inspection.fidelity import Fidelity
 from lightgntk_core.inspection.lesson import RATES, STRATEGIES, TEXTBOOK, Lesson
+from lightgntk_core.inspection.run_embeddings import RunEmbeddings, spread_over
 from lightgntk_core.inspection.similarity import Alignment, Similarity, validation_and_test
-from lightgntk_core.inspection.subject import Subject, spread_over
 from lightgntk_core.kernels import gradient
 from lightgntk_core.kernels.embedding import Sampling, embed
-from lightgntk_core.kernels.ridge import centred_targets, with_bias
-from lightgntk_core.kernels.samples import Samples
-from lightgntk_core.storage.runs import Run
+from lightgntk_core.kernels.ridge import with_bias
+from lightgntk_core.workspace.runs import Run
 from tests.helpers import DATASET, LEVELS, assert_close, dense_laplacian, random_graph, task_at
 
 
@@ -26,7 +26,7 @@ def subject(level, **options):
         "per_class": 3,
         "pretrain_steps": 5,
     } | options
-    return Subject.of(Run.find(lg.run(lg.Spec(**options)).run), 0)
+    return RunEmbeddings.of(Run.find(lg.run(lg.Spec(**options)).run), 0)
 
 
 @pytest.mark.parametrize("name", TEXTBOOK)
@@ -115,7 +115,7 @@ def test_gsnr_equals_autograd_s():
 def test_worth_is_the_rise_in_the_error_without_the_item():
     found = subject("graph", ridge=0.1)
     covered, h = coverage.Coverage(found, found.distilled), with_bias(found.train).double()
-    targets, picks = centred_targets(found.task.train.y, 3), found.distilled.picks
+    targets, picks = found.task.target.matrix(found.task.train.y), found.distilled.picks
 
     def error(rows):
         head = torch.linalg.solve(
@@ -145,7 +145,7 @@ def test_synthetic_sets_have_every_view_even_with_no_cache(level, method, home):
         )
     ).run
     shutil.rmtree(home / "cache")
-    found = Subject.of(Run.find(run), 0)
+    found = RunEmbeddings.of(Run.find(run), 0)
     covered, kernels = coverage.Coverage(found, found.distilled), SetKernels.of(found).kernels
     assert len(kernels) == (3 if level == "node" else 1)
     for own, real in kernels.values():

@@ -4,9 +4,9 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from lightgntk_core.data import anchoring
-from lightgntk_core.data.identity import node_keys
-from lightgntk_core.kernels import embedding, gradient, samples
+from lightgntk_core.graphs import samples, subgraphs
+from lightgntk_core.graphs.node_hashes import node_keys
+from lightgntk_core.kernels import embedding, gradient
 from lightgntk_core.kernels.embedding import Sampling, embed
 from tests.helpers import LEVELS, assert_close, backbone_at, naive_raw, renumbered, seeded, task_at
 
@@ -67,7 +67,7 @@ def test_keeping_everything_gives_the_exact_kernel(level, strategy, both_paths):
 
 def test_a_cap_is_reported_and_applied_once_to_the_shared_graph():
     task, sampling = small("node"), Sampling("bernoulli", 1.0, 0, max_neighbours=3)
-    shared = anchoring.capped(task.graph, 3, node_keys(task.graph), 0)
+    shared = subgraphs.capped(task.graph, 3, node_keys(task.graph), 0)
     assert "at most 3 neighbours" in embed(backbone_at("node"), task, sampling).notes[0]
     assert_close(theta(task, sampling), theta(replace(task, graph=shared)), 1e-3)
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from lightgntk_core import UserError
-from lightgntk_core.data.graph import Graph, adjacency_of
+from lightgntk_core.graphs.graph import Graph, adjacency_of
 from lightgntk_core.kernels import ridge, sntk
 from lightgntk_core.kernels.sntk import Kernel
 from tests.helpers import assert_close, random_graph

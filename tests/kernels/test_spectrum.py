@@ -3,8 +3,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lightgntk_core.data.graph import Graph, adjacency_of, scaled
-from lightgntk_core.data.identity import node_keys
+from lightgntk_core.graphs.graph import Graph, adjacency_of, scaled
+from lightgntk_core.graphs.node_hashes import node_keys
 from lightgntk_core.kernels.bands import BANDS, Bands, band_filters
 from lightgntk_core.kernels.spectrum import Groups, decompose, keep
 from tests.helpers import assert_close, dense_laplacian, random_graph

@@ -4,10 +4,10 @@ import pytest
 import torch
 
 import lightgntk_core as lg
-from lightgntk_core.data import catalogue, generated
-from lightgntk_core.data.graph import adjacency_of
-from lightgntk_core.data.splits import pose
-from lightgntk_core.methods import sntk, teacher
+from lightgntk_core.datasets import generated
+from lightgntk_core.graphs.graph import adjacency_of
+from lightgntk_core.methods.synthesis import sntk, teacher
+from lightgntk_core.tasks.splits import make_task
 from tests.helpers import seeded, task_at
 
 CONDENSERS = [
@@ -71,7 +71,7 @@ def test_sntk_can_have_fewer_nodes_than_classes():
 
 @pytest.mark.parametrize("variant", ["x", "xa"])
 def test_krr_evaluator_reproduces_the_model_that_sntk_optimised(variant, monkeypatch):
-    from lightgntk_core.evaluation import krr
+    from lightgntk_core.evaluators import krr
 
     monkeypatch.setattr(krr, "RIDGES", ())
     monkeypatch.setattr(sntk, "BATCH", 64)
@@ -85,7 +85,7 @@ def test_krr_evaluator_reproduces_the_model_that_sntk_optimised(variant, monkeyp
 
 @pytest.mark.parametrize("method", ["sntk", "sntk-guided", "gcond"])
 def test_inductive_condensation_never_reads_test_nodes(method):
-    task = pose(replace(generated.blocks(300), inductive=True), catalogue.find("blocks"), "node", 0)
+    task = make_task(replace(generated.blocks(300), inductive=True), "blocks", "node", 0)
     x = task.graph.x.clone()
     x[task.test.anchors] = torch.nan
     poisoned = replace(task, graph=replace(task.graph, x=x))

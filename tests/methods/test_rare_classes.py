@@ -5,12 +5,12 @@ import torch
 from sklearn.metrics import log_loss
 
 import lightgntk_core as lg
-from lightgntk_core.evaluation.calibration import calibrate, calibrated
-from lightgntk_core.experiments import prediction
-from lightgntk_core.experiments.stored import weights_of
-from lightgntk_core.methods import synthesis
-from lightgntk_core.methods.distilled import Problem
-from lightgntk_core.storage.runs import Run
+from lightgntk_core import prediction
+from lightgntk_core.evaluators.calibration import calibrate, calibrated
+from lightgntk_core.execution.reopening import weights_of
+from lightgntk_core.methods.problem import Problem
+from lightgntk_core.methods.synthesis import optimising
+from lightgntk_core.workspace.runs import Run
 from tests.helpers import seeded
 
 
@@ -39,9 +39,9 @@ def test_a_rare_class_is_kept_and_steps_are_chosen_by_the_tasks_metric(method):
 
 def test_a_part_of_validation_still_holds_the_rare_class(monkeypatch):
     task = lg.load(rare(0.02, 4))
-    monkeypatch.setattr(synthesis, "VALIDATED", 6)
-    watched = synthesis.watched_validation(Problem(task, [1, 1], generator=seeded()))
-    assert watched.y.tolist() == [0, 0, 0, 1, 1, 1] == task.valid.y[watched.anchors].tolist()
+    monkeypatch.setattr(optimising, "VALIDATED", 6)
+    watched = optimising.watched_validation(Problem(task, [1, 1], generator=seeded()))
+    assert task.valid.y[watched].tolist() == [0, 0, 0, 1, 1, 1]
 
 
 def test_probabilities_follow_the_real_share_of_each_class():

@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 import lightgntk_core as lg
 from lightgntk_core.kernels import ridge as solves
 from lightgntk_core.kernels.embedding import embed
-from lightgntk_core.methods import herding, k_center, lightgntk, ridge
+from lightgntk_core.kernels.greedy import Fit, greedy, objective
 from lightgntk_core.methods.budget import quota
-from lightgntk_core.methods.distilled import Problem
+from lightgntk_core.methods.problem import Problem
 from lightgntk_core.methods.registry import METHODS
+from lightgntk_core.methods.selection import herding, k_center, lightgntk
+from lightgntk_core.tasks.targets import Classes
 from tests.helpers import LEVELS, assert_close, backbone_at, task_at
 
 SELECTORS = [name for name, method in METHODS.items() if not method.synthetic and name != "whole"]
@@ -22,7 +24,8 @@ def test_ridge_updates_match_refitting_from_scratch(seed, width):
     """In few dimensions a class computes its terms afresh, and in many it updates them."""
     torch.manual_seed(seed)
     h, y = torch.randn(18, width).double(), torch.arange(18) // 6
-    targets = solves.centred_targets(y, 3)
+    target = Classes(("a", "b", "c"), "accuracy")
+    targets = target.matrix(y)
 
     def error(subset):
         head = torch.linalg.solve(
@@ -40,8 +43,8 @@ def test_ridge_updates_match_refitting_from_scratch(seed, width):
     for slot, label in enumerate(turns):
         expected[slot] = best(expected[:slot] + expected[slot + 1 :], label)
 
-    fit = ridge.Fit(list(h.split(6)), *ridge.objective(h, y, 3, "accuracy"), 0.3)
-    picks, curve = ridge.greedy(fit, [2, 1, 2])
+    fit = Fit(list(h.split(6)), targets[::6], *objective(h, y, target), 0.3)
+    picks, curve = greedy(fit, [2, 1, 2])
     assert [6 * label + index for label, index in picks] == expected
     assert_close(curve[-1], error(expected), 1e-6)
 
@@ -51,10 +54,10 @@ def test_ranking_fit_matches_scikit_learn():
 
     y = torch.arange(400) % 2
     h = torch.randn(400, 3) + y[:, None]
-    costs = {0: solves.FALSE_ALARM_COST, 1: 1}
+    costs = {0: 100, 1: 1}
     reference = LogisticRegression(C=100, fit_intercept=False, class_weight=costs, tol=1e-10)
     expected = torch.from_numpy(reference.fit(h.double(), y).coef_[0])
-    assert_close(solves.ranking_fit(h, y)[0], expected)
+    assert_close(solves.ranking_fit(h, y, 100)[0], expected)
 
 
 def test_herding_and_k_center_match_their_definitions():
@@ -77,7 +80,7 @@ def test_published_rule_keeps_the_lowest_minimum_similarity_of_each_class():
     task = task_at("graph").visible
     h = embed(backbone_at("graph"), task)
     scores = (h.train.double() @ h.valid.double().T + 1).amin(1)
-    distilled = lightgntk.select(Problem(task, [2, 2, 2], h), "jacobian", 0, None)
+    distilled = lightgntk.LightGntk().distill(Problem(task, [2, 2, 2], embedded=h))
     lowest = torch.cat([scores[task.train.y == label].sort().values[:2] for label in range(3)])
     assert_close(scores[distilled.picks], lowest)
 
@@ -134,9 +137,10 @@ def test_a_tiny_pool_fits_part_of_validation_and_says_so():
 def test_ridge_for_hits_approaches_the_ranking_fit():
     y = torch.arange(4000) % 2
     h = solves.with_bias(torch.randn(4000, 6) * torch.arange(1, 7) + 2 * y[:, None])
-    fit = ridge.Fit([h[y == 0], h[y == 1]], *ridge.objective(h, y, 2, "hits@20"), 0.3)
-    ridge.greedy(fit, [5, 5])
-    scores = h.double() @ torch.stack([fit.W[:, 1], solves.ranking_fit(h, y)[0]], 1)
+    target = Classes(("non-link", "link"), "hits@20")
+    fit = Fit([h[y == 0], h[y == 1]], target.matrix(y[:2]), *objective(h, y, target), 0.3)
+    greedy(fit, [5, 5])
+    scores = h.double() @ torch.stack([fit.W[:, 1], solves.ranking_fit(h, y, 100)[0]], 1)
     assert scores.T.corrcoef()[0, 1] > 0.97
 
 

@@ -6,10 +6,10 @@ import torch
 from torch_geometric.data import Data
 
 import lightgntk_core as lg
-from lightgntk_core.data.graph import adjacency_of
+from lightgntk_core.graphs.graph import adjacency_of
 from lightgntk_core.kernels.light_gntk import Graphs, light_gntk
-from lightgntk_core.methods import doscond_graphs, editing, kidd
-from lightgntk_core.methods.ridge_synth import rescaled_error
+from lightgntk_core.methods.synthesis import editing, kidd, matching_graphs
+from lightgntk_core.methods.synthesis.ridge_synth import rescaled_error
 from tests.helpers import assert_close, dense_laplacian, random_graph, seeded, task_at
 
 CASES = [("graph", "ridge-synth"), ("graph", "kidd"), ("graph", "doscond"), ("edge", "doscond")]
@@ -45,13 +45,13 @@ def test_rescaled_error_is_the_error_at_the_best_scale():
 
 def test_weighted_edges_give_the_normalised_adjacency():
     graph = random_graph([7, 12, 1])
-    pairs, logits = doscond_graphs._candidates(graph, seeded())
+    pairs, logits = matching_graphs._candidates(graph, seeded())
     assert len(pairs) > len(graph.edges) and torch.equal(pairs[logits > 0], graph.edges)
     owner = torch.repeat_interleave(graph.sizes)
     assert (owner[pairs].diff() == 0).all()
     kept = torch.rand(len(pairs)) < 0.5
     expected = dense_laplacian(replace(graph, adjacency=adjacency_of(pairs[kept], graph.nodes)))
-    operator = doscond_graphs._Weighted.of(pairs, kept.float(), graph.nodes)
+    operator = matching_graphs._Weighted.of(pairs, kept.float(), graph.nodes)
     assert_close(operator @ graph.x, expected @ graph.x.double())
 
 
@@ -61,7 +61,7 @@ def test_synthesis_lowers_its_loss_and_gives_a_set_that_trains(level, method):
     made = lg.distill(task, method, per_class=8, steps=30, pretrain_steps=20)
     loss = made.trace["loss"]
     assert loss[-3:].mean() < loss[:2].mean()
-    assert made.picks is None and made.y.bincount().tolist() == [8] * len(task.classes)
+    assert isinstance(made, lg.Synthetic) and made.y.bincount().tolist() == [8] * len(task.classes)
     assert lg.evaluate(task, made).score > (75 if level == "edge" else 45)
     if level == "graph":
         assert made.graph.x.min() >= 0 and made.graph.x.max() <= 1

@@ -1,0 +1,117 @@
+"""The Continual page's form. It keeps its state in the URL."""
+
+from typing import Any
+
+import streamlit as st
+
+from lightgntk_app.launch import launch_form
+from lightgntk_app.server import services
+from lightgntk_app.shared import controls
+from lightgntk_app.shared.text import plain
+from lightgntk_core.datasets import catalogue, files
+from lightgntk_core.methods.registry import METHODS, methods_at
+from lightgntk_core.pipeline.options import DEFAULTS, value_type
+from lightgntk_core.studies.continual import spec as continual
+from lightgntk_core.studies.continual.schedule import per_class, schedule
+from lightgntk_core.studies.continual.spec import ContinualSpec
+from lightgntk_core.workspace import library
+
+EXAMPLE = "digits"
+"""A built-in dataset with enough classes."""
+PREVIEWED = 8
+
+
+def choices() -> dict[str, Any]:
+    """The main controls."""
+    names = [entry.name for entry in library.entries() if entry.levels[0] != "edge"]
+    name = st.selectbox(
+        "Dataset", names, names.index(EXAMPLE), accept_new_options=True, on_change=_forget_order,
+        **_bound("dataset", "Any dataset with at least four classes. Or type a TU name."),
+    )  # fmt: skip
+    entry = library.choose(name or EXAMPLE)
+    offered = [method for method in methods_at(entry.levels[0]) if method != "whole"]
+    about = controls.describe(METHODS, offered)
+    chosen: dict[str, Any] = {"dataset": entry.name, "level": entry.levels[0]}
+    left, right = st.columns(2)
+    chosen["method"] = left.selectbox("Method", offered, **_bound("method", about))
+    chosen["classes_per_task"] = right.number_input(
+        "Classes per task", 1, value=continual.DEFAULTS["classes_per_task"],
+        **_bound("classes_per_task", "A single class that is left over joins the last task."),
+    )  # fmt: skip
+
+    left, right = st.columns(2)
+    budget = left.number_input(
+        "Memory budget", 1, value=DEFAULTS["per_class"],
+        **_bound("budget", "Items that stay in the memory once their task has ended."),
+    )  # fmt: skip
+    unit = right.selectbox(
+        "Counted", ["per class", "in all"],
+        **_bound("counted", "A total is shared equally among all the classes."),
+    )  # fmt: skip
+    chosen["per_class" if unit == "per class" else "size"] = budget
+
+    classes = _classes(entry, library.checksum(entry)) if files.available(entry) else ()
+    chosen["order"] = st.multiselect(
+        "Class order", classes, placeholder="The dataset's own", disabled=not classes,
+        **_bound("order", "Pick the classes to learn first. The others follow in their own order."),
+    )  # fmt: skip
+    left, right = st.columns(2)
+    chosen["seeds"] = left.number_input("Seeds", 1, value=DEFAULTS["seeds"], **_bound("seeds"))
+    chosen["device"] = right.selectbox("Device", services.devices(), **_bound("device"))
+    return chosen
+
+
+def advanced(chosen: dict[str, Any]) -> dict[str, Any]:
+    """The protocol's other options, and the method's own."""
+    spec, given = (
+        ContinualSpec(dataset=chosen["dataset"], level=chosen["level"], method=chosen["method"]),
+        {},
+    )
+    left, right = st.columns(2)
+    given["split"] = left.selectbox(
+        "Split", value_type(ContinualSpec.model_fields["split"])[1], None, placeholder="automatic",
+        **_bound("split"),
+    )  # fmt: skip
+    damping = right.number_input(
+        "Damping", value=None, step=0.1, format="%g", placeholder=str(spec.damping or "not used"),
+        disabled=spec.damping is None, **_bound("damping"),
+    )  # fmt: skip
+    names = "seed", "p", "pretrain_steps", *METHODS[spec.method].model_fields
+    for index, name in enumerate(name for name in names if getattr(spec, name) is not None):
+        if index % 2 == 0:
+            columns = st.columns(2)
+        with columns[index % 2]:
+            given[name] = launch_form.control(name, getattr(spec, name), False)
+    return chosen | given | ({} if spec.damping is None else {"damping": damping})
+
+
+def preview(spec: ContinualSpec) -> None:
+    """Show the tasks that the spec makes. One that cannot be run raises its `UserError` here."""
+    if not files.available(entry := library.find(spec.dataset)):
+        st.caption("Not on this machine yet. It is downloaded when you start.")
+        return
+    classes = _classes(entry, library.checksum(entry))
+    tasks = [f"({', '.join(names)})" for names in schedule(spec, classes)]
+    shown = " → ".join(tasks[:PREVIEWED] + ["…"] * (len(tasks) > PREVIEWED))
+    kept = spec.budget
+    if not isinstance(spec.size, str):  # A share is counted once the data are split.
+        kept = f"{per_class(spec, spec.size, len(classes))} per class"
+    st.caption(f"**{len(tasks)} tasks**, keeping {kept}: {plain(shown)}")
+
+
+def use_example() -> None:
+    st.session_state["dataset"] = EXAMPLE
+    _forget_order()
+
+
+@st.cache_data(show_spinner="Reading the dataset", max_entries=64)
+def _classes(entry: catalogue.Entry, checksum: str) -> tuple[str, ...]:
+    return library.read(entry).classes
+
+
+def _bound(key: str, about: str | None = None) -> dict[str, Any]:
+    return controls.bound(key, about or ContinualSpec.fields()[key].description)
+
+
+def _forget_order() -> None:
+    st.session_state["order"] = []

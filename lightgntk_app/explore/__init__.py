@@ -1,0 +1,1 @@
+"""The Spectrum, Kernel and Coreset pages."""

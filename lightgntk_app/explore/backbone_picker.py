@@ -1,0 +1,52 @@
+"""The backbone that Kernel and Coreset see a run through. The page never trains one."""
+
+import streamlit as st
+
+from lightgntk_app.explore.cached import View
+from lightgntk_app.server import services
+from lightgntk_app.shared import actions, comparison, panels
+from lightgntk_core.pipeline.options import defaults_for
+from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.workspace.result import spec_of
+from lightgntk_core.workspace.runs import ACTIVE, Run
+
+
+def view(run: Run, seed: int) -> View:
+    """A run that kept none borrows the pretrained one of another run on its data and seed."""
+    spec = spec_of(run)
+    own = spec.backbone or spec.embeddings or run.weights_path(seed, "pretrained").exists()
+    if own or run.kind != "runs":
+        return View.of(run, seed)
+    steps = spec.get("pretrain_steps") or defaults_for(spec.level, spec.method)["pretrain_steps"]
+    data = comparison.result_of(run).seeds[seed - spec.seed].data
+    alike = [
+        other
+        for other in Run.all()
+        if (spec_of(other).dataset, spec_of(other).get("pretrain_steps")) == (spec.dataset, steps)
+    ]
+    for other in reversed(alike):
+        kept = other.weights_path(seed, "pretrained").exists()
+        if kept and comparison.shares(other, spec, seed, data):
+            return View.of(run, seed, other)
+    found = View.of(run, seed)
+    shared = spec.values(("dataset", "level", "split_seed")) | {"pretrain_steps": steps}
+    _offer(
+        Spec(**shared, method="random", per_class=1, seed=seed),
+        [other for other in alike if comparison.state(other) in ACTIVE],
+    )
+    return found
+
+
+def _offer(pretraining: Spec, under_way: list[Run]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(
+            "This run kept no backbone, so it is seen through an untrained one.", width="content"
+        )
+        st.button(
+            "Pretrain one",
+            on_click=actions.launch,
+            args=([pretraining],),
+            disabled=bool(under_way) or services.read_only(),
+            help="Queues a small `random` run on this data and seed, and then uses its backbone.",
+        )
+    panels.follow(comparison.statuses(under_way))

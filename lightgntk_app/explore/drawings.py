@@ -1,0 +1,73 @@
+"""Samples as small SVG pictures. Their mid-tone colours read on light and dark pages alike."""
+
+import networkx as nx
+import numpy as np
+from scipy.sparse.csgraph import shortest_path
+
+from lightgntk_app.shared import palette
+from lightgntk_core.inspection.sketch import Sketch
+
+WIDTH, HEIGHT, MARGIN = 260, 180, 14
+INK = "#808a9b"
+ELEMENTS = {7: "#3388dd", 8: "#e0552b", 9: "#009e73", 15: "#cc79a7", 16: "#b8930a", 17: "#009e73"}
+SPRING_ABOVE = 200
+
+
+def layout(graph: nx.Graph) -> np.ndarray:
+    """Places [nodes, 2], longest side across. Separate components are set a little apart."""
+    if len(graph) > SPRING_ABOVE:
+        places = nx.spring_layout(graph, seed=0, weight=None)
+    elif not graph.number_of_edges():
+        places = nx.circular_layout(graph)
+    else:
+        hops = shortest_path(nx.to_numpy_array(graph), unweighted=True)
+        hops[np.isinf(hops)] = hops[np.isfinite(hops)].max() / 2 + 1
+        places = nx.kamada_kawai_layout(
+            graph, {u: dict(enumerate(row)) for u, row in enumerate(hops)}
+        )
+    points = np.array([places[node] for node in graph])
+    return points @ np.linalg.eigh(points.T @ points).eigenvectors[:, ::-1]
+
+
+def network(sketch: Sketch, by_class: bool) -> str:
+    """Anchors are large and ringed. Nodes are coloured by class, or else by kind."""
+    points = layout(sketch.graph)
+    points -= (points.max(0) + points.min(0)) / 2
+    room = np.array([WIDTH, HEIGHT]) / 2
+    points = room + points * ((room - MARGIN) / abs(points).max(0).clip(min=0.3)).min()
+    radius, parts = float(np.clip(30 / len(points) ** 0.5, 2.5, 8)), []
+    strongest = max((weight for *_, weight in sketch.graph.edges(data="weight")), default=1)
+    for u, v, weight in sketch.graph.edges(data="weight"):
+        ends = 'x1="{:.1f}" y1="{:.1f}" x2="{:.1f}" y2="{:.1f}"'.format(*points[u], *points[v])
+        parts.append(f'<line {ends} stroke="{INK}" opacity="{0.8 * weight / strongest:.2f}"/>')
+    for node in sorted(sketch.graph, key=sketch.anchors.__contains__):
+        group, place = sketch.groups[node], 'cx="{:.1f}" cy="{:.1f}"'.format(*points[node])
+        colour = (
+            palette.MUTED if group < 0 else palette.class_colour(group if by_class else 10 - group)
+        )
+        if node in sketch.anchors:
+            stroke = f'fill="none" stroke="{palette.MARK}" stroke-width="2.5"'
+            parts.append(f'<circle {place} r="{radius + 5:.1f}" {stroke}/>')
+        parts.append(f'<circle {place} r="{radius:.1f}" fill="{colour}"/>')
+    box = f'width="{WIDTH}" height="{HEIGHT}" viewBox="0 0 {WIDTH} {HEIGHT}"'
+    return f'<svg xmlns="http://www.w3.org/2000/svg" {box}>{"".join(parts)}</svg>'
+
+
+def molecule(smiles: str) -> str | None:
+    """None if RDKit rejects it, as it does a few of OGB's."""
+    from rdkit.Chem.Draw import rdMolDraw2D
+
+    from lightgntk_core.datasets.atoms import molecule as parse
+
+    if (parsed := parse(smiles)) is None:
+        return None
+    drawer = rdMolDraw2D.MolDraw2DSVG(WIDTH, HEIGHT)
+    options = drawer.drawOptions()
+    options.clearBackground, options.bondLineWidth, options.minFontSize = False, 2.6, 11
+    options.setAtomPalette({
+        element: tuple(part / 255 for part in bytes.fromhex(colour[1:]))
+        for element, colour in ({-1: INK} | ELEMENTS).items()
+    })  # fmt: skip
+    rdMolDraw2D.PrepareAndDrawMolecule(drawer, parsed)
+    drawer.FinishDrawing()
+    return drawer.GetDrawingText()

@@ -1,0 +1,1 @@
+"""The server, who may reach it, and its workers."""

@@ -1,0 +1,1 @@
+"""The controls, panels and actions that several pages share."""

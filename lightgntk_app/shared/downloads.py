@@ -1,0 +1,55 @@
+"""A button for each format that a run's distilled set can be exported in."""
+
+from functools import partial
+
+import streamlit as st
+
+from lightgntk_app.server import services
+from lightgntk_core.execution.reopening import distilled_set, weights_of
+from lightgntk_core.workspace.export.formats import FORMATS
+from lightgntk_core.workspace.result import spec_of
+from lightgntk_core.workspace.runs import Run
+
+_WEIGHTS = {
+    "tuned": ("weights", "The fine-tuned backbone and head, as safetensors"),
+    "pretrained": (
+        "backbone",
+        "The backbone before fine-tuning, to reuse on another dataset, as safetensors",
+    ),
+}
+
+
+def download_buttons(run: Run, seed: int) -> None:
+    """Each file is made when its button is pressed."""
+    spec = spec_of(run)
+    offers = [
+        (suffix, suffix, form.about, partial(_exported, run, seed, suffix))
+        for suffix, form in FORMATS.items()
+        if not (spec.method == "whole" and services.read_only())  # That set is the dataset.
+    ]
+    offers += [
+        (label, f"-{stage}.safetensors", about, partial(_weights, run, seed, stage))
+        for stage, (label, about) in _WEIGHTS.items()
+        if run.weights_path(seed, stage).exists()
+    ]
+    if not offers:
+        return
+    with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
+        st.markdown(":material/download:", width="content")
+        for label, ending, about, content in offers:
+            st.download_button(
+                label,
+                content,
+                f"{spec.dataset}-{spec.method}-seed{seed}{ending}",
+                help=f"Download. {about}.",
+                on_click="ignore",
+                key=f"download-{run.id}{ending}",
+            )
+
+
+def _weights(run: Run, seed: int, stage: str) -> bytes:
+    return weights_of(run, seed, stage).to_bytes()
+
+
+def _exported(run: Run, seed: int, suffix: str) -> bytes:
+    return FORMATS[suffix].write(distilled_set(run, seed))

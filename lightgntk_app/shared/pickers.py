@@ -1,0 +1,81 @@
+"""Choose the run that a page shows. The URL holds the choice."""
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+import streamlit as st
+
+from lightgntk_app.server import services
+from lightgntk_app.shared import actions, comparison, panels
+from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.workspace.runs import ACTIVE, Run
+
+
+def run(
+    runs: Sequence[Run], key: str = "run", label: str = "Run",
+    help: str = "Any stored run, from the app or the command line. Type to search.",
+) -> Run:  # fmt: skip
+    """The one in the URL, else the one last seen on any page, else the first."""
+    by_id, linked = {each.id: each for each in runs}, st.query_params.get(key)
+    if linked and linked not in by_id and key == "run":
+        st.toast("The run in this link is gone, or has nothing for this page. This is another.")
+    seen = f"seen-{key}-{runs[0].kind}"
+    wanted = (linked, st.session_state.get(seen), runs[0].id)
+    name = next(name for name in wanted if name in by_id)
+    st.query_params[key] = st.session_state[seen] = st.session_state[f"pick-{key}"] = name
+
+    def link() -> None:
+        st.query_params[key] = st.session_state[f"pick-{key}"]
+
+    st.selectbox(
+        label, by_id, format_func=lambda id: panels.summary(by_id[id]),
+        key=f"pick-{key}", help=help, on_change=link,
+    )  # fmt: skip
+    return by_id[name]
+
+
+def seed(run: Run) -> int:
+    first, count = (run.record["spec"][name] for name in ("seed", "seeds"))
+    return st.selectbox(
+        "Seed", range(first, first + count), key="of_seed", bind="query-params",
+        help="Each seed has its own backbone and its own distilled set.",
+    )  # fmt: skip
+
+
+def distilled_runs() -> list[Run]:
+    """The finished runs that made a small set. If there are none, the page offers one and ends."""
+    runs = comparison.by_launch(Run.all())
+    found = [r for r in runs if r.record["spec"]["method"] != "whole" and comparison.done(r)]
+    if not found:
+        offer_example("This page shows a distilled set, and there is none yet.", runs)
+    return found
+
+
+def offer_example(message: str, runs: Sequence[Run] = ()) -> NoReturn:
+    spec = Spec(dataset="chembl", level="graph")
+    offer(
+        f"{message} Distil the built-in molecules, which takes a few seconds.",
+        "Run the example",
+        [spec, *spec.baselines()],
+        runs,
+    )
+
+
+def offer(message: str, label: str, specs: list[Spec], runs: Sequence[Run]) -> NoReturn:
+    """End the page with an empty state, and a button that launches what would fill it."""
+    st.info(message)
+    shown = comparison.statuses([run for run in runs if comparison.state(run) in ACTIVE])
+    panels.follow(shown)
+    st.button(
+        label,
+        type="primary",
+        on_click=actions.launch,
+        args=(specs,),
+        disabled=bool(shown) or services.read_only(),
+        help=f"Queues {', '.join(spec.method for spec in specs)}. The page then fills in.",
+    )
+    if services.read_only():
+        st.caption("This app is read-only, but the Spectrum page needs no run.")
+        st.page_link(services.page("spectrum"), label="Open Spectrum", help="The teaching page.")
+    services.workers()
+    st.stop()

@@ -1,0 +1,62 @@
+"""The figures of the Launch and Results pages."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from lightgntk_app.shared.comparison import Row
+from lightgntk_app.shared.palette import ACCENT, MUTED, STAGES, method_colour
+
+
+def score_and_time(rows: list[Row], score_title: str) -> go.Figure:
+    """Each method's mean score with its spread, beside its seconds by stage."""
+    figure = make_subplots(cols=2, shared_yaxes=True, horizontal_spacing=0.05)
+    labels = [escape(row.label) for row in rows]
+    figure.add_scatter(
+        x=[row.mean for row in rows], y=labels, mode="markers+text", showlegend=False,
+        text=[f"{row.mean:.1f}" for row in rows], textposition="top center", cliponaxis=False,
+        error_x={"array": [row.std for row in rows], "color": MUTED, "width": 0},
+        marker={"size": 11, "color": [method_colour(row.method) for row in rows]},
+        hovertemplate="%{y}: %{x:.2f}<extra></extra>",
+    )  # fmt: skip
+    for whole in (row for row in rows if row.label == "whole"):
+        figure.add_vline(whole.mean, line={"dash": "dot", "color": MUTED, "width": 1}, col=1)
+    for stage, colour in STAGES.items():
+        figure.add_bar(
+            x=[row.seconds.get(stage) for row in rows], y=labels, name=stage, orientation="h",
+            marker_color=colour, width=0.5, hovertemplate="%{x:.2f} s", row=1, col=2,
+        )  # fmt: skip
+    figure.update_xaxes(title=score_title, showgrid=True, col=1)
+    figure.update_xaxes(title="Seconds a seed", col=2)
+    figure.update_yaxes(range=[len(rows) - 0.5, -0.7])
+    return _compact(figure.update_layout(barmode="stack"), 130 + 42 * len(rows))
+
+
+def curves(curve: Mapping[str, Sequence[float]]) -> go.Figure:
+    """A condenser's loss and validation accuracy, by step."""
+    figure = make_subplots(cols=2, horizontal_spacing=0.12)
+    for column, (name, title) in enumerate(
+        {"loss": "Loss", "validation": "Validation accuracy"}.items(), 1
+    ):
+        figure.add_scatter(
+            x=curve["step"], y=curve[name], name=title, mode="lines+markers",
+            line_color=ACCENT, showlegend=False, row=1, col=column,
+        )  # fmt: skip
+        figure.update_yaxes(title=title, col=column)
+    return _compact(figure.update_xaxes(title="Step"), 230)
+
+
+def _compact(figure: go.Figure, height: int) -> go.Figure:
+    legend = {
+        "orientation": "h",
+        "x": 1,
+        "xanchor": "right",
+        "y": 1,
+        "yanchor": "bottom",
+        "traceorder": "normal",
+    }
+    return figure.update_layout(
+        height=height, margin={"l": 0, "r": 10, "t": 25, "b": 0}, legend=legend
+    )

@@ -1,1 +1,0 @@
-"""Tasks, the dataset catalogue, readers, splits and subgraph anchoring."""

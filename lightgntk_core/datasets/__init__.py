@@ -1,0 +1,1 @@
+"""The catalogue of benchmarks, their downloads, and a reader for each format."""

@@ -1,0 +1,151 @@
+"""Turn a source and its mapping into a dataset, with a report of all that was changed."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from lightgntk_core.datasets.catalogue import EDGE, GRAPH, NODE
+from lightgntk_core.datasets.importing import assembly, labels, restating, splitting
+from lightgntk_core.datasets.importing.feature_recipe import FeatureRecipe
+from lightgntk_core.datasets.importing.items import Items
+from lightgntk_core.datasets.importing.mapping import Mapping
+from lightgntk_core.datasets.importing.proposal import label_candidates, propose, unmapped_splits
+from lightgntk_core.datasets.importing.record import ImportRecord
+from lightgntk_core.datasets.importing.source import Source
+from lightgntk_core.errors import UserError
+from lightgntk_core.graphs.graph import Graph
+from lightgntk_core.progress import Progress, silent
+from lightgntk_core.tasks.dataset import Dataset, FileOrder
+from lightgntk_core.wording import counted, listed, quoted
+
+FEWEST_LINKS = 20
+"""With fewer, the twentieth that validates is empty."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An import that is not saved yet. `rows` follows the dataset's items."""
+
+    dataset: Dataset
+    record: ImportRecord
+    rows: pd.DataFrame
+    remarks: list[dict[str, Any]]
+
+
+def survey(source: Source, given: Mapping) -> dict[str, int]:
+    """A quick look, which refuses a bad mapping or label. Returns the rows in each class."""
+    source, mapping = propose(source, given)
+    _require_label(source, mapping)
+    if not mapping.label:
+        return {}
+    sizes = labels.classes(source.items, mapping, labels.read(source.items, mapping, []))
+    labels.metric(sizes, mapping.metric)
+    return sizes
+
+
+def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
+    survey(source, given)
+    source, mapping = assembly.complete(*propose(source, given))
+    items, notes = Items(source, mapping), list(source.notes)
+    names = pd.Series("", source.items.frame.index, "str")
+    if mapping.label:
+        names = labels.read(source.items, mapping, notes)
+        if given.label is None and mapping.label.lower() != "label":
+            notes.append(f"The label is column {quoted(mapping.label)}.")
+        if source.items is not source.nodes:
+            items.drop((names == "").to_numpy(), "no label")
+    items.sort(names)
+
+    if source.molecules is not None:
+        molecules, assembled = items.molecules(progress), None
+        encoder = FeatureRecipe.of_atoms()
+        graph = molecules.graph
+    else:
+        molecules, assembled = None, items.assemble(notes)
+        encoder, graph = FeatureRecipe.fit(assembled, source, mapping, notes)
+    progress(1)
+    notes += items.notes()
+    ids = items.ids.iloc[items.order].tolist()
+    dataset = Dataset(graph, ids=() if ids == list(range(len(ids))) else tuple(ids))
+    table, names = source.items.take(items.order), names.iloc[items.order]
+
+    remarks = [each | {"reason": f"dropped: {each['reason']}"} for each in items.skipped()]
+    sizes, metric, split = {}, "roc-auc", "5% of the links validate and 10% test, by seed"
+    if mapping.label:
+        sizes = labels.classes(table, mapping, names)
+        metric = labels.metric(sizes, mapping.metric)
+        y = torch.from_numpy(pd.Index(list(sizes)).get_indexer(names))
+        if assembled is not None:
+            restating.refuse(assembled, encoder, graph, table, y.numpy(), mapping)
+        notes += labels.doubts(sizes)
+        if unlabelled := int((y < 0).sum()):
+            notes.append(f"Kept {counted(unlabelled, 'unlabelled node')}, in no split.")
+        if not mapping.split and given.split is None and (found := unmapped_splits(table)):
+            notes.append(f"Column {listed(found)} looks like a split. Map it to use it.")
+        dataset = replace(dataset, y=y, classes=tuple(sizes))
+        groupings: splitting.Groupings = {"": None}
+        if source.items is not source.nodes:
+            same, groupings = splitting.groupings(graph, table, mapping, molecules, notes)
+            remarks += splitting.duplicates(same, y, table, ids, notes)
+        dataset, split = splitting.choose(dataset, table, mapping, metric, groupings, notes)
+    else:
+        _require_links(source.name, graph)
+
+    levels = GRAPH if source.items is not source.nodes else NODE if mapping.label else EDGE
+    record = ImportRecord(
+        source=source.name, about=_about(source, graph, mapping), levels=levels, metric=metric,
+        statistics=_statistics(graph), classes=sizes, split=split, notes=notes,
+        encoding=graph.schema.describe(), mapping=mapping.model_dump(), rows=len(source.items),
+        encoder=encoder.model_dump(mode="json"), columns=encoder.names,
+    )  # fmt: skip
+    mixed = [column for column, kind in table.frame.dtypes.items() if kind == np.object_]
+    rows = table.frame.assign(**{column: table.text(column) for column in mixed})
+    file_order = FileOrder(torch.from_numpy(items.order), len(source.items))
+    dataset = replace(dataset, metric=metric, file_order=file_order)
+    return Draft(dataset, record, rows.reset_index(drop=True), remarks)
+
+
+def _require_label(source: Source, mapping: Mapping) -> None:
+    if mapping.label:
+        return
+    name, links = source.items.name, source.molecules is None and source.graphs is None
+    if mapping.label is None and (candidates := label_candidates(source, mapping)):
+        otherwise = ", or none for a link task, with --label ''" * links
+        raise UserError(
+            f"{name} has several columns that could be the label: {listed(candidates)}. Choose "
+            f"one, as in --label {quoted(candidates[-1])}{otherwise}."
+        )
+    if not links:
+        raise UserError(f"{name} has no label column. Add one, or name it with --label.")
+    for option in ("threshold", "metric"):
+        if getattr(mapping, option) is not None:
+            raise UserError(f"{option} needs a label column. Map one, or leave {option} out.")
+
+
+def _require_links(name: str, graph: Graph) -> None:
+    links, pairs = len(graph.edges), graph.nodes * (graph.nodes - 1) // 2
+    if not FEWEST_LINKS <= links <= 0.8 * pairs:
+        raise UserError(
+            f"{name} has no labels and {counted(links, 'edge')}. A link task needs {FEWEST_LINKS}, "
+            "and a fifth of all pairs unlinked. Map a label column, or import another graph."
+        )
+
+
+def _about(source: Source, graph: Graph, mapping: Mapping) -> str:
+    if source.items is not source.nodes:
+        what = counted(len(graph.sizes), "graph" if source.molecules is None else "molecule")
+    else:
+        what = counted(graph.nodes, "node") if mapping.label else counted(len(graph.edges), "link")
+    return f"Your {what} from {source.name}"
+
+
+def _statistics(graph: Graph) -> dict[str, int]:
+    return {
+        "graphs": len(graph.sizes),
+        "nodes": graph.nodes,
+        "edges": len(graph.edges),
+        "features": graph.columns,
+    }

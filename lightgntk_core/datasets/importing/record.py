@@ -1,0 +1,52 @@
+"""What an import made, and its report."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from lightgntk_core.wording import printable
+
+FORMAT = 2
+"""Of an imported dataset as it is stored. Format 2 added outliers that are pulled in."""
+
+
+class ImportRecord(BaseModel):
+    """Stored beside the dataset, as JSON.
+
+    Attributes:
+        source: The name of the file, folder or object that was read.
+        classes: The number of items in each class, in the order of the class indices.
+        split: How the items are split, in words.
+        notes: All that was dropped, filled in or assumed.
+        mapping: The role of each column, as `Mapping` holds it.
+        encoder: How to encode more data, as `FeatureRecipe` holds it.
+        columns: The name of each feature column, if the features came from a table.
+        rows: How many items the source had, with those that were left out.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    format: int = FORMAT
+    source: str
+    about: str
+    levels: tuple[str, ...]
+    metric: str
+    statistics: dict[str, int]
+    classes: dict[str, int]
+    split: str
+    notes: list[str]
+    encoding: str
+    mapping: dict[str, Any]
+    encoder: dict[str, Any]
+    columns: list[str]
+    rows: int
+
+    def report(self, name: str) -> str:
+        """The import's report, as plain text."""
+        facts = ", ".join(f"{what} {count:,}" for what, count in self.statistics.items())
+        sizes = ", ".join(f"{label!r} {size:,}" for label, size in self.classes.items())
+        lines = [f"Size: {facts}."]
+        if sizes:
+            lines.append(f"Classes: {sizes}.")
+        lines += [f"Split: {self.split}. Metric: {self.metric}.", *self.notes]
+        return "\n  ".join(map(printable, [f"Imported {self.source} as {name}.", *lines]))

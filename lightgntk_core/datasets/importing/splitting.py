@@ -1,0 +1,140 @@
+"""Decide how an imported set is split, so that duplicates and scaffolds stay on one side."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from lightgntk_core.datasets.importing import labels
+from lightgntk_core.datasets.importing.mapping import Mapping
+from lightgntk_core.datasets.importing.table import Table
+from lightgntk_core.errors import UserError
+from lightgntk_core.graphs.graph import Graph
+from lightgntk_core.graphs.isomorphism import identical
+from lightgntk_core.graphs.node_hashes import graph_keys
+from lightgntk_core.tasks.dataset import Dataset, Split
+from lightgntk_core.tasks.splits import divide
+from lightgntk_core.wording import counted, listed, quoted
+
+if TYPE_CHECKING:
+    from lightgntk_core.datasets.molecules import Molecules
+
+Groupings = dict[str, Tensor | None]
+"""Ways to keep items together, best first, by the words that describe them."""
+DUPLICATES = ", with duplicates together"
+TRIED_SEEDS = range(3)
+SMALLEST_SHARE = 0.04
+
+
+def groupings(
+    graph: Graph, table: Table, mapping: Mapping, molecules: "Molecules | None", notes: list[str]
+) -> tuple[Tensor, Groupings]:
+    """A number for each graph that its duplicates share, and the groupings to try."""
+    if molecules is None:
+        same, undecided = identical(graph, graph_keys(graph))
+        if undecided:
+            notes.append(
+                f"Too hard to compare, so taken to be no duplicate: {counted(undecided, 'graph')}."
+            )
+        return same, {DUPLICATES: same, "": None}
+    from lightgntk_core.datasets.atoms import CHIRALITY
+    from lightgntk_core.datasets.molecules import distinct
+
+    same = distinct(table.text(mapping.smiles or "").tolist(), molecules.structures)
+    if mapping.split:
+        return same, {DUPLICATES: same}
+    codes = graph.raw_features().float()
+    codes[:, CHIRALITY] = 0  # Stereoisomers stay together too.
+    structures, _ = identical(Graph(codes, graph.adjacency, graph.ptr), molecules.structures)
+    return same, {", by scaffold": molecules.scaffolds, DUPLICATES: structures}
+
+
+def duplicates(
+    same: Tensor, y: Tensor, table: Table, ids: list[Any], notes: list[str]
+) -> list[dict[str, Any]]:
+    """A remark on each row that has a duplicate."""
+    rows = pd.DataFrame({"row": table.frame.index, "id": ids, "same": same.numpy(), "y": y.numpy()})
+    rows = rows[rows["same"].duplicated(keep=False)].sort_values("row")
+    copies = rows.groupby("same")
+    conflict = copies["y"].transform("nunique") > 1
+    found = {
+        "with duplicate structures": rows,
+        "of duplicates with conflicting labels": rows[conflict],
+    }
+    notes += [
+        f"Kept {len(some):,} rows {words}: {listed(some['row'], quote=False)}."
+        for words, some in found.items()
+        if len(some)
+    ]
+    reason = "kept: the structure of row " + copies["row"].transform("first").astype("str")
+    rows["reason"] = reason.mask(conflict, reason + ", with conflicting labels")
+    return rows[["row", "id", "reason"]].to_dict("records")
+
+
+def choose(
+    dataset: Dataset, table: Table, mapping: Mapping, metric: str, ways: Groupings, notes: list[str]
+) -> tuple[Dataset, str]:
+    """The dataset with the first grouping that leaves every split usable, and how it is split."""
+    assert dataset.y is not None
+    side = torch.from_numpy(labels.sides(table, mapping.split)) if mapping.split else None
+    for tried, words in enumerate(ways, 1):
+        groups = ways[words]
+        grouped = replace(dataset, groups=groups)
+        remarks: list[str] = []
+        if side is not None:
+            grouped = replace(grouped, official=_official(dataset.y, side, groups, remarks))
+        seeded = side is None or not all(map(len, grouped.official))
+        trials = [divide(grouped, torch.Generator().manual_seed(seed)) for seed in TRIED_SEEDS]
+        share = SMALLEST_SHARE * (side is None and tried < len(ways))
+        if not (fault := max(_fault(splits, metric, share) for splits in trials)):
+            break
+    else:
+        remedy = (
+            f"Correct column {quoted(mapping.split)}, or map no split."
+            if mapping.split
+            else f"Give at least {labels.SMALLEST_CLASS} different items of each of two classes."
+        )
+        raise UserError(f"{table.name} cannot be split: {fault}. {remedy}")
+    if tried > 1 and groups is None:
+        remarks.append("Too few graphs differ to keep duplicates in one split, so scores flatter.")
+    elif tried > 1:
+        remarks.append("There are too few scaffolds to split by them, so one may be in two splits.")
+    if absent := set(range(len(dataset.classes))) - set(trials[0][0].y.tolist()):
+        remarks.append(
+            f"No training item is of class {listed(dataset.classes[c] for c in absent)}."
+        )
+    notes += remarks
+    how = f"From column {quoted(mapping.split)}" if mapping.split else "Seeded and stratified"
+    about = "about " * (seeded and groups is not None)
+    sizes = "{:,} training, {:,} validation and {:,} test".format(*map(len, trials[0]))
+    return grouped, f"{how}{words}: {about}{sizes}"
+
+
+def _official(
+    y: Tensor, side: Tensor, groups: Tensor | None, notes: list[str]
+) -> tuple[Split, ...]:
+    """The user's splits. Duplicates that straddle them all go to the earliest."""
+    if unused := int(((side < 0) & (y >= 0)).sum()):
+        notes.append(f"In no split, so their labels are not used: {counted(unused, 'item')}.")
+    side = side.where((side >= 0) & (y >= 0), 3)
+    if groups is not None:
+        group = groups.unique(return_inverse=True)[1]
+        earliest = torch.full_like(side, 3).scatter_reduce(0, group, side, "amin")[group]
+        if moved := int(((earliest != side) & (side < 3)).sum()):
+            notes.append(f"Moved {counted(moved, 'duplicate')} to the split of an earlier copy.")
+        side = earliest.where(side < 3, 3)
+    anchors = [(side == part).nonzero()[:, 0] for part in range(3)]
+    for name, chosen in zip(("validation", "test"), anchors[1:], strict=True):
+        notes += [f"No item is marked for {name}, so a tenth of training is."] * (not len(chosen))
+    return tuple(Split(chosen, y[chosen]) for chosen in anchors)
+
+
+def _fault(splits: tuple[Split, ...], metric: str, share: float) -> str:
+    for name, split in zip(("training", "validation", "test"), splits, strict=True):
+        if len(split) <= share * sum(map(len, splits)):
+            return f"its {name} split would be empty"
+        if len(split.y.unique()) < 2 and (name == "training" or share or metric.endswith("auc")):
+            return f"its {name} split would have only one class"
+    return ""

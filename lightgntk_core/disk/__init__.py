@@ -1,0 +1,1 @@
+"""Write and delete files safely, in a folder that is the user's too."""

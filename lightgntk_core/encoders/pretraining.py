@@ -1,0 +1,130 @@
+"""Pretrain the backbone without labels: link prediction plus masked-feature reconstruction."""
+
+from dataclasses import replace
+from functools import reduce
+from operator import add
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from lightgntk_core.encoders.adam import Adam
+from lightgntk_core.encoders.gin import Gin, Layer, make_gin
+from lightgntk_core.encoders.propagation import principal_directions
+from lightgntk_core.encoders.randomness import Linear
+from lightgntk_core.graphs.graph import Graph, induced
+from lightgntk_core.graphs.sparse import Matrix, Sparse
+from lightgntk_core.progress import Progress, silent
+from lightgntk_core.tasks.task import Task
+
+STEP_NODES = 2048
+"""Nodes in one step over many graphs."""
+WHOLE_NODES = 20_000
+"""A single graph above this size is seen through sampled subgraphs."""
+LINKS = 512
+
+
+def pretrain(
+    task: Task,
+    width: int,
+    depth: int,
+    steps: int,
+    generator: torch.Generator,
+    progress: Progress = silent,
+) -> Gin:
+    """A backbone fitted to the training graphs, with all its statistics frozen."""
+    graph, _ = task.training_graph
+    overview = _sample(graph, 16 * STEP_NODES, generator) if len(graph.sizes) > 1 else graph
+    gin = make_gin(task.level, graph.x.shape[1], width, depth, generator)
+    for layer in _layers(gin):
+        layer.normalise()
+    gin.to(task.device)
+    basis = principal_directions(overview.x, overview.normalised, width, generator)
+    centre = (overview.x @ basis).mean(0)
+    decode = Linear(width, basis.shape[1], generator).to(task.device)
+    project = Linear(width, width, generator).to(task.device)
+    optimiser = Adam([*gin.parameters(), *decode.parameters(), *project.parameters()], gin.rate)
+
+    view = None
+    for step in range(steps):
+        progress(step / steps)
+        drawn = _sample(graph, STEP_NODES, generator)
+        if drawn is not view:
+            view, operator = drawn, drawn.powered(gin.power)
+            target = F.normalize(view.x @ basis - centre, dim=1)
+        masked = (torch.rand(view.nodes, generator=generator) < gin.masked).to(task.device)
+        layers = gin.encode(_Masked(view.x, masked), operator)
+        rebuilt = F.normalize(decode(layers[-1][masked]), dim=1)
+        loss = -1.5 * (rebuilt * target[masked]).sum() / masked.sum().clamp(min=1)
+        if gin.predicts_links:
+            loss = loss + _link_loss(gin.link, reduce(add, layers), view, generator)
+        else:
+            loss = loss + _contrast_loss(project, layers[-1], view, generator)
+        optimiser.lr = gin.rate * min(1, 3 * (1 - step / steps))
+        optimiser.step(loss)
+    return _freeze(gin, overview, task)
+
+
+class _Masked:
+    """Features with some rows blanked."""
+
+    def __init__(self, x: Matrix, masked: Tensor) -> None:
+        self.x, self.kept = x, ~masked[:, None]
+
+    def __matmul__(self, weight: Tensor) -> Tensor:
+        return (self.x @ weight) * self.kept
+
+
+def _sample(graph: Graph, nodes: int, generator: torch.Generator) -> Graph:
+    """Random graphs of about `nodes` nodes in all, or part of a single graph that is large."""
+    graphs = len(graph.sizes)
+    if graphs > 1:
+        count = max(4, nodes * graphs // graph.nodes)
+        return graph.take(torch.randperm(graphs, generator=generator)[:count].to(graph.ptr.device))
+    if graph.nodes <= WHOLE_NODES or not len(graph.edges):
+        return graph
+    return graph.subgraph(_some_links(graph, 2 * nodes, generator).unique())
+
+
+def _some_links(graph: Graph, count: int, generator: torch.Generator) -> Tensor:
+    drawn = torch.randint(len(graph.edges), (count,), generator=generator)
+    return graph.edges[drawn.to(graph.ptr.device)]
+
+
+def _contrast_loss(
+    project: nn.Module, h: Tensor, graph: Graph, generator: torch.Generator
+) -> Tensor | float:
+    """Tell each link's other end from the ends of the other sampled links."""
+    if not len(graph.edges):
+        return 0.0
+    u, v = F.normalize(project(F.embedding(_some_links(graph, LINKS, generator).T, h)), dim=2)
+    return F.cross_entropy(2 * u @ v.T, torch.arange(LINKS, device=h.device))
+
+
+def _link_loss(link: nn.Linear, h: Tensor, graph: Graph, generator: torch.Generator) -> Tensor:
+    """Score sampled links above every non-link among sampled nodes; false alarms cost most."""
+    u, v = F.embedding(_some_links(graph, 8 * LINKS, generator).T, h)
+    nodes = torch.randperm(graph.nodes, generator=generator)[: 3 * LINKS // 2].to(h.device)
+    absent = 1 - induced(graph.adjacency, nodes).to_dense()
+    some = F.embedding(nodes, h)
+    scores = torch.addmm(link.bias, some * link.weight, some.T)
+    false_alarms = (F.softplus(scores) * absent).sum() / absent.sum().clamp(min=1)
+    return 4 * F.softplus(-link(u * v)).mean() + 32 * false_alarms
+
+
+@torch.no_grad()
+def _freeze(gin: Gin, overview: Graph, task: Task) -> Gin:
+    """Measure the normalisation statistics on unmasked data and fold them in."""
+    gin.encode(*gin.inputs(overview))
+    for layer in _layers(gin):
+        layer.freeze()
+    x = overview.x
+    use = x.T.counts if isinstance(x, Sparse) else x.count_nonzero(0)
+    commonest = use.argsort(descending=True, stable=True)[: gin.width]
+    gin.counted = F.one_hot(commonest, x.shape[1]).T.float().contiguous()
+    graph, anchors = task.training_graph
+    return gin.calibrate(graph, replace(task.train, anchors=anchors))
+
+
+def _layers(gin: Gin) -> list[Layer]:
+    return [module for module in gin.modules() if isinstance(module, Layer)]

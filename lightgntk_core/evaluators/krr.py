@@ -1,0 +1,59 @@
+"""Kernel ridge regression from the distilled set to the real nodes, with λ by validation."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lightgntk_core.evaluators.base import Evaluator
+from lightgntk_core.kernels.sntk_options import LANDMARKS, SntkOptions
+
+if TYPE_CHECKING:
+    from lightgntk_core.evaluators.trial import Evaluation, Trial
+
+
+RIDGES = (1.0, 0.1, 10.0, 0.01, 1e-3, 1e-4, 1e-5)
+
+
+class Krr(SntkOptions, Evaluator):
+    name = "krr"
+    about = "Kernel ridge regression with the SNTK"
+
+    def evaluate(self, trial: Trial) -> Evaluation:
+        import torch
+
+        from lightgntk_core.encoders.randomness import permutation
+        from lightgntk_core.kernels.ridge import dual, nystrom
+        from lightgntk_core.kernels.sntk import Kernel, Standardised
+        from lightgntk_core.methods.distilled import Synthetic
+
+        task, distilled = trial.task, trial.distilled
+        anchors, y = trial.train.anchors, trial.train.y
+        theta = Kernel(self.kernel, self.rounds, self.depth)
+        inputs = Standardised.of(task.graph, task.training_graph[0], self.hops)
+        ridges = list(RIDGES)
+        if isinstance(distilled, Synthetic):
+            support = inputs.synthetic(theta, distilled.graph)
+            if distilled.ridge:
+                ridges = list(dict.fromkeys([distilled.ridge, *RIDGES]))
+        else:
+            support = inputs.side(theta, anchors, trial.progress)
+        targets = task.target.matrix(y)
+        if y.dim() == 1:  # Soft labels were learnt for a fit with no weights.
+            targets *= task.target.weights(y)[:, None]
+        if len(y) <= LANDMARKS or isinstance(distilled, Synthetic):
+            own = theta(support, support)
+            fits = [dual(own, targets, ridge) for ridge in ridges]
+        else:
+            train, chosen = support, permutation(len(y), trial.generator, task.device)[:LANDMARKS]
+            support = inputs.side(theta, anchors[chosen])
+            tiles = ((theta(tile, support), targets[rows]) for rows, tile in train.tiles())
+            fits = nystrom(tiles, theta(support, support), ridges)
+
+        valid = inputs.side(theta, trial.valid.anchors, trial.progress)
+        predictions = theta.apply(valid, support, torch.cat(fits, 1)).chunk(len(fits), 1)
+        scores = [trial.validate(outputs) for outputs in predictions]
+        best = scores.index(max(scores))
+        test = inputs.side(theta, task.test.anchors, trial.progress)
+        return trial.conclude(
+            theta.apply(test, support, fits[best]), scores[best], ridge=ridges[best]
+        )

@@ -1,0 +1,74 @@
+"""Train a fresh GNN on the distilled set's own graph, and score it on the real one."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lightgntk_core.component import Sizes
+from lightgntk_core.evaluators.base import Evaluator
+
+if TYPE_CHECKING:
+    from lightgntk_core.evaluators.trial import Evaluation, Trial
+
+
+EPOCHS = 200
+NODES_A_CHECK = 5000
+"""Validation runs every epoch, or every few (at most 10) if it reads more nodes than this."""
+
+
+class NodeGnn(Evaluator):
+    """A subclass has the name of one of `node_models.MODELS`."""
+
+    levels = ("node",)
+
+    def evaluate(self, trial: Trial) -> Evaluation:
+        import torch
+
+        from lightgntk_core.encoders import node_models
+        from lightgntk_core.encoders.adam import Adam
+        from lightgntk_core.evaluators.trial import train_to_best
+
+        task, distilled, kind = trial.task, trial.distilled, node_models.MODELS[self.name]
+        assert distilled.graph is not None and distilled.anchors is not None
+        train = kind.field(distilled.graph, distilled.anchors)
+        valid = kind.field(task.graph, trial.valid.anchors)
+        model = kind(task.graph.x.shape[1], task.target.width, trial.generator).to(task.device)
+        optimiser = Adam(model.parameters(), node_models.RATE, node_models.DECAY)
+        epochs = min(1 + len(valid.x) // NODES_A_CHECK, 10)
+
+        def train_round() -> None:
+            for _ in range(epochs):
+                optimiser.step(task.target.loss(model.logits(train), distilled.y).mean())
+
+        def validate() -> float:
+            return trial.validate(model.logits(valid))
+
+        rounds = EPOCHS // epochs
+        score, best = train_to_best(model, train_round, validate, rounds, rounds, trial.progress)
+        with torch.no_grad():
+            logits = model.logits(kind.field(task.graph, task.test.anchors))
+        return trial.conclude(logits, score, steps=best * epochs)
+
+    def memory(self, sizes: Sizes) -> float:
+        trained = min(sizes.items / sizes.train, 1)
+        return sizes.nodes * ((1 + 5 * trained) * 256 + 4 * sizes.outputs) + sizes.stored
+
+
+class Gcn(NodeGnn):
+    name = "gcn"
+    about = "A 2-layer GCN, 256 wide, trained from scratch"
+
+
+class Sgc(NodeGnn):
+    name = "sgc"
+    about = "A linear model on features propagated 2 hops"
+
+
+class Appnp(NodeGnn):
+    name = "appnp"
+    about = "An MLP followed by personalised PageRank"
+
+
+class Sage(NodeGnn):
+    name = "sage"
+    about = "A 2-layer GraphSAGE, 256 wide"

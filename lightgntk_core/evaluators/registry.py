@@ -1,0 +1,35 @@
+"""Every evaluator, in the order in which pickers offer them."""
+
+from lightgntk_core.evaluators import finetune, gin, krr, node_gnns, prototype, sft
+from lightgntk_core.evaluators.base import Evaluator
+from lightgntk_core.methods.registry import METHODS
+from lightgntk_core.registry import Registry
+
+EVALUATORS: Registry[Evaluator] = Registry(
+    Evaluator,  # type: ignore[type-abstract]
+    "lightgntk.evaluators",
+    [
+        finetune.FineTune,
+        sft.Sft,
+        prototype.Prototype,
+        gin.FreshGin,
+        node_gnns.Gcn,
+        node_gnns.Sgc,
+        node_gnns.Appnp,
+        node_gnns.Sage,
+        krr.Krr,
+    ],
+)
+
+
+def evaluators_for(method: str, level: str) -> list[str]:
+    synthetic = METHODS[method].synthetic
+    return [name for name, evaluator in EVALUATORS.items() if evaluator.suits(level, synthetic)]
+
+
+def default_evaluator(method: str, level: str) -> str:
+    synthetic = METHODS[method].synthetic
+    preferred = (name for name in METHODS[method].evaluators if name in EVALUATORS)
+    return next(
+        (name for name in preferred if EVALUATORS[name].suits(level, synthetic)), "finetune"
+    )

@@ -1,0 +1,133 @@
+"""What an evaluator is given and returns, and the early stopping that they share."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import torch
+from torch import Tensor, nn
+
+from lightgntk_core.encoders.base import Encoder
+from lightgntk_core.graphs.graph import Graph
+from lightgntk_core.methods.distilled import Distilled, Selection
+from lightgntk_core.progress import Progress, silent
+from lightgntk_core.tasks.dataset import Split
+from lightgntk_core.tasks.metrics import metric_named
+from lightgntk_core.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A test score from 0 to 100, the validation score that led to it, and the choices made.
+
+    `untuned` is the pretrained link predictor's own test score, at edge level. `also` holds the
+    test score by a second metric, and `weights` any backbone and head that were trained.
+    """
+
+    evaluator: str
+    metric: str
+    score: float
+    validation: float
+    details: dict[str, float] = field(default_factory=dict)
+    untuned: float | None = None
+    also: dict[str, float] = field(default_factory=dict)
+    weights: dict[str, Tensor] | None = field(default=None, repr=False, compare=False)
+
+    def __float__(self) -> float:
+        return self.score
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A set to score, on its task.
+
+    Attributes:
+        evaluator: The name that the evaluation will bear.
+        generator: The source of every random number. It is on the CPU.
+        progress: Takes the finished fraction. It raises an exception if the run is cancelled.
+        encoder: Given to an evaluator that uses it.
+    """
+
+    evaluator: str
+    task: Task
+    distilled: Distilled
+    generator: torch.Generator = field(default_factory=torch.Generator)
+    progress: Progress = silent
+    encoder: Encoder | None = None
+
+    @cached_property
+    def backbone(self) -> Encoder:
+        """A copy of the encoder, which the evaluator may train."""
+        assert self.encoder is not None, "only an evaluator with uses_encoder is given one"
+        return deepcopy(self.encoder)
+
+    @property
+    def graph(self) -> Graph:
+        """The real graph for selected samples, and their own for synthetic ones."""
+        return self.distilled.samples(self.task)[0]
+
+    @cached_property
+    def train(self) -> Split:
+        """The samples to train on, in `graph`. Their order does not depend on that of picking."""
+        split = self.distilled.samples(self.task)[1]
+        if isinstance(self.distilled, Selection):
+            return split[self.distilled.picks.argsort()]
+        return split
+
+    @cached_property
+    def valid(self) -> Split:
+        """The validation samples that the method did not fit."""
+        if self.distilled.fitted is None:
+            return self.task.valid
+        clean = torch.ones_like(self.task.valid.y, dtype=torch.bool)
+        return self.task.valid[clean.index_fill_(0, self.distilled.fitted, False)]
+
+    def embeddings(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The encoder's rows for `train`, for `valid` and for the test split."""
+        encoder, real = self.backbone, self.task.graph
+        return (
+            encoder.embed(encoder.batches(self.graph, self.train)),
+            encoder.embed(encoder.batches(real, self.valid)),
+            encoder.embed(encoder.batches(real, self.task.test)),
+        )
+
+    def validate(self, outputs: Tensor) -> float:
+        """The score of outputs [samples, target.width] for `valid`."""
+        return self.task.target.metric(outputs, self.valid.y)
+
+    def conclude(self, outputs: Tensor, validation: float, **details: float) -> Evaluation:
+        """Score the outputs for the test split. No test label is read before this."""
+        metric, y = self.task.target.metric, self.task.test.y
+        also = {}
+        if metric.companion:
+            also[metric.companion] = metric_named(metric.companion)(outputs, y)
+        score = metric(outputs, y)
+        return Evaluation(self.evaluator, metric.name, score, validation, details, also=also)
+
+
+def train_to_best(
+    model: nn.Module,
+    train_round: Callable[[], object],
+    validate: Callable[[], float],
+    rounds: int,
+    patience: int,
+    progress: Progress,
+) -> tuple[float, int]:
+    """Leave `model` as it was after its best round, or before any. Returns that score and round."""
+    best, best_round, state = -torch.inf, 0, {}
+    for done in range(rounds + 1):
+        progress(done / rounds)
+        if done:
+            model.train()
+            train_round()
+        model.eval()
+        with torch.no_grad():
+            score = validate()
+        if score > best:
+            best, best_round = score, done
+            state = {name: value.clone() for name, value in model.state_dict().items()}
+        elif done - best_round >= patience:
+            break
+    model.load_state_dict(state)
+    return best, best_round

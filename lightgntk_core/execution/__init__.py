@@ -1,0 +1,1 @@
+"""Compute stored runs: here, in worker processes or on Ray."""

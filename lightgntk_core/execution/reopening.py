@@ -1,0 +1,52 @@
+"""Open what a finished run kept: a seed's distilled set, its task and its weights."""
+
+from lightgntk_core.errors import UserError
+from lightgntk_core.execution.loading import load_task
+from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.pipeline.stages import Pipeline
+from lightgntk_core.tasks.task import Task
+from lightgntk_core.workspace import sets, weights
+from lightgntk_core.workspace.result import Result, spec_of
+from lightgntk_core.workspace.runs import Run
+
+
+def distilled_set(run: Run, seed: int | None = None) -> Distilled:
+    """By default the first seed's."""
+    spec, seed = spec_of(run), _seed(run, seed)
+    if spec.method != "whole":
+        return sets.restore(run.set_path(seed))
+    return Pipeline(task_of(run, seed), spec, seed).distill()
+
+
+def task_of(run: Run, seed: int | None = None) -> Task:
+    """The task, if its dataset is still as it was."""
+    spec, seed = spec_of(run), _seed(run, seed)
+    result = Result.of(run)
+    any_pair = result.load_version == 1
+    task, _ = load_task(spec.dataset, spec.level, spec.split_for(seed), any_pair=any_pair)
+    if task.fingerprint != result.seeds[seed - spec.seed].data:
+        raise UserError(f"{spec.dataset} has changed since run {run.id}. Run it again.")
+    return task
+
+
+def weights_of(run: Run, seed: int | None = None, stage: str = "tuned") -> weights.Weights:
+    """The `tuned` model, or the `pretrained` backbone."""
+    if found := weights.kept(run, _seed(run, seed), stage):
+        return found
+    kind = "fine-tuned model" if stage == "tuned" else "backbone"
+    raise UserError(
+        f"Run {run.id} holds no {kind}. Run it again with LightGNTK's own backbone "
+        "and the finetune or sft evaluator."
+    )
+
+
+def _seed(run: Run, seed: int | None) -> int:
+    spec, state = spec_of(run), run.status()["state"]
+    if state != "done":
+        raise UserError(f"Run {run.id} is {state}; only a finished run has a distilled set.")
+    seed = spec.seed if seed is None else seed
+    if seed not in range(spec.seed, spec.seed + spec.seeds):
+        raise UserError(
+            f"Run {run.id} has seeds {spec.seed} to {spec.seed + spec.seeds - 1}, not {seed}."
+        )
+    return seed

@@ -1,1 +1,0 @@
-"""Specs, the pipeline and the executor."""

@@ -1,0 +1,1 @@
+"""Graphs, their features and their hashes. Nothing here knows of labels."""

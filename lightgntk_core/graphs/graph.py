@@ -1,0 +1,162 @@
+"""One graph, or many as a block-diagonal union."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from lightgntk_core.graphs.schema import FeatureSchema
+from lightgntk_core.graphs.sparse import Matrix, Sparse, as_slice, chunk_slices, offsets, spans
+
+
+def adjacency_of(edges: Tensor, nodes: int) -> Sparse:
+    """Ã = A + I for undirected `edges` [m, 2]; direction, repeats and loops are ignored."""
+    u, v = edges.long().unbind(1)
+    if len(edges) and (edges.min() < 0 or edges.max() >= nodes):
+        raise ValueError(f"an edge names a node that is not among the {nodes:,}")
+    loops = torch.arange(nodes, device=edges.device) * (nodes + 1)
+    keys = torch.cat([u * nodes + v, v * nodes + u, loops]).sort().values.unique_consecutive()
+    ones = torch.ones(len(keys), device=keys.device)
+    matrix = Sparse.from_sorted(keys // nodes, keys % nodes, ones, (nodes, nodes))
+    return replace(matrix, symmetric=True)
+
+
+def scaled(adjacency: Sparse, scale: Tensor) -> Sparse:
+    """diag(scale) · adjacency · diag(scale)."""
+    weights = scale.take(adjacency.rows).mul_(scale.take(adjacency.columns))
+    return replace(adjacency, values=adjacency.values * weights)
+
+
+def induced(adjacency: Sparse, nodes: Tensor) -> Sparse:
+    """The adjacency among `nodes`, numbered in their order."""
+    position = nodes.new_full((len(adjacency),), -1)
+    position[nodes] = torch.arange(len(nodes), device=nodes.device)
+    rows = adjacency[nodes]
+    columns = position.take(rows.columns)
+    inner = Sparse(rows.ptr, columns, rows.values, len(nodes), adjacency.symmetric)
+    return inner.filter(columns >= 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Node features, the adjacency Ã with its self-loops, and each graph's node boundaries.
+
+    `x` is what models read, and `schema` says how it differs from the dataset's own features.
+    `outliers` holds the dataset's own value of each cell that was pulled in for training.
+    """
+
+    x: Matrix
+    adjacency: Sparse
+    ptr: Tensor
+    schema: FeatureSchema = FeatureSchema()
+    outliers: Sparse | None = None
+
+    @staticmethod
+    def single(x: Matrix, adjacency: Sparse) -> Graph:
+        return Graph(x, adjacency, torch.tensor([0, len(x)], device=x.device))
+
+    def described(self, encoding: str) -> Graph:
+        """This graph, with its features' encoding given in words."""
+        return replace(self, schema=replace(self.schema, encoding=encoding))
+
+    @property
+    def columns(self) -> int:
+        """How many columns the dataset's own features have."""
+        return len(self.schema.categories) or self.x.shape[1]
+
+    @property
+    def nodes(self) -> int:
+        return len(self.adjacency)
+
+    @cached_property
+    def sizes(self) -> Tensor:
+        return self.ptr.diff()
+
+    @cached_property
+    def degree(self) -> Tensor:
+        """The diagonal of D̃, which counts the self-loop."""
+        return self.adjacency.row_sums()
+
+    @property
+    def normalised(self) -> Sparse:
+        """L = D̃^-½ Ã D̃^-½."""
+        return self.powered(0)
+
+    @cached_property
+    def _powers(self) -> dict[float, Sparse]:
+        return {0.5: self.adjacency}
+
+    def powered(self, power: float) -> Sparse:
+        """D̃^power L D̃^power."""
+        if power not in self._powers:
+            self._powers[power] = scaled(self.adjacency, self.degree ** (power - 0.5))
+        return self._powers[power]
+
+    @cached_property
+    def averaging(self) -> Sparse:
+        """D̃⁻¹ Ã, the mean over a node and its neighbours."""
+        values = self.adjacency.values / self.degree[self.adjacency.rows]
+        return replace(self.adjacency, values=values, symmetric=False)
+
+    @cached_property
+    def edges(self) -> Tensor:
+        """Each undirected edge once, as [m, 2]."""
+        u, v = self.adjacency.rows, self.adjacency.columns
+        return torch.stack([u, v], 1)[u < v]
+
+    def raw_features(self) -> Tensor:
+        """Dense features in the dataset's own columns and units."""
+        if self.schema.categories:
+            assert isinstance(self.x, Sparse)
+            first = offsets(self.ptr.new_tensor(self.schema.categories))[:-1]
+            return self.x.columns.view(self.nodes, -1) - first
+        x = self.schema.unscale(self.x.to_dense())
+        if self.outliers is None:
+            return x
+        return x.index_put((self.outliers.rows, self.outliers.columns), self.outliers.values)
+
+    def take(self, graphs: Tensor | slice) -> Graph:
+        """The union of the given graphs. A slice shares memory with this one."""
+        starts, sizes = self.ptr[:-1][graphs], self.sizes[graphs]
+        ptr = offsets(sizes)
+        nodes: Tensor | slice
+        if isinstance(graphs, slice):
+            first = int(starts[0])
+            nodes = slice(first, first + int(ptr[-1]))
+            rows = self.adjacency[nodes]
+            columns = rows.columns - first
+        else:
+            nodes = spans(starts, sizes)
+            rows = self.adjacency[nodes]
+            columns = rows.columns - (starts - ptr[:-1]).repeat_interleave(rows.ptr[ptr].diff())
+        adjacency = Sparse(rows.ptr, columns, rows.values, len(rows), symmetric=True)
+        return self._part(nodes, adjacency, ptr)
+
+    def unions(self, graphs: Tensor, nodes: int) -> list[Graph]:
+        """The chosen graphs in unions of about `nodes` nodes, copied only if they lie apart."""
+        cuts = chunk_slices(self.sizes[graphs], nodes)
+        return [self.take(as_slice(graphs[cut])) for cut in cuts]
+
+    def subgraph(self, nodes: Tensor) -> Graph:
+        """The single graph that `nodes` induce."""
+        return self._part(nodes, induced(self.adjacency, nodes), nodes.new_tensor([0, len(nodes)]))
+
+    def _part(self, nodes: Tensor | slice, adjacency: Sparse, ptr: Tensor) -> Graph:
+        outliers = None if self.outliers is None else self.outliers[nodes]
+        return Graph(self.x[nodes], adjacency, ptr, self.schema, outliers)
+
+    def within(self, nodes: Tensor, hops: int) -> Tensor:
+        """Every node at most `hops` from one of `nodes`, in order."""
+        reached = torch.zeros(self.nodes, dtype=torch.bool, device=nodes.device)
+        for _ in range(hops):
+            nodes = reached.index_fill_(0, self.adjacency[nodes].columns, True).nonzero()[:, 0]
+        return nodes
+
+
+def pooling(ptr: Tensor, nodes: int) -> Sparse:
+    """The matrix that sums each graph's nodes."""
+    columns = torch.arange(nodes, device=ptr.device)
+    return Sparse(ptr, columns, torch.ones(nodes, device=ptr.device), nodes)

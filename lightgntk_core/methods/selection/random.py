@@ -1,0 +1,23 @@
+"""Uniform picks from each class."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lightgntk_core.methods.base import Method
+
+if TYPE_CHECKING:
+    from lightgntk_core.methods.distilled import Selection
+    from lightgntk_core.methods.problem import Problem
+
+
+class Random(Method):
+    name = "random"
+    about = "Uniform picks from each class"
+
+    def distill(self, problem: Problem) -> Selection:
+        from lightgntk_core.encoders.randomness import shuffled
+
+        return problem.select_by_stratum(
+            lambda members, count: shuffled(members, problem.generator)[:count]
+        )

@@ -1,0 +1,1 @@
+"""Methods that make new samples, and the numerics that they share."""

@@ -1,1 +1,0 @@
-"""The backbone, its pretraining, and the GNNs used for evaluation."""

@@ -1,0 +1,188 @@
+"""Which options apply to a choice of level, method and evaluator, and what their defaults are."""
+
+import re
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
+
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+
+from lightgntk_core.component import ALL_LEVELS, Component
+from lightgntk_core.encoders.recipes import PretrainedGin
+from lightgntk_core.errors import UserError, cannot_propagate, known
+from lightgntk_core.evaluators.registry import EVALUATORS, default_evaluator, evaluators_for
+from lightgntk_core.methods.registry import METHODS, methods_at
+
+DEFAULTS: dict[str, Any] = {
+    "method": "ridge",
+    "per_class": 10,
+    "p": 0.1,
+    "seed": 0,
+    "seeds": 1,
+    "device": "auto",
+}
+OWN = ("backbone", "embeddings")
+"""The options that replace pretraining with the user's own model."""
+ALWAYS = ("dataset", "level", "method", "evaluator", "seed", "seeds", "split_seed", "device")
+LARGEST_SIZE = 10**6
+
+
+def method_of(given: dict[str, Any]) -> str:
+    return known("method", given.get("method", DEFAULTS["method"]), METHODS)
+
+
+def all_components() -> list[type[Component]]:
+    return [PretrainedGin, *METHODS.values(), *EVALUATORS.values()]
+
+
+def settled(given: dict[str, Any]) -> dict[str, Any]:
+    """`given` with the choices checked, or made, on which the other options depend."""
+    level, name = known("level", given["level"], ALL_LEVELS), method_of(given)
+    method = METHODS[name]
+    if level not in method.levels:
+        raise UserError(
+            f"{name} works at {' or '.join(method.levels)} level, not {level}. "
+            f"Choose from {', '.join(methods_at(level))}."
+        )
+    evaluator = given.get("evaluator") or default_evaluator(name, level)
+    evaluator = known("evaluator", evaluator, EVALUATORS)
+    if not EVALUATORS[evaluator].suits(level, method.synthetic):
+        raise UserError(
+            f"{evaluator} cannot evaluate {name} at {level} level. "
+            f"Choose from {', '.join(evaluators_for(name, level))}."
+        )
+    if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", str(given.get("device", "auto"))):
+        raise UserError(f"Unknown device {given['device']!r}. Use auto, cpu, cuda or cuda:N.")
+    for one, other in (("per_class", "size"), OWN):
+        if one in given and other in given:
+            raise UserError(f"Give {one} or {other}, not both.")
+
+    given = given | {"level": level, "method": name, "evaluator": evaluator}
+    if spectra := method.spectra:
+        implied = "bernoulli" if "p" in given and "bernoulli" in spectra else spectra[0]
+        if given.setdefault("spectrum", implied) not in spectra:
+            raise UserError(
+                f"{name} has no spectrum {given['spectrum']!r}. Choose from {', '.join(spectra)}."
+            )
+    if not method.takes_budget:
+        return {name: value for name, value in given.items() if name not in ("per_class", "size")}
+    return given
+
+
+def components(choices: dict[str, Any]) -> list[type[Component]]:
+    """The method, the evaluator and, if an encoder must be made, its recipe."""
+    found: list[type[Component]] = [METHODS[choices["method"]], EVALUATORS[choices["evaluator"]]]
+    if _needs_encoder(choices) and not any(map(choices.get, OWN)):
+        found.append(PretrainedGin)
+    return found
+
+
+def applicable(choices: dict[str, Any]) -> set[str]:
+    """The options that have an effect, given the level, method, evaluator and other choices."""
+    method, level, names = METHODS[choices["method"]], choices["level"], set(ALWAYS)
+    for component in components(choices):
+        names |= component.model_fields.keys() - component.idle(level, choices).keys()
+    if method.takes_budget:
+        names |= {"per_class", "size"}
+    if _needs_encoder(choices):
+        names |= set(OWN)
+    if method.spectra:
+        names.add("spectrum")
+        if choices.get("spectrum", method.spectra[0]) != "exact":
+            names |= {"p"} if level == "graph" else {"p", "max_neighbours"}
+    return names
+
+
+def filled(given: dict[str, Any]) -> dict[str, Any]:
+    """Each option that applies, checked by its owner. A shared one has the method's default."""
+    if "embeddings" in given and (user := needs_propagation(given)):
+        raise cannot_propagate(user, "precomputed embeddings")
+    values = DEFAULTS | given
+    if "size" in given:
+        del values["per_class"]
+    for component in components(given):
+        try:
+            own = component.configured(given["level"], values).model_dump()
+        except ValidationError as error:
+            raise UserError(explain(error)) from None
+        values = {name: value for name, value in values.items() if name not in own} | own
+    names = applicable(values)
+    return {name: value for name, value in values.items() if name in names and value is not None}
+
+
+def defaults_for(level: str, method: str, evaluator: str | None = None) -> dict[str, Any]:
+    """A name whose plug-in is gone adds none."""
+    defaults = DEFAULTS | PretrainedGin.defaults(level)
+    if evaluator and evaluator in EVALUATORS:
+        defaults |= EVALUATORS[evaluator].defaults(level)
+    if method in METHODS:
+        defaults |= METHODS[method].defaults(level)
+        defaults["spectrum"] = next(iter(METHODS[method].spectra), None)
+    return defaults
+
+
+def needs_propagation(choices: dict[str, Any]) -> str | None:
+    """What passes through the encoder's own propagation: a sampled spectrum, or a new sample."""
+    if choices.get("spectrum") not in (None, "exact"):
+        return f"The {choices['spectrum']} spectrum"
+    if METHODS[choices["method"]].synthetic and _needs_encoder(choices):
+        return choices["method"]
+    return None
+
+
+def case(given: dict[str, Any], name: str) -> str:
+    """In words, the choices beside which an option does nothing."""
+    method, level = given["method"], given["level"]
+    for component in components(given):
+        idle = component.idle(level, given)
+        if name in idle:
+            return idle[name]
+    if name in PretrainedGin.model_fields and given.keys() & OWN:
+        return "a model that is already trained"
+    if name in ("p", "max_neighbours") and given.get("spectrum") == "exact":
+        return f"{method} with the exact spectrum"
+    return f"{method} with the {given['evaluator']} evaluator at {level} level"
+
+
+def read_size(size: Any) -> int | str:
+    """A count, or a share in its shortest spelling.
+
+    >>> read_size("70"), read_size("2.60 %")
+    (70, '2.6%')
+    """
+    text = str(size).strip()
+    if re.fullmatch(r"\d{1,7}(\.0)?", text) and 1 <= float(text) <= LARGEST_SIZE:
+        return int(float(text))
+    share = re.fullmatch(r"(\d*\.?\d+) ?%", text)
+    if share and 1e-6 <= float(share[1]) <= 100:
+        return f"{float(share[1]):.8f}".rstrip("0").removesuffix(".") + "%"
+    raise UserError(
+        f"size must be a whole number from 1 to {LARGEST_SIZE:,}, or a share such as 2.6%, "
+        f"not {size!r}."
+    )
+
+
+def value_type(field: FieldInfo) -> tuple[type, tuple[str, ...]]:
+    """An option's plain type, and its choices if it has a fixed few."""
+    kind: Any = field.annotation
+    if get_origin(kind) in (Union, UnionType):
+        kinds = [each for each in get_args(kind) if each is not NoneType]
+        kind = kinds[0] if len(kinds) == 1 else str
+    return (str, get_args(kind)) if get_args(kind) else (kind, ())
+
+
+def explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    if first["type"] == "value_error":
+        return str(first["ctx"]["error"])
+    if first["type"] == "missing":
+        return f"Give a {first['loc'][0]}."
+    if first["loc"] == ("p",):
+        return f"p must be in (0, 1], not {first['input']}."
+    rule = first["msg"].replace("Input should", "must")
+    return f"{first['loc'][0]} {rule}, not {first['input']!r}."
+
+
+def _needs_encoder(choices: dict[str, Any]) -> bool:
+    users = METHODS[choices["method"]], EVALUATORS[choices["evaluator"]]
+    return any(user.needs_encoder(choices["level"]) for user in users)

@@ -1,0 +1,223 @@
+"""pretrain → kernel → distill → evaluate, in memory, each stage cached by all that it reads."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import torch
+from torch import Generator, Tensor
+
+from lightgntk_core.component import Component
+from lightgntk_core.encoders.base import Encoder
+from lightgntk_core.encoders.recipes import PretrainedGin
+from lightgntk_core.errors import UserError
+from lightgntk_core.evaluators.registry import EVALUATORS
+from lightgntk_core.evaluators.trial import Evaluation, Trial
+from lightgntk_core.graphs.sparse import Sparse
+from lightgntk_core.kernels.embedding import Embedded, Sampling, embed
+from lightgntk_core.kernels.spectrum import Spectra, decompose
+from lightgntk_core.methods.base import Method
+from lightgntk_core.methods.budget import quota
+from lightgntk_core.methods.distilled import Distilled, Selection, Synthetic
+from lightgntk_core.methods.problem import Problem
+from lightgntk_core.methods.registry import METHODS
+from lightgntk_core.pipeline.cache import StageCache
+from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.pipeline.torch_state import seeded_globally
+from lightgntk_core.progress import Progress, Watcher, unwatched
+from lightgntk_core.tasks.task import Task
+from lightgntk_core.version import STAGE_VERSIONS, STAGES, VERSION
+
+T = TypeVar("T")
+C = TypeVar("C", bound=Component)
+
+
+@dataclass
+class Pipeline:
+    """The stages after loading, for one task and one seed. Each runs only if it is needed.
+
+    Attributes:
+        task: On the device that is to compute.
+        own_encoder: The user's model, in place of pretraining.
+        cached: Whether to use the cache. A plug-in's stage never does, as its code has no key.
+        notes: What to tell the user beside any set that is made.
+        seconds: What each stage took when it was first computed.
+    """
+
+    task: Task
+    spec: Spec
+    seed: int
+    watcher: Watcher = unwatched
+    own_encoder: Encoder | None = None
+    cached: bool = True
+    notes: tuple[str, ...] = ()
+    seconds: dict[str, float] = field(default_factory=lambda: dict.fromkeys(STAGES, 0.0))
+
+    def __post_init__(self) -> None:
+        self.cache = StageCache(self.task.device)
+        self._own_key = None
+        if self.own_encoder is not None:
+            self._own_key = self.own_encoder.content_hash()
+            self.cached = self.cached and self._own_key is not None
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        if self.own_encoder is None:
+            recipe = self._configured(PretrainedGin)
+            weights = self._stage(
+                "pretrain", lambda: self._encoder_key, partial(recipe.fit, self.task.visible)
+            )
+            return recipe.restore(self.task.level, weights)
+        graph, anchors = self.inputs.visible.training_graph
+        encoder = deepcopy(self.own_encoder).to(self.task.device)
+        return encoder.calibrate(graph, replace(self.task.train, anchors=anchors))
+
+    @cached_property
+    def inputs(self) -> Task:
+        """The task as the encoder reads it."""
+        return self.task if self.own_encoder is None else self.own_encoder.view(self.task)
+
+    @cached_property
+    def embedded(self) -> Embedded:
+        spec, encoder, sampling = self.spec, self.encoder, None
+        if spec.spectrum and spec.p:
+            sampling = Sampling(spec.spectrum, spec.p, self.seed, spec.max_neighbours, self.spectra)
+
+        def compute(generator: Generator, progress: Progress) -> Embedded:
+            return embed(encoder, self.inputs.visible, sampling, progress)
+
+        return self._stage("kernel", lambda: self._kernel_key, compute)
+
+    def distill(self) -> Distilled:
+        """The spec's set, with its samples and its origin."""
+        distilled = self.run_method().attach(self.task)
+        notes = (*distilled.notes, *self.notes)
+        return replace(distilled, notes=notes, origin=self.origin, own_encoder=self.own_encoder)
+
+    def run_method(self, method: Method | None = None) -> Distilled:
+        """Only what the spec's method returns. A study may give its own instance instead."""
+        spec, task = self.spec, self.task
+        ours = spec.method in METHODS.built_in
+        chosen = method or self._configured(METHODS[spec.method])
+        counts, notes = quota(task, spec.per_class, spec.size, type(chosen))
+        embedded, encoder = None, None
+        if chosen.needs_encoder(task.level):
+            embedded, encoder = self.embedded, self.encoder
+            notes += embedded.notes
+
+        def key() -> Any:
+            source = task.visible.fingerprint if encoder is None else self._kernel_key
+            return source, chosen.name, counts, chosen.model_dump()
+
+        def compute(generator: Generator, progress: Progress) -> Distilled:
+            given = task.visible, embedded, encoder
+            if not ours:  # Another's code might edit its inputs, and later stages read them too.
+                given = deepcopy(given)
+            made = chosen.distill(Problem(given[0], counts, generator, progress, *given[1:]))
+            return _checked(made, chosen, sum(counts))
+
+        made = self._stage("distill", key, compute, ours)
+        return replace(made, notes=(*notes, *made.notes))
+
+    def evaluate(self, distilled: Distilled) -> Evaluation:
+        evaluator = self._configured(EVALUATORS[self.spec.evaluator])
+        ours = evaluator.name in EVALUATORS.built_in
+        task, encoder = self.task, None
+        if evaluator.needs_encoder(task.level):
+            task, encoder = self.inputs, self.encoder
+        # An evaluator is given only what its key covers.
+        bare = replace(distilled, ids=None, trace={}, notes=(), origin={}, own_encoder=None)
+
+        def compute(generator: Generator, progress: Progress) -> Evaluation:
+            given = (task, bare) if ours else deepcopy((task, bare))
+            evaluation = evaluator.evaluate(
+                Trial(evaluator.name, *given, generator, progress, encoder)
+            )
+            if not isinstance(evaluation, Evaluation):
+                raise UserError(f"{evaluator.name} must return what `trial.conclude` gives.")
+            scores = encoder.link_scores(task.graph, task.test) if encoder is not None else None
+            if scores is None:
+                return evaluation
+            return replace(evaluation, untuned=task.target.metric(scores, task.test.y))
+
+        def key() -> Any:
+            source = None if encoder is None else self._encoder_key
+            return self.task.fingerprint, source, evaluator.name, evaluator.model_dump(), bare
+
+        return self._stage("evaluate", key, compute, ours)
+
+    def spectra(self, adjacency: Sparse, degree: Tensor, ptr: Tensor) -> Spectra:
+        """`decompose`, through the cache."""
+        compute = partial(decompose, adjacency, degree, ptr)
+        if not self.cached:
+            return compute()
+        key = "spectra", STAGE_VERSIONS["spectra"], ptr.device.type, adjacency, degree, ptr
+        return self.cache.get(key, compute, partial(self.watcher, "kernel"))[0]
+
+    def seed_for(self, stage: str) -> int:
+        return self.seed * len(STAGES) + STAGES.index(stage)
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """The facts that go with whatever this pipeline makes."""
+        return {
+            "spec": self.spec.model_dump(),
+            "seed": self.seed,
+            "classes": self.task.target.names,
+            "encoding": self.task.encoding,
+            "columns": self.task.graph.schema.inputs(),
+            "data": self.task.visible.fingerprint,
+        }
+
+    @property
+    def _encoder_key(self) -> tuple[Any, ...]:
+        source = self._own_key or self.spec.values(PretrainedGin.model_fields)
+        return self.task.visible.fingerprint, STAGE_VERSIONS["pretrain"], source
+
+    @property
+    def _kernel_key(self) -> tuple[Any, ...]:
+        sampling = self.spec.spectrum or "exact", self.spec.p, self.spec.max_neighbours
+        return self._encoder_key, STAGE_VERSIONS["spectra"], STAGE_VERSIONS["kernel"], sampling
+
+    def _configured(self, component: type[C]) -> C:
+        if self.task.target.kind not in component.targets:
+            raise UserError(
+                f"{component.name} cannot work with {self.task.target.kind} for labels."
+            )
+        return component.configured(self.task.level, self.spec.model_dump())
+
+    def _stage(
+        self,
+        stage: str,
+        key: Callable[[], Any],
+        compute: Callable[[Generator, Progress], T],
+        ours: bool = True,
+    ) -> T:
+        progress, device = partial(self.watcher, stage), self.task.device
+        seed = self.seed_for(stage)
+        work = partial(compute, torch.Generator().manual_seed(seed), progress)
+        progress(0)
+        if not ours:
+            with seeded_globally(seed, device):
+                value, self.seconds[stage] = self.cache.time(work)
+        elif self.cached:
+            whole_key = stage, STAGE_VERSIONS[stage], VERSION, device.type, self.seed, key()
+            value, self.seconds[stage] = self.cache.get(whole_key, work, progress)
+        else:
+            value, self.seconds[stage] = self.cache.time(work)
+        progress(1)
+        return value
+
+
+def _checked(made: Distilled, method: Method, budget: int) -> Distilled:
+    """Scores are compared by budget, so no method may exceed its own."""
+    kind = Synthetic if method.synthetic else Selection
+    if not isinstance(made, kind):
+        raise UserError(
+            f"{method.name} must return a {kind.__name__}, not a {type(made).__name__}."
+        )
+    if method.takes_budget and len(made) > budget:
+        raise UserError(f"{method.name} made {len(made):,} items, over its budget of {budget:,}.")
+    return made

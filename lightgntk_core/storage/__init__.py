@@ -1,1 +1,0 @@
-"""The stage cache, run folders and export."""

@@ -1,0 +1,1 @@
+"""Work that spans several runs or tasks: sweeps and continual learning."""

@@ -1,0 +1,146 @@
+"""A sweep's results as a table, with the papers' figures beside them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.studies.sweeps.caption import MARKS, caption
+from lightgntk_core.studies.sweeps.grid import ROWS, Sweep
+from lightgntk_core.studies.sweeps.layout import PROTOCOL, Layout, shown
+from lightgntk_core.studies.sweeps.ledger import Standing
+from lightgntk_core.studies.sweeps.published import published
+from lightgntk_core.wording import counted
+from lightgntk_core.workspace.result import PHASES, spread
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`values` holds one number for each seed, where they are known. `remark` is any caveat."""
+
+    mean: float | None = None
+    std: float | None = None
+    values: tuple[float, ...] = ()
+    best: bool = False
+    mark: str = ""
+    remark: str = ""
+
+    @staticmethod
+    def of(values: Sequence[float], mark: str = "", remark: str = "") -> "Cell":
+        std = spread([*values]) if len(values) > 1 else None
+        return Cell(fmean(values), std, (*values,), mark=mark, remark=remark) if values else Cell()
+
+    def text(self, measure: str) -> str:
+        if self.mean is None:
+            return self.remark
+        digits = 2 * (self.mean < 20) if measure in PHASES else 4 if measure in ("mmd", "kl") else 1
+        spread = "" if self.std is None else f" ± {self.std:.{digits}f}"
+        remark = self.remark and f" ({self.remark})"
+        return f"{self.mean:.{digits}f}{spread}{self.mark}{remark}"
+
+
+@dataclass(frozen=True)
+class Line:
+    key: tuple[str, ...]
+    measure: str
+    cells: dict[str, Cell]
+    published: bool = False
+
+
+@dataclass(frozen=True)
+class ScoreTable:
+    title: str
+    caption: str
+    axes: tuple[str, ...]
+    columns: list[str]
+    lines: list[Line]
+
+
+def tabulate(sweep: Sweep, standings: Mapping[Spec, Standing]) -> ScoreTable:
+    layout, lines, sources = Layout(sweep.cells, sweep.rows), [], set()
+    seeds = max(spec.seeds for spec in sweep.cells)
+    for row, specs in layout.rows.items():
+        key = tuple(map(shown, row))
+        for measure in sweep.show:
+            ours = {c: _cell(standings[spec], measure, seeds) for c, spec in specs.items()}
+            if measure == "score":
+                ours |= dict(_references(specs, standings))
+            figures = {
+                column: published(spec, measure, [*layout.varied[spec.method], *layout.axes])
+                for column, spec in specs.items()
+            }
+            theirs = {column: Cell(f.mean, f.std) for column, f in figures.items() if f}
+            sources |= {figure.source for figure in figures.values() if figure}
+            lines += [Line(key, measure, ours), *[Line(key, measure, theirs, True)] * bool(theirs)]
+    if set(sweep.rows) <= {*ROWS}:
+        lines += _means(lines)
+    rivals = _rivals(layout)
+    lines = [_with_winner(line, rivals) for line in lines]
+    columns = list(dict.fromkeys([*layout.columns, *(c for line in lines for c in line.cells)]))
+    contest = len(rivals) > 1 and "score" in sweep.show
+    text = " ".join(caption(sweep, layout, standings, contest, sorted(sources)))
+    return ScoreTable(sweep.title, text, sweep.rows, columns, lines)
+
+
+def beats(ours: Sequence[float], theirs: Sequence[float]) -> bool:
+    """Whether `ours` is higher beyond noise: a two-sided paired t-test over the seeds, at 5%."""
+    from scipy.special import stdtrit
+
+    gains = [a - b for a, b in zip(ours, theirs, strict=False)]
+    count = len(gains)
+    return count > 1 and fmean(gains) > stdtrit(count - 1, 0.975) * spread(gains) / count**0.5
+
+
+def _cell(standing: Standing, measure: str, seeds: int) -> Cell:
+    if (result := standing.result) is None:
+        return Cell(remark=standing.state if not standing.wanted else "not run")
+    count = len(result.seeds)
+    fewer = counted(count, "seed") * (count < seeds)
+    mark = MARKS.get(result.seeds[0].labels_read, "") if measure == "score" else ""
+    return Cell.of(result.measured(measure), mark, fewer)
+
+
+def _references(
+    specs: Mapping[str, Spec], standings: Mapping[Spec, Standing]
+) -> Iterator[tuple[str, Cell]]:
+    """The scores that came with the row's runs, from the run with the most seeds."""
+    for column, spec in sorted(specs.items(), key=lambda item: item[1].seeds):
+        if result := standings[spec].result:
+            for name, scores in result.references.items():
+                yield name.replace(spec.label, column, 1), Cell.of(scores)
+
+
+def _means(lines: list[Line]) -> Iterator[Line]:
+    """Mean scores over the rows that ran, for each column that has all of them."""
+    scores = [line for line in lines if line.measure == "score"]
+    ran = [line.key for line in scores if any(cell.values for cell in line.cells.values())]
+    for theirs in (False, True) * (len(ran) > 1):
+        rows = [line.cells for line in scores if line.key in ran and line.published == theirs]
+        means = {}
+        for column in rows[0] if len(rows) == len(ran) else ():
+            cells = [row.get(column, Cell()) for row in rows]
+            if len(known := [c.mean for c in cells if c.mean is not None]) == len(rows):
+                even = len({len(cell.values) for cell in cells}) == 1
+                by_seed = zip(*(cell.values for cell in cells), strict=True) if even else ()
+                mark = "".join(dict.fromkeys(cell.mark for cell in cells))
+                means[column] = Cell(fmean(known), values=(*map(fmean, by_seed),), mark=mark)
+        if means:
+            yield Line((f"Mean of {len(ran)}", *[""] * (len(ran[0]) - 1)), "score", means, theirs)
+
+
+def _rivals(layout: Layout) -> list[str]:
+    """The columns that compete: none unless they share their data, budget, seeds and evaluator."""
+    if any({*PROTOCOL} & {*names} for names in layout.varied.values()):
+        return []
+    return [*{layout.column(spec) for spec in layout.specs if spec.method != "whole"}]
+
+
+def _with_winner(line: Line, rivals: list[str]) -> Line:
+    cells = {c: cell for c, cell in line.cells.items() if c in rivals and cell.mean is not None}
+    if line.published or line.measure != "score" or len(cells) < 2:
+        return line
+    column = max(cells, key=lambda column: cells[column].mean or 0)
+    leader = cells.pop(column)
+    if not all(beats(leader.values, cell.values) for cell in cells.values()):
+        return line
+    return replace(line, cells=line.cells | {column: replace(leader, best=True)})

@@ -1,0 +1,1 @@
+"""What is to be predicted: a task's level, target, metric and splits."""

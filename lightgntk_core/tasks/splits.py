@@ -1,0 +1,162 @@
+"""Make a dataset a task: official splits where they exist, seeded ones elsewhere."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from lightgntk_core.errors import UserError
+from lightgntk_core.graphs.graph import Graph, adjacency_of
+from lightgntk_core.graphs.overlap import overlap
+from lightgntk_core.tasks import non_links
+from lightgntk_core.tasks.dataset import Dataset, Split
+from lightgntk_core.tasks.levels import LEVELS
+from lightgntk_core.tasks.targets import Classes, by_class
+from lightgntk_core.tasks.task import Task
+
+EDGE_POOL = 20_000
+"""The most links that are candidates for selection; as many non-links join them."""
+
+
+def make_task(
+    dataset: Dataset, name: str, level: str, seed: int = 0, share: int = 10, any_pair: bool = False
+) -> Task:
+    """The task of `dataset` at `level`.
+
+    Args:
+        seed: Decides whatever the dataset leaves open.
+        share: A seeded split gives one labelled item in this many to validation, and one to test.
+        any_pair: Lets every unlinked pair be a non-link, as it was for runs of load version 1.
+    """
+    generator = torch.Generator().manual_seed(seed)
+    if level == "edge":
+        target, graph, (train, valid, test) = _link_splits(dataset, generator, any_pair)
+        return Task(
+            name,
+            LEVELS[level],
+            target,
+            graph,
+            train,
+            valid,
+            test,
+            dataset.ids,
+            file_order=dataset.file_order,
+        )
+    train, valid, test = divide(dataset, generator, share)
+    if not (len(valid) and len(test)):
+        raise UserError(f"{name} has too few samples per class to split; use a larger set.")
+    graph = dataset.graph
+    if dataset.inductive:
+        side = torch.zeros(graph.nodes, dtype=torch.long)
+        side[train.anchors], side[valid.anchors] = 1, 2
+        links = graph.adjacency
+        graph = replace(graph, adjacency=links.filter(side[links.rows] == side[links.columns]))
+    target = Classes(dataset.classes, dataset.metric)
+    return Task(
+        name,
+        LEVELS[level],
+        target,
+        graph,
+        train,
+        valid,
+        test,
+        dataset.ids,
+        dataset.inductive,
+        dataset.file_order,
+    )
+
+
+def is_settled(dataset: Dataset) -> bool:
+    """Whether the graphs or nodes come with all three splits, so that no seed decides them."""
+    return bool(dataset.official) and all(map(len, dataset.official[1:]))
+
+
+def divide(dataset: Dataset, generator: torch.Generator, share: int = 10) -> tuple[Split, ...]:
+    """The train, validation and test splits of the labelled graphs or nodes."""
+    y, given = dataset.y, dataset.official
+    assert y is not None
+    if is_settled(dataset):
+        return given
+    pool = given[0].anchors if given else (y >= 0).nonzero()[:, 0]
+    side = torch.full_like(y, -1)
+    if dataset.groups is None:
+        side[pool] = _stratified(y[pool], generator, share)
+    else:
+        side[pool] = _grouped(y[pool], dataset.groups[pool], generator, share)
+    for part, split in enumerate(given[1:], 1):
+        if len(split):
+            side[side == part] = 0
+            side[split.anchors] = part
+    anchors = [(side == part).nonzero()[:, 0] for part in range(3)]
+    return tuple(Split(chosen, y[chosen]) for chosen in anchors)
+
+
+def _held(count: int, share: int) -> int:
+    return max(round(count / share), int(count >= 3))
+
+
+def _stratified(y: Tensor, generator: torch.Generator, share: int) -> Tensor:
+    """Each item's split, as 0, 1 or 2, within each class."""
+    order, side = torch.randperm(len(y), generator=generator), torch.empty_like(y)
+    for members in map(order.take, by_class(y[order])):
+        held = _held(len(members), share)
+        sizes = torch.tensor([len(members) - 2 * held, held, held])
+        side[members] = torch.repeat_interleave(sizes)
+    return side
+
+
+def _grouped(y: Tensor, groups: Tensor, generator: torch.Generator, share: int) -> Tensor:
+    """As near to `_stratified` as whole groups allow. The rarest class chooses first.
+
+    A group that would fill half of validation or test is held out only for want of any other.
+    """
+    _, groups, sizes = groups.unique(return_inverse=True, return_counts=True)
+    order, side = torch.randperm(len(sizes), generator=generator), torch.full_like(sizes, -1)
+    for label in y.bincount().argsort(stable=True):
+        own = groups[y == label].bincount(minlength=len(sizes))
+        free = order[(own[order] > 0) & (side[order] < 0)]
+        for part in (2, 1):
+            while (missing := _held(int(own.sum()), share) - int(own[side == part].sum())) > 0:
+                fitting = free[(own[free] <= missing) & (sizes[free] <= max(len(y) // 20, 1))]
+                taken = fitting[own[fitting].cumsum(0) <= missing]
+                if not len(taken):
+                    if own[side == part].any() or len(free) <= part:
+                        break
+                    taken = free[sizes[free].argmin(0, keepdim=True)]
+                side[taken] = part
+                free = free[side[free] < 0]
+        side[free] = 0
+    return side[groups]
+
+
+def _link_splits(
+    dataset: Dataset, generator: torch.Generator, any_pair: bool
+) -> tuple[Classes, Graph, list[Split]]:
+    """Link against non-link. With no published split, 5% of links validate and 10% test."""
+    graph, nodes = dataset.graph, dataset.graph.nodes
+    links = graph.edges[torch.randperm(len(graph.edges), generator=generator)]
+    if dataset.y is None and dataset.official:
+        # These candidate non-links are drawn with no knowledge of the published test edges,
+        # and from all pairs, as the published non-links were.
+        _, valid, test = dataset.official
+        count, metric = min(len(links) // 10, EDGE_POOL), dataset.metric
+        known = torch.cat([links, valid.anchors])
+        train = labelled_pairs(links[:count], non_links.uniform(known, nodes, count, generator))
+    else:
+        sizes = [min(len(links) // 10, EDGE_POOL), len(links) // 20, len(links) // 10]
+        count, metric = sum(sizes), "roc-auc"
+        if any_pair:
+            absent = non_links.uniform(links, nodes, count, generator)
+        else:
+            absent = non_links.like_links(graph, count, generator)
+        train, valid, test = map(labelled_pairs, links[:count].split(sizes), absent.split(sizes))
+    messages = replace(graph, adjacency=adjacency_of(links[count:], nodes))
+    splits = [
+        replace(split, overlap=overlap(messages, split.anchors)) for split in (train, valid, test)
+    ]
+    return Classes(("non-link", "link"), metric), messages, splits
+
+
+def labelled_pairs(links: Tensor, absent: Tensor) -> Split:
+    pairs = torch.cat([links, absent])
+    return Split(pairs, (torch.arange(len(pairs)) < len(links)).long())

@@ -1,0 +1,1 @@
+"""What the user keeps: runs, imported datasets and models, and their exports."""

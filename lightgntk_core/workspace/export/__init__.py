@@ -1,0 +1,1 @@
+"""A distilled set as a file for use outside the product."""

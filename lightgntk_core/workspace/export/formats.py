@@ -1,0 +1,98 @@
+"""A distilled set as a file for use outside the product."""
+
+import io
+import json
+import zipfile
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from lightgntk_core.methods.distilled import Distilled, Synthetic
+from lightgntk_core.version import VERSION
+
+
+def provenance(distilled: Distilled) -> str:
+    """JSON of the spec, with the one seed that made this set. `Spec(**it)` makes it again."""
+    spec = distilled.origin["spec"] | {"seed": distilled.origin["seed"], "seeds": 1}
+    return json.dumps({name: value for name, value in spec.items() if value is not None})
+
+
+def to_npz(distilled: Distilled) -> bytes:
+    """Plain arrays with no pickled objects."""
+    arrays: dict[str, Any] = {name: tensor.numpy() for name, tensor in distilled.tensors().items()}
+    file = io.BytesIO()
+    np.savez_compressed(file, allow_pickle=False, **arrays, **_facts(distilled))
+    return file.getvalue()
+
+
+def to_pt(distilled: Distilled) -> bytes:
+    """`to_pyg()` as dicts of tensors, which `torch.load` reads with `weights_only=True`."""
+    made = distilled.to_pyg()
+    graphs = [data.clone().to_dict() for data in (made if isinstance(made, list) else [made])]
+    file = io.BytesIO()
+    torch.save({"graphs": graphs, **_facts(distilled)}, file)
+    return file.getvalue()
+
+
+def to_csv(distilled: Distilled) -> bytes:
+    """The picks as the user's own rows, or the synthetic nodes or pairs with their features."""
+    from lightgntk_core.workspace.export import tables
+
+    if isinstance(distilled, Synthetic):
+        rows = tables.synthetic_rows(distilled)
+    else:
+        rows = tables.picked_rows(distilled)
+    return tables.csv(rows, provenance(distilled))
+
+
+def to_zip(distilled: Distilled) -> bytes:
+    """The tables that an import reads, and the facts as JSON."""
+    from lightgntk_core.workspace.export import tables
+
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, table in tables.of(distilled).items():
+            archive.writestr(f"{name}.csv", tables.csv(table, provenance(distilled)))
+        archive.writestr("about.json", json.dumps(_facts(distilled), indent=1))
+    return file.getvalue()
+
+
+def to_graphml(distilled: Distilled) -> bytes:
+    from lightgntk_core.workspace.export import graphml, tables
+
+    facts = {name: value for name, value in _facts(distilled).items() if name != "ids"}
+    return graphml.write(tables.of(distilled), facts)
+
+
+class Format(NamedTuple):
+    about: str
+    write: Callable[[Distilled], bytes]
+
+
+FORMATS = {
+    ".csv": Format("One row for each item, with your own ids, labels and columns", to_csv),
+    ".npz": Format("NumPy arrays of features, edges and labels", to_npz),
+    ".pt": Format("PyG objects, as tensors that load with weights_only=True", to_pt),
+    ".graphml": Format("The graph for NetworkX, Gephi or Cytoscape", to_graphml),
+    ".zip": Format("CSV tables of the nodes, the edges and the graphs or pairs", to_zip),
+}
+
+
+def _facts(distilled: Distilled) -> dict[str, Any]:
+    from lightgntk_core.workspace.export.tables import feature_names
+
+    origin, graph = distilled.origin, distilled.graph
+    assert graph is not None
+    return {
+        **({} if distilled.ids is None else {"ids": distilled.ids}),
+        "dataset": origin["spec"]["dataset"],
+        "method": origin["spec"]["method"],
+        "classes": list(origin["classes"]),
+        "columns": feature_names(distilled),
+        "row_scaling": "none",
+        "encoding": graph.schema.encoding,
+        "spec": provenance(distilled),
+        "version": VERSION,
+    }

@@ -1,0 +1,153 @@
+"""A distilled set as tables, and those as CSV."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lightgntk_core.datasets import catalogue, features
+from lightgntk_core.datasets.importing.mapping import OURS
+from lightgntk_core.datasets.importing.record import ImportRecord
+from lightgntk_core.errors import UserError
+from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.workspace import imported, library, packing
+from lightgntk_core.workspace.export.spreadsheets import UnixRows, inert
+from lightgntk_core.workspace.imports.smiles import smiles_of
+
+_OWN = {"id", "label", "graph"}
+
+
+def feature_names(distilled: Distilled) -> list[str]:
+    """The user's names for the columns of `x`, or else x0, x1 and so on."""
+    graph, record = distilled.graph, _record(distilled)
+    assert graph is not None
+    names = list(graph.schema.names) or (record.columns if record else [])  # Format 1 held none.
+    if names and not _OWN & set(names):
+        return names
+    return [f"x{at}" for at in range(graph.columns)]
+
+
+def of(distilled: Distilled) -> dict[str, pd.DataFrame]:
+    """`nodes` and `edges`, with `graphs` at graph level and `pairs` at edge level."""
+    arrays = {name: tensor.numpy() for name, tensor in distilled.tensors().items()}
+    x, anchor, labels = arrays["x"], arrays.get("anchor"), _labels(distilled)
+    ids = np.arange(len(x)).astype(str).astype(object)
+    if anchor is not None and distilled.ids is not None:
+        ids = "context-" + ids
+        ids[anchor] = np.array(distilled.ids).astype(str)
+    nodes, items = pd.DataFrame({"id": ids}), {}
+    if anchor is not None and anchor.ndim == 2:
+        items["pairs"] = pd.DataFrame(ids[anchor], columns=["source", "target"]).join(labels)
+        if "overlap" in arrays:
+            overlap = pd.DataFrame(arrays["overlap"]).add_prefix("overlap")
+            items["pairs"] = items["pairs"].join(overlap)
+    elif anchor is not None:
+        nodes = nodes.join(labels.set_axis(anchor))
+    elif distilled.origin["spec"]["level"] == "graph":
+        names = distilled.ids or range(len(distilled))
+        items["graphs"] = pd.DataFrame({"graph": names}).join(labels)
+        nodes["graph"] = np.repeat(names, np.diff(arrays["ptr"]))
+    else:
+        nodes = nodes.join(labels)
+    once = arrays["edge_index"][0] < arrays["edge_index"][1]
+    edges = pd.DataFrame(ids[arrays["edge_index"].T[once]], columns=["source", "target"])
+    if "edge_weight" in arrays:
+        edges["weight"] = arrays["edge_weight"][once]
+    nodes = nodes.join(pd.DataFrame(x, columns=feature_names(distilled)))
+    return {"nodes": nodes, "edges": edges, **items}
+
+
+def picked_rows(distilled: Distilled) -> pd.DataFrame:
+    """A row for each pick, in the order picked: the user's own, or what the dataset has for it."""
+    ids, level, rows = distilled.ids, distilled.origin["spec"]["level"], _labels(distilled)
+    assert ids is not None
+    if level == "edge":
+        return pd.DataFrame(ids, columns=["source", "target"]).join(rows)
+    name, record = distilled.origin["spec"]["dataset"], _record(distilled)
+    rows.insert(0, "id", ids)
+    if record:
+        at = pd.Index(packing.item_ids(imported.root() / name)).get_indexer(ids)
+        if (at < 0).any():
+            raise UserError(f"{name} has been replaced since this set was made. Distil it again.")
+        own = imported.rows(name).iloc[at].reset_index(drop=True)
+        own = own[[column for column in own if not column.startswith(OURS)]]
+        if record.mapping["threshold"] is not None:
+            own[f"{OURS}class"] = rows["label"]
+        if not record.mapping["id"] and (level == "node" or record.mapping["smiles"]):
+            own.insert(0, f"{OURS}id" if "id" in own else "id", ids)
+        rows = own
+    elif distilled.origin["encoding"] == features.ATOMS and (smiles := _smiles(name, ids)):
+        rows["smiles"] = smiles
+    given = distilled.origin["encoding"] != features.IDENTITIES
+    if level == "node" and given and not (record and record.columns):
+        tensors = distilled.tensors()
+        x = tensors["x"][tensors["anchor"]].numpy()
+        rows = pd.concat([rows, pd.DataFrame(x, columns=feature_names(distilled))], axis=1)
+    return rows
+
+
+def synthetic_rows(distilled: Distilled) -> pd.DataFrame:
+    """A row for each node, or for each pair of nodes, that holds the whole set."""
+    tables = of(distilled)
+    nodes, edges = tables["nodes"], tables["edges"]
+    if len(edges):
+        later: dict[str, dict[str, float]] = {}
+        for source, target, weight in edges.itertuples(index=False):
+            later.setdefault(source, {})[target] = float(weight)
+        nodes[f"{OURS}edges"] = [json.dumps(later.get(id, {})) for id in nodes["id"]]
+    if "graphs" in tables:
+        return tables["graphs"].merge(nodes, on="graph")
+    if "pairs" not in tables:
+        return nodes
+    rows = tables["pairs"]
+    for end in ("source", "target"):
+        rows = rows.join(nodes.set_index("id").add_prefix(f"{end}_"), on=end)
+    return rows
+
+
+def csv(table: pd.DataFrame, spec: str | None = None) -> bytes:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it.
+
+    A last column holds any spec in its first row, and tells an import to take those off again.
+    """
+    header, table = [*map(inert, table)], table.set_axis(range(table.shape[1]), axis=1)
+    numbers = table.select_dtypes(["number", "bool"], "timedelta")
+    text = table.drop(columns=numbers.columns)
+    # One block for all the text, as pandas is slow to write many.
+    cells = np.frompyfunc(_guarded, 2, 1)(text.to_numpy(object), text.isna().to_numpy())
+    parts = [numbers, pd.DataFrame(cells, text.index, text.columns, object)]
+    if spec is not None:
+        parts.append(pd.DataFrame({len(header): [spec][: len(table)]}, table.index[:1]))
+        header.append(f"{OURS}spec")
+    table = pd.concat(parts, axis=1).sort_index(axis=1)
+    file = UnixRows()
+    table.to_csv(file, index=False, header=header, lineterminator="\r\n")
+    return file.getvalue().encode()
+
+
+def _guarded(cell: Any, missing: bool) -> str:
+    return "" if missing else inert(str(cell))
+
+
+def _labels(distilled: Distilled) -> pd.DataFrame:
+    """Each item's class and, if its label is soft, its share of every class."""
+    y, classes = distilled.y.cpu().numpy(), np.array(distilled.origin["classes"], object)
+    if y.ndim == 1:
+        return pd.DataFrame({"label": classes[y]})
+    shares = pd.DataFrame(y, columns=classes).add_prefix(f"{OURS}share_")
+    return pd.DataFrame({"label": classes[y.argmax(1)]}).join(shares)
+
+
+def _record(distilled: Distilled) -> ImportRecord | None:
+    """The import that the set came from, if it did and that has not been deleted."""
+    name = distilled.origin["spec"]["dataset"]
+    return imported.record(name) if name in imported.names() else None
+
+
+def _smiles(name: str, ids: list[Any]) -> list[str] | None:
+    """The SMILES of a benchmark's molecules."""
+    if not catalogue.reserved(name) or (smiles := smiles_of(name)) is None:
+        return None
+    known = library.read(library.find(name)).ids if isinstance(ids[0], str) else range(len(smiles))
+    return pd.Series(smiles, known)[ids].tolist()

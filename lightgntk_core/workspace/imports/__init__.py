@@ -1,0 +1,1 @@
+"""Imported datasets: naming, saving and reopening them."""

@@ -1,0 +1,94 @@
+"""Every dataset that has a name: the user's imported ones, and then the catalogue's."""
+
+import hashlib
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from lightgntk_core.datasets import catalogue, files
+from lightgntk_core.datasets.catalogue import Entry
+from lightgntk_core.datasets.tu_names import REFUSED
+from lightgntk_core.errors import UserError
+from lightgntk_core.pipeline.options import OWN
+from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.progress import Progress, silent
+from lightgntk_core.workspace import imported, model_store
+
+if TYPE_CHECKING:
+    from lightgntk_core.tasks.dataset import Dataset
+
+S = TypeVar("S", bound=Spec)
+BY_NAME = "name:"
+"""Before a word, says that it is a dataset's name even if it is also a path."""
+
+
+def entries() -> list[Entry]:
+    """What a picker offers: the imported sets that open, newest first, then the built-in ones."""
+    own = []
+    for name in imported.names():
+        with suppress(UserError):
+            own.append(_imported(name))
+    return [*own, *catalogue.ENTRIES]
+
+
+def find(name: str) -> Entry:
+    """The entry for a name in any letter case."""
+    name, own = name.removeprefix(BY_NAME), imported.names()
+    for each in own:
+        if each.lower() == name.strip().lower():
+            return _imported(each)
+    return catalogue.find(name, own)
+
+
+def choose(name: str) -> Entry:
+    """The entry for new work. `find` also gives the refused sets, which stored runs may name."""
+    entry = find(name)
+    for refused, reason in REFUSED.items():
+        if entry.name.lower() == refused.lower():
+            raise UserError(f"{refused} cannot be used: {reason}.")
+    return entry
+
+
+def is_name(word: str) -> bool:
+    return catalogue.reserved(word) or word.strip().lower() in map(str.lower, imported.names())
+
+
+def located(options: dict[str, Any]) -> dict[str, Any]:
+    """A spec's options with their dataset's own spelling and level, if their files are here."""
+    entry = choose(str(options.get("dataset", "")))
+    for kind in OWN:
+        if options.get(kind):
+            model_store.find(kind, options[kind])
+    return options | {"dataset": entry.name, "level": entry.level(options.get("level"))}
+
+
+def ready(spec: S) -> S:
+    """The spec as it will run, with every default of its dataset's level."""
+    return type(spec)(**located(spec.model_dump()))
+
+
+def read(entry: Entry) -> "Dataset":
+    if not entry.imported:
+        return files.read(entry)
+    from lightgntk_core.workspace.packing import unpack
+
+    return unpack(imported.root() / entry.name)
+
+
+def checksum(entry: Entry, progress: Progress = silent) -> str:
+    """A hash of the dataset's files, which are downloaded first if need be."""
+    if not entry.imported:
+        return files.checksum(entry, progress)
+    content = (imported.root() / entry.name / imported.CONTENT).read_bytes()
+    return hashlib.sha256(entry.name.encode() + content).hexdigest()
+
+
+def origin(entry: Entry) -> str:
+    """Where the dataset's content comes from, in words."""
+    if entry.imported:
+        return f"imported from {imported.record(entry.name).source}"
+    return files.origin(entry)
+
+
+def _imported(name: str) -> Entry:
+    record = imported.record(name)
+    return Entry(name, record.levels, record.about, "", record.metric, imported=True)

@@ -1,0 +1,164 @@
+"""What a run measured."""
+
+from statistics import fmean, stdev
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from lightgntk_core.datasets.catalogue import Entry
+from lightgntk_core.evaluators.registry import EVALUATORS
+from lightgntk_core.methods.registry import METHODS
+from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.version import STAGES, VERSION, stages
+from lightgntk_core.workspace import library
+from lightgntk_core.workspace.runs import Run
+
+PHASES = {
+    "pretraining": ("pretrain",),
+    "distilling": ("kernel", "distill"),
+    "training": ("evaluate",),
+}
+OTHER_METRICS = ("roc-auc", "pr-auc", "balanced-accuracy", "accuracy")
+MEASURES = ("score", *OTHER_METRICS, *PHASES, "mmd", "kl")
+
+
+class SeedResult(BaseModel):
+    """`references` holds the scores that are shown beside this one, by their row's name."""
+
+    model_config = ConfigDict(frozen=True)
+
+    seed: int
+    data: str
+    score: float
+    validation: float
+    size: int
+    selected: list[Any] | None
+    seconds: dict[str, float]
+    labels_read: str
+    notes: list[str]
+    references: dict[str, float]
+    details: dict[str, float]
+    curve: dict[str, list[float]]
+
+
+class Result(BaseModel):
+    """`source` says where the data came from. The earliest runs did not record it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    run: str
+    spec: Spec
+    metric: str
+    seeds: list[SeedResult]
+    device: str
+    peak_memory: int
+    versions: dict[str, str]
+    source: str | None = None
+
+    @staticmethod
+    def of(run: Run) -> "Result":
+        stored = run.read("result")
+        measured = {name: value for name, value in stored.items() if name != "seeds"}
+        seeds = [SeedResult(**seed) for seed in stored["seeds"]]
+        return Result.model_construct(**measured, spec=spec_of(run), seeds=seeds)
+
+    @property
+    def load_version(self) -> int:
+        """The version of the load stage that made this run's splits."""
+        return int(self.versions.get("stages", "1").partition(".")[0])
+
+    @property
+    def scores(self) -> list[float]:
+        return [seed.score for seed in self.seeds]
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.scores)
+
+    @property
+    def std(self) -> float:
+        return spread(self.scores)
+
+    @property
+    def size(self) -> int:
+        return self.seeds[0].size
+
+    @property
+    def seconds(self) -> dict[str, float]:
+        """Mean seconds a seed in each stage, as first computed."""
+        return {stage: fmean(seed.seconds[stage] for seed in self.seeds) for stage in STAGES}
+
+    @property
+    def notes(self) -> list[str]:
+        return self.seeds[0].notes
+
+    @property
+    def references(self) -> dict[str, list[float]]:
+        return {name: [s.references[name] for s in self.seeds] for name in self.seeds[0].references}
+
+    @property
+    def also(self) -> dict[str, list[float]]:
+        """The test scores by the metrics that go with the main one, as PR-AUC with ROC-AUC."""
+        return {name: scores for name in OTHER_METRICS if (scores := self.measured(name))}
+
+    def measured(self, measure: str) -> list[float]:
+        """Each seed's value of one of `MEASURES`; none if this evaluator does not report it."""
+        if measure in PHASES:
+            return [sum(seed.seconds[stage] for stage in PHASES[measure]) for seed in self.seeds]
+        if measure == "score":
+            return self.scores
+        return [seed.details[measure] for seed in self.seeds if measure in seed.details]
+
+    def summary(self) -> dict[str, Any]:
+        """The object that `lightgntk run --json` prints."""
+        selected = [seed.selected for seed in self.seeds]
+        return {
+            "run": self.run,
+            "source": self.source,
+            "metric": self.metric,
+            "evaluator": self.spec.evaluator,
+            "scores": self.scores,
+            "mean": self.mean,
+            "std": self.std,
+            "also": self.also,
+            "size": self.size,
+            **({} if None in selected else {"selected": selected}),
+            "seconds": self.seconds,
+            "labels_read": self.seeds[0].labels_read,
+            "references": self.references,
+            "notes": self.notes,
+        }
+
+
+def basis(entry: Entry) -> dict[str, str]:
+    """The versions of the code and the data, which a result must share to count as current."""
+    return {"lightgntk": VERSION, "stages": stages(), "data": library.checksum(entry)[:12]}
+
+
+def plug_in_versions(spec: Spec) -> dict[str, str]:
+    """The same for the code of a spec's method and evaluator, where those are not ours."""
+    used = ((METHODS, spec.method), (EVALUATORS, spec.evaluator))
+    return {
+        f"plug-in {name}": registry.plug_ins[name].code
+        for registry, name in used
+        if name and name not in registry.built_in
+    }
+
+
+def spec_of(run: Run) -> Spec:
+    """A stored spec as it was run, even if its dataset is no longer here."""
+    return Spec.model_construct(**run.record["spec"])
+
+
+def spread(scores: list[float]) -> float:
+    return stdev(scores) if len(scores) > 1 else 0.0
+
+
+def score_text(scores: list[float]) -> str:
+    return f"{fmean(scores):.1f}" + (f" ± {spread(scores):.1f}" if len(scores) > 1 else "")
+
+
+def metric_name(metric: str) -> str:
+    if metric.endswith("auc"):
+        return metric.upper()
+    return metric.capitalize() if metric.startswith("hits") else metric.replace("-", " ")

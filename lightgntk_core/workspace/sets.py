@@ -1,0 +1,59 @@
+"""A run's distilled set on disk, in a form that outlives the classes in memory."""
+
+import gzip
+import re
+from pathlib import Path
+
+from lightgntk_core.disk.atomic import write_atomically
+from lightgntk_core.graphs import records
+from lightgntk_core.graphs.nested import Record
+from lightgntk_core.graphs.schema import SCALED, FeatureSchema
+from lightgntk_core.methods.distilled import Distilled, Selection, Synthetic
+from lightgntk_core.pipeline.codec import decode, encode
+from lightgntk_core.workspace.runs import read_packed
+
+MOST_COMPRESSED = 2**24
+"""A larger set is mostly features, which deflate slowly and hardly shrink."""
+
+
+def save(distilled: Distilled, path: Path) -> None:
+    graph = distilled.graph
+    record = Record(
+        "Distilled",
+        y=distilled.y,
+        graph=graph and records.graph_record(graph),
+        schema=graph and records.schema_record(graph.schema),
+        anchors=distilled.anchors,
+        picks=distilled.picks if isinstance(distilled, Selection) else None,
+        ids=distilled.ids,
+        trace=distilled.trace,
+        labels_read=distilled.labels_read,
+        fitted=distilled.fitted,
+        notes=distilled.notes,
+        origin=distilled.origin,
+        overlap=distilled.overlap if isinstance(distilled, Synthetic) else None,
+    )
+    data = encode(record)
+    write_atomically(path, gzip.compress(data, compresslevel=int(len(data) <= MOST_COMPRESSED)))
+
+
+def restore(path: Path) -> Distilled:
+    parts = decode(read_packed(path), types=()).fields
+    if parts.get("schema"):
+        schema = records.read_schema(parts["schema"])
+    else:
+        schema = _schema_in_format_1(parts["origin"].get("encoding", ""))
+    shared = ("y", "anchors", "ids", "trace", "labels_read", "fitted", "notes", "origin")
+    facts = {name: parts[name] for name in shared}
+    graph = parts["graph"] and records.read_graph(parts["graph"], schema)
+    if parts["picks"] is None:
+        return Synthetic(**facts, graph=graph, overlap=parts.get("overlap"))
+    return Selection(**facts, graph=graph, picks=parts["picks"])
+
+
+def _schema_in_format_1(sentence: str) -> FeatureSchema:
+    """That format held the scaling only in words."""
+    encoding, _, terms = sentence.partition(SCALED)
+    found = re.findall(r"\(x(\d+) - (\S+)\) / ([^,]+)", terms)
+    scaling = tuple((int(column), float(shift), float(scale)) for column, shift, scale in found)
+    return FeatureSchema(encoding, scaling=scaling)
