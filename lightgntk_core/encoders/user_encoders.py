@@ -41,7 +41,7 @@ class Wrapped(Encoder):
         return graph.raw_features(), edge_index[:, links.rows != links.columns]
 
     def describe(self, batch: Batch) -> Tensor:
-        x, graphs = batch.x, self.level == "graph"
+        x, graphs = batch.x, not self.level.shares_graph
         ptr = batch.anchors if graphs else batch.anchors.new_tensor([0, len(x)])
         h = self._call(x, batch.operator, ptr)
         if graphs and len(h) == len(x):

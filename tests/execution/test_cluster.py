@@ -20,7 +20,6 @@ import pytest
 import lightgntk_core as lg
 from lightgntk_core.errors import UserError
 from lightgntk_core.execution import cluster, devices
-from lightgntk_core.execution.cluster.scheduler import Backlog
 from lightgntk_core.execution.own_models import store_model
 from lightgntk_core.execution.reopening import distilled_set, weights_of
 from lightgntk_core.workspace.result import Result
@@ -272,12 +271,6 @@ def test_an_address_that_is_not_rays_is_refused(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(UserError, match=r"lightgntk\[ray\]"):
         cluster.join(address)
-
-
-def test_each_lane_keeps_to_one_backbone_until_it_runs_out():
-    backlog = Backlog({"a": ["a1", "a2", "a3", "a4"], "b": ["b1", "b2"]}, {1: None, 2: None})
-    taken = [backlog.take(lane) for lane in (1, 2, 2, 1, 2, 1)]
-    assert taken == ["a1", "b1", "b2", "a2", "a3", "a4"] and not backlog.waiting
 
 
 def test_local_workers_name_their_devices_without_torch():

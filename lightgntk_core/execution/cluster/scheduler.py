@@ -1,41 +1,26 @@
-"""Hand a cluster as many runs at once as it has room for, in an order that spares pretraining."""
+"""Hand a cluster as many runs at once as it has room for, oldest first."""
 
 import atexit
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.execution.cluster import driver
 from lightgntk_core.execution.cluster.demand import Demand, offered
-from lightgntk_core.pipeline.options import OWN
 from lightgntk_core.workspace.runs import Run
 
-BACKBONE = ("dataset", "level", "seed", "split_seed", *PretrainedGin.model_fields, *OWN)
 Claim = Callable[[], Iterable[Run]]
 
 
 @dataclass
 class Backlog:
-    """The runs that wait for one kind of resource, by their backbone, and each lane's backbone.
+    """The runs that wait for one kind of resource, and the threads that each see one through."""
 
-    A lane is a thread that sees one run after another through. Its next run takes the place that
-    its last has just freed, so it keeps to one backbone, which that node has in its cache.
-    """
-
-    waiting: dict[Any, list[Claim]] = field(default_factory=dict)
-    lanes: dict[threading.Thread, Any] = field(default_factory=dict)
-
-    def take(self, lane: threading.Thread) -> Claim:
-        """Its own backbone's next run; else one that no lane has begun; else the oldest."""
-        own, begun = self.lanes[lane], set(self.lanes.values())
-        key = self.lanes[lane] = min(self.waiting, key=lambda key: (key != own, key in begun))
-        claim = self.waiting[key].pop(0)
-        if not self.waiting[key]:
-            del self.waiting[key]
-        return claim
+    waiting: deque[Claim] = field(default_factory=deque)
+    threads: set[threading.Thread] = field(default_factory=set)
 
 
 class Cluster:
@@ -55,8 +40,7 @@ class Cluster:
         demands = {device: Demand.of(device) for device in {spec["device"] for spec, _ in jobs}}
         with self._lock:
             for spec, claim in jobs:
-                backlog = self._backlogs[demands[spec["device"]].resource]
-                backlog.waiting.setdefault(tuple(map(spec.get, BACKBONE)), []).append(claim)
+                self._backlogs[demands[spec["device"]].resource].waiting.append(claim)
         for demand in demands.values():
             self._staff(demand)
 
@@ -72,19 +56,18 @@ class Cluster:
         self._join()
 
     def _join(self) -> None:
-        while lanes := [lane for each in self._backlogs.values() for lane in list(each.lanes)]:
-            lanes[0].join()
+        while threads := [*self._backlogs["CPU"].threads, *self._backlogs["GPU"].threads]:
+            threads[0].join()
 
     def _staff(self, demand: Demand) -> None:
-        """Nodes come and go, so the lanes are counted again with each run."""
+        """Nodes come and go, so the room is counted again with each run."""
         backlog, room = self._backlogs[demand.resource], max(demand.capacity(), 1)
         self._gpus = offered("GPU")
         with self._lock:
-            waiting = sum(map(len, backlog.waiting.values()))
-            for _ in range(min(room - len(backlog.lanes), waiting)):
-                lane = threading.Thread(target=self._serve, args=[demand], daemon=True)
-                backlog.lanes[lane] = None
-                lane.start()
+            for _ in range(min(room - len(backlog.threads), len(backlog.waiting))):
+                thread = threading.Thread(target=self._serve, args=[demand], daemon=True)
+                thread.start()
+                backlog.threads.add(thread)
 
     def _serve(self, demand: Demand) -> None:
         while claim := self._next(self._backlogs[demand.resource]):
@@ -100,6 +83,6 @@ class Cluster:
     def _next(self, backlog: Backlog) -> Claim | None:
         with self._lock:
             if backlog.waiting and not self._closed.is_set():
-                return backlog.take(threading.current_thread())
-            del backlog.lanes[threading.current_thread()]
+                return backlog.waiting.popleft()
+            backlog.threads.remove(threading.current_thread())
             return None
