@@ -5,9 +5,11 @@ a spec is checked, and `--help` and the first page are shown, without the second
 """
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from types import NoneType, UnionType
+from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict
+from pydantic.fields import FieldInfo
 
 ALL_LEVELS = ("graph", "node", "edge")
 
@@ -85,8 +87,31 @@ class Component(BaseModel):
     def configured(cls, level: str, chosen: dict[str, Any]) -> Self:
         """An instance with those of the `chosen` values that are its options."""
         own = {name: chosen[name] for name in cls.model_fields if chosen.get(name) is not None}
+        for name, value in own.items():  # A command line gives the 2 of Literal[1, 2] as text.
+            choices = value_type(cls.model_fields[name])[1]
+            own[name] = {str(choice): choice for choice in choices}.get(str(value), value)
         return cls(**cls.defaults(level) | own)
+
+    @classmethod
+    def clashes(cls, other: type["Component"]) -> list[str]:
+        """The options that both have, but not from one base class, so that they mean two things."""
+        shared = cls.model_fields.keys() & other.model_fields.keys()
+        for base in cls.__mro__:
+            if issubclass(base, Component) and issubclass(other, base):
+                shared -= base.model_fields.keys()
+        return sorted(shared)
 
     def memory(self, sizes: Sizes) -> float:
         """The four-byte numbers in its largest arrays. Zero is right for one that needs little."""
         return 0
+
+
+def value_type(field: FieldInfo) -> tuple[type, tuple[Any, ...]]:
+    """An option's plain type, and its choices if it has a fixed few."""
+    kind: Any = field.annotation
+    if get_origin(kind) in (Union, UnionType):
+        kinds = [each for each in get_args(kind) if each is not NoneType]
+        kind = kinds[0] if len(kinds) == 1 else str
+    if get_origin(kind) is Annotated:
+        kind = get_args(kind)[0]
+    return (str, get_args(kind)) if get_origin(kind) is Literal else (kind, ())

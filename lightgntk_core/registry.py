@@ -15,8 +15,8 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from lightgntk_core.component import ALL_LEVELS, Component
-from lightgntk_core.errors import UserError
+from lightgntk_core.component import ALL_LEVELS, Component, value_type
+from lightgntk_core.errors import UserError, known
 
 C = TypeVar("C", bound=Component)
 TAKEN_OPTIONS = """
@@ -24,6 +24,7 @@ TAKEN_OPTIONS = """
     split_seed backbone embeddings pretrain_steps width layers cache label threshold column
     unlabelled ignore keep categorical scale metric name json help task distilled title grid rows
     show budget counted compare launch classes_per_task order split damping
+    budget_share run matrix launches navigated model_file embed embed_options as_json self
 """
 """What specs, commands, sweep files and the app's form already use."""
 
@@ -56,16 +57,27 @@ class Registry(Mapping[str, type[C]]):
     def plug_ins(self) -> dict[str, PlugIn]:
         return self._installed | self.registered
 
+    def known(self, name: object) -> str:
+        """`name` in lower case, if it is here. A stored run may name a plug-in that is gone."""
+        if str(name).lower() in self.built_in:
+            return str(name).lower()
+        try:
+            return known(self.base.__name__.lower(), name, self)
+        except UserError as error:
+            raise UserError(f"{error} If it is a plug-in, install or register it.") from None
+
     def register(self, component: type[C]) -> None:
         plug_in = self._checked(component)
         self.registered[component.name] = plug_in
 
     @cached_property
     def _installed(self) -> dict[str, PlugIn]:
-        found = {}
+        found: dict[str, PlugIn] = {}
         for entry in entry_points(group=self.group):
             try:
                 plug_in = self._checked(entry.load())
+                if found.get(plug_in.component.name, plug_in) != plug_in:
+                    raise UserError(f"Another is called {plug_in.component.name}. Rename one.")
             except Exception as error:  # One broken package must not stop every command.
                 logging.getLogger(__name__).warning("Skipped the plug-in %s: %s", entry.name, error)
             else:
@@ -80,6 +92,8 @@ class Registry(Mapping[str, type[C]]):
             raise UserError(f"{title} needs an `about`, and a `name` of a-z, digits and hyphens.")
         if name in self.built_in:
             raise UserError(f"{title} cannot be called {name}, which is built in.")
+        if name == "joint":
+            raise UserError(f"{title} cannot be called joint, which is a row of continual runs.")
         if inspect.isabstract(component):
             raise UserError(f"{title} must define {', '.join(component.__abstractmethods__)}.")
         if not component.levels or not set(component.levels) <= set(ALL_LEVELS):
@@ -87,6 +101,13 @@ class Registry(Mapping[str, type[C]]):
         for option, field in component.model_fields.items():
             if option in TAKEN_OPTIONS.split():
                 raise UserError(f"{title} cannot have an option called {option}, which is taken.")
+            if not re.fullmatch(r"[a-z][a-z0-9_]*", option):
+                raise UserError(f"{title}.{option} needs a name of a-z, digits and underscores.")
+            kind = value_type(field)[0]
+            if kind not in (bool, int, float, str):
+                raise UserError(f"{title}.{option} must be a bool, int, float, str or Literal.")
+            if option == "use_validation" and kind is not bool:
+                raise UserError(f"{title}.{option} must be a bool, as its flag takes no value.")
             if not isinstance(field.default, bool | int | float | str | None):
                 raise UserError(f"{title}.{option} needs a default: a number, a bool or a text.")
         return PlugIn(component, _code_hash(component))

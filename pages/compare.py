@@ -23,6 +23,16 @@ def seconds(result: Result) -> float:
     return fmean(result.measured("distilling")) + fmean(result.measured("training"))
 
 
+def takes_ridges(method: str) -> bool:
+    """A plug-in's `ridge` may have another type or range."""
+    try:
+        for ridge in RIDGES:
+            METHODS[method].model_validate({"ridge": ridge})
+    except ValueError:
+        return False
+    return True
+
+
 heading("Compare", "Methods side by side, on the same splits, backbone and evaluator.")
 grid = grid_form.form()
 tab = tabs(["Tables", "Budget and time", "Evaluators", "K × L", "Ridge"])
@@ -40,10 +50,7 @@ elif tab == "Budget and time":
     series = grids.series(sweep, grids.launcher(sweep))
     left, right = st.columns(2, gap="large")
     with left:
-        chart(
-            figures.curves(series, lambda r: r.spec.amount, f"Items {grid.counted}"),
-            "budget",
-        )
+        chart(figures.curves(series, *grid.budget_axis()), "budget")
     with right:
         chart(figures.curves(series, seconds, "Seconds to distil and train"), "time")
     st.caption(
@@ -79,9 +86,7 @@ elif tab == "K × L":
     chart(figures.matrix(table, "Layers L", "Rounds K"), "depths")
     grids.table(table, "depths")
 else:
-    tunable = [method for method in grid.methods if "ridge" in METHODS[method].model_fields] or [
-        "ridge"
-    ]
+    tunable = [method for method in grid.methods if takes_ridges(method)] or ["ridge"]
     cells = [*grid.cells(tunable, ridge=RIDGES), *grid.cells(grid_form.ALWAYS)]
     sweep = Sweep("The ridge strength", (*cells,), ("dataset", "budget", "ridge"))
     found = grids.launcher(sweep)

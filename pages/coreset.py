@@ -9,8 +9,9 @@ from lightgntk_app.shared import comparison, controls, pickers
 from lightgntk_app.shared.downloads import download_buttons
 from lightgntk_app.shared.frames import chart, explained, tabs
 from lightgntk_app.shared.text import heading, plain, share
+from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.inspection.coverage import PROJECTIONS
-from lightgntk_core.methods.registry import METHODS
+from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.workspace.result import spec_of
 from lightgntk_core.workspace.runs import Run
 
@@ -100,10 +101,13 @@ else:
     data = comparison.result_of(run).seeds[view.seed - spec.seed].data
     others = [r for r in runs if r != run and comparison.shares(r, spec, view.seed, data)]
     if spec.embeddings:  # Synthetic samples have no precomputed embeddings.
-        selecting = [name for name, method in METHODS.items() if not method.synthetic]
-        others = [r for r in others if r.record["spec"]["method"] in selecting]
+        others = [r for r in others if comparison.result_of(r).seeds[0].selected]
     if not others:
-        rival = next(each for each in spec.baselines()[::-1] if each.method != "whole")
+        # Neither the run's method nor its evaluator need still be installed.
+        protocol = spec.protocol() | spec.values(("per_class", "size"))
+        if spec.evaluator not in EVALUATORS:
+            del protocol["evaluator"]
+        rival = Spec(**protocol, method="herding" if spec.method == "random" else "random")
         message = "No other distilled set shares this one's data, split and seed."
         pickers.offer(message, f"Run {rival.method} beside it", [rival], Run.all())
     rival_run = pickers.run(others, "beside", "Beside", "Another set from the same data and seed.")

@@ -33,8 +33,9 @@ subject = cached.subject(view)
 task, synthetic = subject.task, isinstance(subject.distilled, Synthetic)
 names = ["Heatmap", "Exact and sampled", "Scores", "Alignment and shift"]
 tab = tabs(["Synthetic set", *names] if synthetic else names)
+gradient = "loss" if spec.get("gradient") == "loss" else "jacobian"
 kind = toolbar[2].segmented_control(
-    "Gradient", ["jacobian", "loss"], default=spec.get("gradient") or "jacobian", required=True,
+    "Gradient", ["jacobian", "loss"], default=gradient, required=True,
     disabled=tab != "Heatmap" and (tab != "Scores" or "scores" in subject.distilled.trace),
     width="stretch",
     **controls.bound("of", "The gradient of the network's output, or of its loss."),

@@ -87,7 +87,7 @@ def test_the_commands_for_your_own_model_and_data_run(tmp_path, monkeypatch):
 
 
 def test_the_python_example_runs():
-    exec(example("usage.md"), scope := {})
+    exec(examples("usage.md")[0], scope := {})
     assert len(scope["small"].ids) == 50 and scope["evaluation"].score > 80
 
 

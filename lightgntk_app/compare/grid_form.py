@@ -1,7 +1,8 @@
 """The Compare page's form, and the grid that it describes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import streamlit as st
@@ -15,6 +16,7 @@ from lightgntk_core.pipeline.options import value_type
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.sweeps.grid import cells
 from lightgntk_core.workspace import library
+from lightgntk_core.workspace.result import Result
 
 ALWAYS = ("random", "whole")
 
@@ -29,13 +31,24 @@ class Grid:
     options: dict[str, Any]
 
     def cells(self, methods: Sequence[str] = (), **changes: Any) -> tuple[Spec, ...]:
-        budget = "per_class" if self.counted == "per class" else "size"
-        axes = {
-            "dataset": self.datasets,
-            budget: self.budgets,
-            "method": [*(methods or self.methods)],
-        }
-        return (*cells(axes | {"level": self.level} | self.options | changes),)
+        """A share such as 2.6% is of the whole set, however the other budgets are counted."""
+        count = "per_class" if self.counted == "per class" else "size"
+        shared = {"method": [*(methods or self.methods)], "level": self.level}
+        shared |= self.options | changes
+        found = []
+        for dataset, budget in product(self.datasets, self.budgets):
+            option = "size" if "%" in str(budget) else count
+            found += cells({"dataset": dataset, option: budget} | shared)
+        return tuple(dict.fromkeys(found))
+
+    def budget_axis(self) -> tuple[Callable[[Result], float | None], str]:
+        """Where a result lies by its budget, and the axis's title."""
+        shares = ["%" in str(budget) for budget in self.budgets]
+        if all(shares):
+            return lambda result: result.spec.amount, "Size in percent"
+        if any(shares):
+            return lambda result: result.spec.amount and result.size, "Items in all"
+        return lambda result: result.spec.amount, f"Items {self.counted}"
 
 
 def use(dataset: str) -> None:
@@ -45,6 +58,8 @@ def use(dataset: str) -> None:
 
 def form() -> Grid:
     """Empty lists take the defaults, so that there is always a grid."""
+    controls.warn_if_gone("methods", METHODS)
+    controls.warn_if_gone("scored_by", EVALUATORS)
     first, second = st.columns([4, 2, 6, 2, 2]), st.columns([4, 2, 3, 3, 2, 2])
     names = [entry.name for entry in library.entries()]
     datasets = first[0].multiselect(
@@ -89,12 +104,12 @@ def form() -> Grid:
     }
     budgets = second[0].multiselect(
         "Budgets",
-        ["1", "2", "5", "10", "20", "50", "100"],
+        ["1", "2", "5", "10", "20", "50", "100", "0.5%", "1%", "5%"],
         ["1", "10", "50"],
         accept_new_options=True,
         placeholder="10",
         select_all=False,
-        **controls.bound("budgets", "Items in a set. Type any other number."),
+        **controls.bound("budgets", "Items in a set, or a share such as 2.6%. Type any other."),
     )
     unit = second[1].selectbox(
         "Counted", ["per class", "in all"], **controls.bound("unit", controls.COUNTED)
@@ -122,7 +137,8 @@ def form() -> Grid:
     options = {name: value for name, value in options.items() if value != []}
     grid = Grid(datasets, level, methods, budgets or ["10"], unit, options)
     amounts = {spec.per_class or spec.size: spec.amount for spec in grid.cells() if spec.amount}
-    return replace(grid, budgets=sorted(amounts, key=amounts.__getitem__))
+    ordered = sorted(amounts, key=lambda budget: (isinstance(budget, str), amounts[budget]))
+    return replace(grid, budgets=ordered)
 
 
 def narrowed(grid: Grid, one_budget: bool) -> Grid:

@@ -52,6 +52,8 @@ def average_so_far(rows: dict[str, Row], tasks: int) -> go.Figure:
     figure, shown = go.Figure(), []
     for index, (name, row) in enumerate(rows.items()):
         method, means = name.partition(",")[0], [fmean(cells) for cells in row.matrix]
+        if name in (CLOSED_FORM, NO_MEMORY, JOINT):
+            method = ""  # No method's, so grey.
         shown += means * (name != NO_MEMORY)
         label = f"{name} (to {means[-1]:.0f})" if name == NO_MEMORY else name
         figure.add_scatter(

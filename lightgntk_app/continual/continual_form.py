@@ -9,6 +9,7 @@ from lightgntk_app.server import services
 from lightgntk_app.shared import controls
 from lightgntk_app.shared.text import plain
 from lightgntk_core.datasets import catalogue, files
+from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.methods.registry import METHODS, methods_at
 from lightgntk_core.pipeline.options import DEFAULTS, value_type
 from lightgntk_core.studies.continual import spec as continual
@@ -29,7 +30,8 @@ def choices() -> dict[str, Any]:
         **_bound("dataset", "Any dataset with at least four classes. Or type a TU name."),
     )  # fmt: skip
     entry = library.choose(name or EXAMPLE)
-    offered = [method for method in methods_at(entry.levels[0]) if method != "whole"]
+    offered = [method for method in methods_at(entry.levels[0]) if METHODS[method].takes_budget]
+    controls.warn_if_gone("method", METHODS)
     about = controls.describe(METHODS, offered)
     chosen: dict[str, Any] = {"dataset": entry.name, "level": entry.levels[0]}
     left, right = st.columns(2)
@@ -39,16 +41,11 @@ def choices() -> dict[str, Any]:
         **_bound("classes_per_task", "A single class that is left over joins the last task."),
     )  # fmt: skip
 
-    left, right = st.columns(2)
-    budget = left.number_input(
-        "Memory budget", 1, value=DEFAULTS["per_class"],
-        **_bound("budget", "Items that stay in the memory once their task has ended."),
-    )  # fmt: skip
-    unit = right.selectbox(
-        "Counted", ["per class", "in all"],
-        **_bound("counted", "A total is shared equally among all the classes."),
-    )  # fmt: skip
-    chosen["per_class" if unit == "per class" else "size"] = budget
+    chosen |= controls.budget(
+        "Memory budget",
+        "Items that stay in the memory once their task has ended.",
+        "A total, or a percentage, is shared equally among all the classes.",
+    )
 
     classes = _classes(entry, library.checksum(entry)) if files.available(entry) else ()
     chosen["order"] = st.multiselect(
@@ -76,12 +73,17 @@ def advanced(chosen: dict[str, Any]) -> dict[str, Any]:
         "Damping", value=None, step=0.1, format="%g", placeholder=str(spec.damping or "not used"),
         disabled=spec.damping is None, **_bound("damping"),
     )  # fmt: skip
-    names = "seed", "p", "pretrain_steps", *METHODS[spec.method].model_fields
-    for index, name in enumerate(name for name in names if getattr(spec, name) is not None):
+    method = METHODS[spec.method]
+    names = [
+        name for name in ("seed", "p", *PretrainedGin.model_fields) if spec.get(name) is not None
+    ]
+    idle = continual.UNUSED | method.idle(spec.level, spec.model_dump()).keys()
+    names += [name for name in method.model_fields if name not in idle]
+    for index, name in enumerate(names):
         if index % 2 == 0:
             columns = st.columns(2)
         with columns[index % 2]:
-            given[name] = launch_form.control(name, getattr(spec, name), False)
+            given[name] = launch_form.control(name, spec.get(name), False, [method])
     return chosen | given | ({} if spec.damping is None else {"damping": damping})
 
 

@@ -1,16 +1,36 @@
 """The launch form. It derives from `Spec` and the registry, and keeps its state in the URL."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
 
 from lightgntk_app.server import services
 from lightgntk_app.shared import actions
-from lightgntk_app.shared.controls import COUNTED, bound, describe, forget, put
+from lightgntk_app.shared.controls import (
+    COUNTED,
+    bound,
+    budget,
+    describe,
+    forget,
+    put,
+    warn_if_gone,
+)
+from lightgntk_app.shared.text import plain
+from lightgntk_core.component import Component
 from lightgntk_core.datasets import catalogue
 from lightgntk_core.evaluators.registry import EVALUATORS, default_evaluator, evaluators_for
 from lightgntk_core.methods.registry import METHODS, methods_at
-from lightgntk_core.pipeline.options import DEFAULTS, OWN, applicable, defaults_for, value_type
+from lightgntk_core.pipeline.options import (
+    DEFAULTS,
+    OWN,
+    all_components,
+    applicable,
+    defaults_for,
+    is_plug_in,
+    owners,
+    value_type,
+)
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.workspace import library, model_store
 
@@ -39,6 +59,8 @@ def dataset() -> catalogue.Entry:
 
 def experiment(entry: catalogue.Entry) -> dict[str, Any]:
     """The main controls. Those that do nothing for the chosen method are disabled."""
+    warn_if_gone("method", METHODS)
+    warn_if_gone("evaluator", EVALUATORS)
     left, right = st.columns(2)
     level = left.selectbox("Task level", entry.levels, **bound("level"))
     name = right.selectbox(
@@ -48,22 +70,12 @@ def experiment(entry: catalogue.Entry) -> dict[str, Any]:
         **bound("method", describe(METHODS, methods_at(level))),
     )
     method = METHODS[name]
-    st.caption(method.about)
+    st.caption(plain(method.about))
     choices: dict[str, Any] = {"dataset": entry.name, "level": level, "method": name}
 
-    left, right = st.columns(2)
-    unbudgeted = name == "whole"
-    budget = left.number_input(
-        "Budget",
-        1,
-        value=DEFAULTS["per_class"],
-        disabled=unbudgeted,
-        **bound("budget", "How many items the distilled set has."),
+    choices |= budget(
+        "Budget", "How many items the distilled set has.", COUNTED, not method.takes_budget
     )
-    unit = right.selectbox(
-        "Counted", ["per class", "in all"], disabled=unbudgeted, **bound("counted", COUNTED)
-    )
-    choices["per_class" if unit == "per class" else "size"] = budget
 
     left, right = st.columns(2)
     choices["spectrum"] = left.selectbox(
@@ -88,35 +100,46 @@ def experiment(entry: catalogue.Entry) -> dict[str, Any]:
 
 
 def advanced(choices: dict[str, Any]) -> dict[str, Any]:
-    """A control for each remaining field of `Spec`. Returns all the choices that have an effect."""
-    choices, defaults = (
-        dict(choices),
-        defaults_for(choices["level"], choices["method"], choices["evaluator"]),
-    )
-    names = [name for name in Spec.fields() if name not in (*choices, "per_class", "size")]
+    """A control for each remaining option. Returns all the choices that have an effect.
+
+    A plug-in's options are shown only while it is chosen.
+    """
+    choices = dict(choices)
+    defaults = defaults_for(choices["level"], choices["method"], choices["evaluator"])
+    chosen = METHODS[choices["method"]], EVALUATORS[choices["evaluator"]]
+    ours = [each for each in all_components() if not is_plug_in(each)]
+    offered = [*Spec.model_fields, *(n for each in (*ours, *chosen) for n in each.model_fields)]
+    names = [n for n in dict.fromkeys(offered) if n not in (*choices, "per_class", "size")]
     live = applicable(choices | {"mc_rounds": 1})
     for index, name in enumerate(sorted(names, key=lambda name: name not in live)):
         if index % 2 == 0:
             columns = st.columns(2)
         with columns[index % 2]:
-            choices[name] = control(name, defaults.get(name), name not in applicable(choices))
+            unused = name not in applicable(choices)
+            choices[name] = control(name, defaults.get(name), unused, chosen)
     return {name: value for name, value in choices.items() if name in applicable(choices)}
 
 
-def control(name: str, default: Any, disabled: bool) -> Any:
-    """Left empty, it shows its default and returns None."""
-    kind, options = (
-        (str, (*model_store.names(name),)) if name in OWN else value_type(Spec.fields()[name])
-    )
-    label = _LABELS.get(name, name.replace("_", " ").capitalize())
-    shared = {"disabled": disabled, **bound(name)}
-    if kind is bool:
+def control(name: str, default: Any, disabled: bool, chosen: Sequence[type[Component]]) -> Any:
+    """An option as the `chosen` components declare it. Left empty, it returns None."""
+    field, label = Spec.fields()[name], name.replace("_", " ").capitalize()
+    if plug_in := _plug_in_with(name, chosen):
+        field = plug_in.model_fields[name]
+    else:
+        label = _LABELS.get(name, label)
+    kind, options = (str, model_store.names(name)) if name in OWN else value_type(field)
+    shared = {"disabled": disabled, **bound(_key(name, chosen), plain(field.description or label))}
+    if kind is bool and default is not None:
         return st.checkbox(label, default, **shared)
-    shared["placeholder"] = (
-        ("none" if name in OWN else "automatic") if default is None else str(default)
-    )
-    if kind is str:
+    shared["placeholder"] = "automatic" if default is None else str(default)
+    if default is None and (name in OWN or plug_in):
+        shared["placeholder"] = "none"
+    if kind is bool:
+        return st.selectbox(label, ["true", "false"], index=None, **shared)
+    if options or name in OWN:
         return st.selectbox(label, options, index=None, **shared)
+    if kind is str:
+        return st.text_input(label, **shared) or None
     if kind is int:
         return st.number_input(label, value=None, step=1, **shared)
     return st.number_input(label, value=None, step=0.01, format="%g", **shared)
@@ -124,10 +147,27 @@ def control(name: str, default: Any, disabled: bool) -> Any:
 
 def form_of(spec: Spec) -> dict[str, str]:
     """The query parameters that fill the form with a spec."""
-    values = spec.chosen() | {"budget": spec.per_class or spec.size or DEFAULTS["per_class"]}
-    values |= {"counted": "in all" if spec.size else "per class", "compare": False}
+    found = METHODS.get(spec.method), EVALUATORS.get(spec.evaluator)
+    chosen = [component for component in found if component]
+    values = {_key(name, chosen): value for name, value in spec.chosen().items()}
+    if isinstance(spec.size, str):
+        values |= {"counted": "percent", "budget_share": spec.amount}
+    else:
+        values["budget"] = spec.amount or DEFAULTS["per_class"]
+        values["counted"] = "in all" if spec.size else "per class"
+    values["compare"] = False
     texts = {n: str(v).lower() if isinstance(v, bool) else str(v) for n, v in values.items()}
     return {name: text for name, text in texts.items() if name not in ("per_class", "size")}
+
+
+def _plug_in_with(name: str, chosen: Sequence[type[Component]]) -> type[Component] | None:
+    return next((each for each in chosen if name in each.model_fields and is_plug_in(each)), None)
+
+
+def _key(name: str, chosen: Sequence[type[Component]]) -> str:
+    """A plug-in's option that shares its name has its own control, as its type may differ."""
+    plug_in = _plug_in_with(name, chosen)
+    return f"{plug_in.name}.{name}" if plug_in and len(owners(name)) > 1 else name
 
 
 def _follow_method() -> None:

@@ -5,9 +5,14 @@ from typing import Any
 
 import streamlit as st
 
+from lightgntk_app.shared.text import plain
+from lightgntk_core.errors import UserError
+from lightgntk_core.pipeline.options import DEFAULTS
 from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.registry import Registry
 
 COUNTED = "Whether the budget is for each class, or is shared among the classes."
+SHARE = "A share of the training graph's nodes at node level, and otherwise of the training set."
 _STRATEGIES = """- **bernoulli**: each eigenpair with probability p, as in the paper
 - **top**, **bottom**: the largest or the smallest eigenvalues
 - **weighted**: by chance, in proportion to energy"""
@@ -23,7 +28,41 @@ def about(option: str) -> str | None:
 
 
 def describe(registry: Mapping[str, Any], names: Iterable[str]) -> str:
-    return "\n".join(f"- **{name}**: {registry[name].about}" for name in names)
+    return "\n".join(f"- **{name}**: {plain(registry[name].about)}" for name in names)
+
+
+def warn_if_gone(key: str, registry: Registry[Any]) -> None:
+    """Call this before a picker, which would silently replace a name that it does not offer."""
+    for name in filter(None, st.query_params.get_all(key)):
+        try:
+            registry.known(name)
+        except UserError as error:
+            st.warning(f"{plain(error)} The form shows another in its place.")
+
+
+def budget(label: str, help: str, counted: str, disabled: bool = False) -> dict[str, Any]:
+    """A number and its unit, as the option that they stand for."""
+    left, right = st.columns(2)
+    unit = right.selectbox(
+        "Counted",
+        ["per class", "in all", "percent"],
+        disabled=disabled,
+        **bound("counted", counted),
+    )
+    if unit == "percent":
+        share = left.number_input(
+            f"{label} (%)",
+            value=1.0,
+            step=0.1,
+            format="%g",
+            disabled=disabled,
+            **bound("budget_share", SHARE),
+        )
+        return {"size": f"{share:.8f}".rstrip("0").removesuffix(".") + "%"}
+    count = left.number_input(
+        label, 1, value=DEFAULTS["per_class"], disabled=disabled, **bound("budget", help)
+    )
+    return {"per_class" if unit == "per class" else "size": count}
 
 
 def put(key: str, value: Any) -> None:

@@ -4,6 +4,9 @@ They are from Okabe and Ito's and Paul Tol's colour-blind-safe sets, less those 
 or on black. Marker shapes tell apart what the colours alone cannot.
 """
 
+from colorsys import hls_to_rgb
+from hashlib import sha256
+
 from lightgntk_core.methods.registry import METHODS
 
 ACCENT, MUTED, MARK = "#009e73", "#8a94a6", "#ff3b30"
@@ -12,6 +15,7 @@ COLOURS = (
     "#999933", "#aa4499", "#44aa99", "#cc6677", "#7766cc", "#a6761d",
 )  # fmt: skip
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "triangle-down", "star", "x")
+PLUG_IN_SYMBOLS = ("pentagon", "hexagram", "hourglass", "bowtie", "diamond-tall", "star-square")
 STRATEGIES = dict(zip(("bernoulli", "bottom", "weighted", "top"), COLOURS, strict=False))
 STAGES = {
     "load": "#d5d9e0", "pretrain": MUTED, "kernel": "#c9b6f0",
@@ -36,9 +40,24 @@ def class_symbol(index: int) -> str:
 
 
 def method_colour(method: str) -> str:
-    """`whole`, and whatever is not a method, is grey."""
-    return _METHODS.get(method, MUTED)
+    """A plug-in's follows from its name alone, so it is the same whatever else is installed."""
+    if not _is_plug_in(method):
+        return _METHODS.get(method, MUTED)
+    hue = _digest(method)[0] / 256
+    return "#" + bytes(round(255 * part) for part in hls_to_rgb(hue, 0.45, 0.85)).hex()
 
 
 def method_symbol(method: str) -> str:
-    return SYMBOLS[list(METHODS).index(method) % len(SYMBOLS)] if method in METHODS else "circle"
+    if _is_plug_in(method):
+        return PLUG_IN_SYMBOLS[_digest(method)[1] % len(PLUG_IN_SYMBOLS)]
+    ours = list(METHODS.built_in)
+    return SYMBOLS[ours.index(method) % len(SYMBOLS)] if method in ours else "circle"
+
+
+def _is_plug_in(method: str) -> bool:
+    """It need not be installed. `whole`, and "" for what is not a method, are grey."""
+    return bool(method) and method not in METHODS.built_in
+
+
+def _digest(name: str) -> bytes:
+    return sha256(name.encode()).digest()

@@ -97,7 +97,7 @@ def progress(run: Run, status: dict[str, Any], spec: Spec) -> None:
         doing += f", seed {status['seed'] + 1} of {spec.seeds}"
     bar, button = st.columns([6, 1], vertical_alignment="bottom")
     bar.progress(
-        float(status.get("done", 0)),
+        min(max(float(status.get("done", 0)), 0.0), 1.0),  # A plug-in may report any number.
         f"**{plain(spec.label)}** on {plain(spec.dataset)} · {plain(doing)}",
     )
     if button.button(

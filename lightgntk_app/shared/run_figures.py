@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from lightgntk_app.shared.comparison import Row
-from lightgntk_app.shared.palette import ACCENT, MUTED, STAGES, method_colour
+from lightgntk_app.shared.palette import ACCENT, MUTED, STAGES, method_colour, method_symbol
 
 
 def score_and_time(rows: list[Row], score_title: str) -> go.Figure:
@@ -19,6 +19,7 @@ def score_and_time(rows: list[Row], score_title: str) -> go.Figure:
         text=[f"{row.mean:.1f}" for row in rows], textposition="top center", cliponaxis=False,
         error_x={"array": [row.std for row in rows], "color": MUTED, "width": 0},
         marker={"size": 11, "color": [method_colour(row.method) for row in rows]},
+        marker_symbol=[method_symbol(row.method) for row in rows],
         hovertemplate="%{y}: %{x:.2f}<extra></extra>",
     )  # fmt: skip
     for whole in (row for row in rows if row.label == "whole"):
@@ -41,7 +42,7 @@ def curves(curve: Mapping[str, Sequence[float]]) -> go.Figure:
         {"loss": "Loss", "validation": "Validation accuracy"}.items(), 1
     ):
         figure.add_scatter(
-            x=curve["step"], y=curve[name], name=title, mode="lines+markers",
+            x=curve.get("step"), y=curve.get(name), name=title, mode="lines+markers",
             line_color=ACCENT, showlegend=False, row=1, col=column,
         )  # fmt: skip
         figure.update_yaxes(title=title, col=column)

@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.methods.registry import METHODS
-from lightgntk_core.pipeline.options import DEFAULTS, all_components, value_type
+from lightgntk_core.pipeline.options import DEFAULTS, is_plug_in, is_switch, owners, value_type
 from lightgntk_core.pipeline.spec import Spec
 
 _NAMES: dict[str, Iterable[str]] = {"method": METHODS, "evaluator": EVALUATORS}
@@ -41,14 +41,22 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
     about, default = field.description or "", _default(name, field)
     if name in _NAMES:
         about += f": {', '.join(_NAMES[name])}"
+    metavar = "|".join(map(str, choices)) or _METAVARS.get(kind)
+    if plug_ins := [each for each in owners(name) if is_plug_in(each)]:
+        parts = [] if is_plug_in(owners(name)[0]) else [about]
+        for each in plug_ins:
+            own = each.model_fields[name]
+            parts.append(f"For {each.name}: {own.description or name.replace('_', ' ')}")
+            if value_type(own) != (kind, choices):
+                metavar = "VALUE"
+        about = ". ".join(parts)
     option = typer.Option(
         help=about,
-        metavar="|".join(map(str, choices)) or _METAVARS.get(kind),
+        metavar=metavar,
         show_default=default is not None and str(default),
     )
-    annotation: Any = (
-        Annotated[bool | None, option] if kind is bool else Annotated[str | None, option]
-    )
+    switch = kind is bool and is_switch(name)
+    annotation: Any = Annotated[bool | None, option] if switch else Annotated[str | None, option]
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,
@@ -58,7 +66,6 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
 
 
 def _default(name: str, field: FieldInfo) -> Any:
-    owners = [each for each in all_components() if name in each.model_fields]
-    if len({each.defaults(level)[name] for each in owners for level in each.levels}) > 1:
+    if len({each.defaults(level)[name] for each in owners(name) for level in each.levels}) > 1:
         return "by method and level"
     return None if field.is_required() else DEFAULTS.get(name, field.default)

@@ -24,7 +24,8 @@ EVALUATORS: Registry[Evaluator] = Registry(
 
 def evaluators_for(method: str, level: str) -> list[str]:
     synthetic = METHODS[method].synthetic
-    return [name for name, evaluator in EVALUATORS.items() if evaluator.suits(level, synthetic)]
+    suited = [name for name, evaluator in EVALUATORS.items() if evaluator.suits(level, synthetic)]
+    return [name for name in suited if not METHODS[method].clashes(EVALUATORS[name])]
 
 
 def default_evaluator(method: str, level: str) -> str:

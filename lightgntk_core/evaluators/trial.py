@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from lightgntk_core.encoders.base import Encoder
+from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.methods.distilled import Distilled, Selection
 from lightgntk_core.progress import Progress, silent
@@ -99,6 +100,11 @@ class Trial:
     def conclude(self, outputs: Tensor, validation: float, **details: float) -> Evaluation:
         """Score the outputs for the test split. No test label is read before this."""
         metric, y = self.task.target.metric, self.task.test.y
+        shape = [len(y), self.task.target.width]
+        if list(outputs.shape) != shape:  # Some others would broadcast, and give a wrong score.
+            raise UserError(
+                f"{self.evaluator} must give outputs of shape {shape}, not {list(outputs.shape)}."
+            )
         also = {}
         if metric.companion:
             also[metric.companion] = metric_named(metric.companion)(outputs, y)

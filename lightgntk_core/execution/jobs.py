@@ -3,6 +3,7 @@
 import logging
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.evaluators.registry import EVALUATORS
@@ -16,15 +17,29 @@ KINDS = {
     "imports": "workspace.imports.job:execute",
 }
 """The function that executes each kind of run folder."""
-Registered = tuple[dict[str, PlugIn], dict[str, PlugIn]]
+PlugIns = tuple[dict[str, PlugIn], dict[str, PlugIn]]
+"""Methods and evaluators, by name."""
 
 
-def registered() -> Registered:
-    """The plug-ins that calls have added to this process, which another cannot find by itself."""
-    return METHODS.registered, EVALUATORS.registered
+def plug_ins_of(spec: dict[str, Any]) -> PlugIns:
+    """Those that a stored spec names. Another process may not find them by itself."""
+    methods = {name: each for name, each in METHODS.plug_ins.items() if name == spec.get("method")}
+    evaluators = {
+        name: each for name, each in EVALUATORS.plug_ins.items() if name == spec.get("evaluator")
+    }
+    return methods, evaluators
 
 
-def work(folder: Path, plug_ins: Registered = ({}, {})) -> None:
+def registered(spec: dict[str, Any]) -> PlugIns:
+    """The same without installed ones, which a process on this machine loads and hashes itself."""
+    methods, evaluators = plug_ins_of(spec)
+    return (
+        methods if methods.keys() & METHODS.registered else {},
+        evaluators if evaluators.keys() & EVALUATORS.registered else {},
+    )
+
+
+def work(folder: Path, plug_ins: PlugIns = ({}, {})) -> None:
     """The outcome is in the run's folder, so nothing is returned."""
     run = Run(folder)
     METHODS.registered.update(plug_ins[0])

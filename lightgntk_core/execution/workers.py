@@ -5,6 +5,7 @@ import queue
 import threading
 import time
 from contextlib import suppress
+from pickle import PicklingError
 
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
@@ -36,9 +37,16 @@ class Slot:
     def _serve(self) -> None:
         while not self.closed:
             run = self.queue.get()
+            reason = "The worker process could not start."
             for _ in range(2):  # If the worker died while idle, the run is still queued.
                 try:
-                    self.executor.submit(work, run.folder, registered()).result()
+                    plug_ins = registered(run.record["spec"])
+                    self.executor.submit(work, run.folder, plug_ins).result()
+                    break
+                except UserError:  # The run has been deleted.
+                    break
+                except PicklingError:
+                    reason = "Its plug-in cannot be pickled. Install it with an entry point."
                     break
                 except (BrokenProcessPool, RuntimeError):
                     if self.closed:
@@ -46,7 +54,7 @@ class Slot:
                     self._start()
             with suppress(UserError):
                 if run.status()["state"] == "queued":
-                    run.report("failed", error="The worker process could not start.")
+                    run.report("failed", error=reason)
 
     def close(self) -> None:
         self.closed = True

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
+from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.inspection.run_embeddings import RunEmbeddings, ordered_by_class
 from lightgntk_core.kernels import gradient
 from lightgntk_core.kernels.sntk import Kernel, Standardised
 from lightgntk_core.kernels.sntk_options import SntkOptions
+from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.tasks.targets import hard_labels
 
 T = TypeVar("T")
@@ -41,7 +43,7 @@ class SetKernels:
             kernels["Gradient kernel"] = _unit(gradient.kernel, ours, real, items)
         else:
             assert distilled.graph is not None
-            options = SntkOptions.configured(task.level, distilled.origin["spec"])
+            options = _kernel_options(task.level, distilled.origin["spec"])
             inputs = Standardised.of(task.graph, task.training_graph[0], options.hops)
             for kind, name in NAMES.items():
                 theta = Kernel(kind, options.rounds, options.depth)
@@ -50,6 +52,13 @@ class SetKernels:
                     theta, support, inputs.side(theta, task.train.anchors)[rows], items
                 )
         return SetKernels(kernels, y[items], task.train.y[rows])
+
+
+def _kernel_options(level: str, spec: dict[str, Any]) -> SntkOptions:
+    """The run's, if it used this kernel. A plug-in's `rounds` or `kernel` is something else."""
+    users = METHODS.get(spec["method"]), EVALUATORS.get(spec.get("evaluator") or "")
+    used = any(user and issubclass(user, SntkOptions) for user in users)
+    return SntkOptions.configured(level, spec if used else {})
 
 
 def _unit(

@@ -1,13 +1,12 @@
 """Which options apply to a choice of level, method and evaluator, and what their defaults are."""
 
 import re
-from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Any
 
 from pydantic import ValidationError
-from pydantic.fields import FieldInfo
 
 from lightgntk_core.component import ALL_LEVELS, Component
+from lightgntk_core.component import value_type as value_type
 from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.errors import UserError, cannot_propagate, known
 from lightgntk_core.evaluators.registry import EVALUATORS, default_evaluator, evaluators_for
@@ -28,11 +27,26 @@ LARGEST_SIZE = 10**6
 
 
 def method_of(given: dict[str, Any]) -> str:
-    return known("method", given.get("method", DEFAULTS["method"]), METHODS)
+    return METHODS.known(given.get("method", DEFAULTS["method"]))
 
 
 def all_components() -> list[type[Component]]:
-    return [PretrainedGin, *METHODS.values(), *EVALUATORS.values()]
+    """Ours come first."""
+    return sorted([PretrainedGin, *METHODS.values(), *EVALUATORS.values()], key=is_plug_in)
+
+
+def owners(option: str) -> list[type[Component]]:
+    return [each for each in all_components() if option in each.model_fields]
+
+
+def is_plug_in(component: type[Component]) -> bool:
+    ours = PretrainedGin, *METHODS.built_in.values(), *EVALUATORS.built_in.values()
+    return component not in ours
+
+
+def is_switch(option: str) -> bool:
+    """Whether its flag takes no value. It must take one if any of its owners needs one."""
+    return all(value_type(each.model_fields[option])[0] is bool for each in owners(option))
 
 
 def settled(given: dict[str, Any]) -> dict[str, Any]:
@@ -45,7 +59,12 @@ def settled(given: dict[str, Any]) -> dict[str, Any]:
             f"Choose from {', '.join(methods_at(level))}."
         )
     evaluator = given.get("evaluator") or default_evaluator(name, level)
-    evaluator = known("evaluator", evaluator, EVALUATORS)
+    evaluator = EVALUATORS.known(evaluator)
+    if shared := method.clashes(EVALUATORS[evaluator]):
+        raise UserError(
+            f"{name} and {evaluator} both have an option called {shared[0]}, and a run has one "
+            "value for each option. Rename the plug-in's, or choose another evaluator."
+        )
     if not EVALUATORS[evaluator].suits(level, method.synthetic):
         raise UserError(
             f"{evaluator} cannot evaluate {name} at {level} level. "
@@ -160,15 +179,6 @@ def read_size(size: Any) -> int | str:
         f"size must be a whole number from 1 to {LARGEST_SIZE:,}, or a share such as 2.6%, "
         f"not {size!r}."
     )
-
-
-def value_type(field: FieldInfo) -> tuple[type, tuple[str, ...]]:
-    """An option's plain type, and its choices if it has a fixed few."""
-    kind: Any = field.annotation
-    if get_origin(kind) in (Union, UnionType):
-        kinds = [each for each in get_args(kind) if each is not NoneType]
-        kind = kinds[0] if len(kinds) == 1 else str
-    return (str, get_args(kind)) if get_args(kind) else (kind, ())
 
 
 def explain(error: ValidationError) -> str:

@@ -162,7 +162,7 @@ class Spec(BaseModel):
         words = ["lightgntk", "run"]
         for name, value in self.chosen().items():
             flag = name.replace("_", "-")
-            if isinstance(value, bool):
+            if isinstance(value, bool) and options.is_switch(name):
                 words.append(f"--{flag}" if value else f"--no-{flag}")
             else:
                 words += [f"--{flag}", str(value)]
@@ -180,12 +180,14 @@ class Spec(BaseModel):
 
     def baselines(self) -> list[Spec]:
         """The runs to compare with this one: the same protocol and budget, other methods."""
-        method = METHODS[known("method", self.method, METHODS)]
+        method = METHODS[METHODS.known(self.method)]
+        evaluator = EVALUATORS[EVALUATORS.known(self.evaluator)]
         rivals: tuple[str, ...] = ("random", "herding")
         if method.starts_from_picks(self.level):
             rivals = ("ridge", "gntk" if self.embeddings else "lightgntk", "random")
         shared = self.protocol() | self.values(("per_class", "size"))
-        return [Spec(**shared, method=name) for name in (*rivals, "whole") if name != self.method]
+        names = [name for name in (*rivals, "whole") if not METHODS[name].clashes(evaluator)]
+        return [Spec(**shared, method=name) for name in names if name != self.method]
 
     def chosen(self) -> dict[str, Any]:
         """The options that a command must spell out."""

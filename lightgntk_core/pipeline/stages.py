@@ -1,6 +1,8 @@
 """pretrain → kernel → distill → evaluate, in memory, each stage cached by all that it reads."""
 
+import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -24,6 +26,7 @@ from lightgntk_core.methods.distilled import Distilled, Selection, Synthetic
 from lightgntk_core.methods.problem import Problem
 from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.pipeline.cache import StageCache
+from lightgntk_core.pipeline.plug_in_checks import blamed, check_evaluation, check_set
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.pipeline.torch_state import seeded_globally
 from lightgntk_core.progress import Progress, Watcher, unwatched
@@ -112,11 +115,16 @@ class Pipeline:
             return source, chosen.name, counts, chosen.model_dump()
 
         def compute(generator: Generator, progress: Progress) -> Distilled:
-            given = task.visible, embedded, encoder
-            if not ours:  # Another's code might edit its inputs, and later stages read them too.
-                given = deepcopy(given)
-            made = chosen.distill(Problem(given[0], counts, generator, progress, *given[1:]))
-            return _checked(made, chosen, sum(counts))
+            if ours:
+                problem = Problem(task.visible, counts, generator, progress, embedded, encoder)
+                return _checked(chosen.distill(problem), chosen, sum(counts))
+            # Another's code might edit its inputs, and later stages read them too.
+            given = deepcopy((task.visible, counts, embedded, encoder))
+            with blamed(chosen.name, chosen.distill):
+                made = chosen.distill(Problem(*given[:2], generator, progress, *given[2:]))
+                _checked(made, chosen, sum(counts))
+                check_set(chosen.name, made, task, sum(counts) if chosen.takes_budget else math.inf)
+            return made
 
         made = self._stage("distill", key, compute, ours)
         return replace(made, notes=(*notes, *made.notes))
@@ -132,11 +140,13 @@ class Pipeline:
 
         def compute(generator: Generator, progress: Progress) -> Evaluation:
             given = (task, bare) if ours else deepcopy((task, bare))
-            evaluation = evaluator.evaluate(
-                Trial(evaluator.name, *given, generator, progress, encoder)
-            )
+            trial = Trial(evaluator.name, *given, generator, progress, encoder)
+            with nullcontext() if ours else blamed(evaluator.name, evaluator.evaluate):
+                evaluation = evaluator.evaluate(trial)
             if not isinstance(evaluation, Evaluation):
                 raise UserError(f"{evaluator.name} must return what `trial.conclude` gives.")
+            if not ours:
+                check_evaluation(evaluator.name, evaluation)
             scores = encoder.link_scores(task.graph, task.test) if encoder is not None else None
             if scores is None:
                 return evaluation

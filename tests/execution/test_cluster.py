@@ -25,6 +25,7 @@ from lightgntk_core.execution.own_models import store_model
 from lightgntk_core.execution.reopening import distilled_set, weights_of
 from lightgntk_core.workspace.result import Result
 from lightgntk_core.workspace.runs import Run
+from tests import plug_ins
 
 ROOT = Path(__file__).parents[2]
 MAIN = "from lightgntk_core.cli import main; main()"
@@ -157,6 +158,24 @@ def write_benchmark(folder):
     }
     for part, values in parts.items():
         np.savetxt(folder / f"{folder.name}_{part}.txt", values, "%d", ", ")
+
+
+@pytest.mark.slow
+def test_a_node_runs_plug_ins_that_only_the_driver_has(nodes, tmp_path, monkeypatch):
+    file = grid(
+        tmp_path,
+        'dataset = "blocks-300"\nmethod = ["central", "blend", "odd"]\nevaluator = "nearest"\n'
+        "pretrain_steps = 2\nnoise = 0.5\n",
+    )
+    with plug_ins.installed(tmp_path, monkeypatch) as site:
+        with nodes.sweep(file, f"import sys; sys.path.append({str(site)!r})") as driver:
+            output = ended(driver, 1)
+        odd, *others = Run.all()
+        assert "No module named 'blend'. Install what" in odd.status()["error"], output
+        for there in map(Result.of, others):
+            here = lg.run(lg.Spec(**there.spec.model_dump()))
+            assert (there.scores, there.versions) == (here.scores, here.versions)
+        assert len(others) == 2
 
 
 @pytest.mark.slow

@@ -1,12 +1,14 @@
 """The driver's side of a run: hold its folder, and fill it with what a node reports."""
 
 import functools
+import sys
 import threading
 from collections.abc import Generator
 from contextlib import closing
 from typing import Any
 
 import ray
+from ray import cloudpickle
 from ray.exceptions import RayError, RayTaskError
 
 from lightgntk_core.disk.atomic import write_atomically
@@ -14,7 +16,7 @@ from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.execution.cluster import node
 from lightgntk_core.execution.cluster.demand import Demand, threads
 from lightgntk_core.execution.cluster.inputs import pack
-from lightgntk_core.execution.jobs import registered
+from lightgntk_core.execution.jobs import plug_ins_of
 from lightgntk_core.workspace.runs import ACTIVE, Run
 
 ATTEMPTS = 3
@@ -66,7 +68,7 @@ def _news(run: Run, closed: threading.Event) -> Generator[node.News, None, None]
 
     inputs = pack(spec, downloading)
     stream = _task(demand).remote(
-        node.RELEASE, run.kind, run.id, run.record, inputs, threads(), registered()
+        node.RELEASE, run.kind, run.id, run.record, inputs, threads(), _pickled_plug_ins(spec)
     )
     try:
         while not closed.is_set():
@@ -82,6 +84,15 @@ def _news(run: Run, closed: threading.Event) -> Generator[node.News, None, None]
     finally:
         if not ray.wait([stream.completed()], timeout=0)[0]:
             ray.cancel(stream, force=True)
+
+
+def _pickled_plug_ins(spec: dict[str, Any]) -> bytes:
+    """With their code, so that a node runs this machine's version without installing it."""
+    methods, evaluators = plug_ins_of(spec)
+    for plug_in in (*methods.values(), *evaluators.values()):
+        if module := sys.modules.get(plug_in.component.__module__):
+            cloudpickle.register_pickle_by_value(module)
+    return cloudpickle.dumps((methods, evaluators))
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """A node's side of a run: execute it in a scratch home, and report what its folder gains."""
 
 import os
+import pickle
 import re
 import shutil
 import socket
@@ -16,7 +17,7 @@ from lightgntk_core.disk import ownership
 from lightgntk_core.disk.atomic import SCRATCH, write_atomically
 from lightgntk_core.errors import UserError
 from lightgntk_core.execution.cluster.inputs import Inputs
-from lightgntk_core.execution.jobs import Registered, work
+from lightgntk_core.execution.jobs import PlugIns, work
 from lightgntk_core.version import VERSION, stages
 from lightgntk_core.workspace.runs import Run
 
@@ -45,7 +46,7 @@ def compute(
     record: dict[str, Any],
     inputs: Inputs,
     threads: int,
-    plug_ins: Registered,
+    pickled_plug_ins: bytes,
 ) -> Iterator[News]:
     require(release, RELEASE, socket.gethostname())
     yield {"state": "running"}, {}
@@ -54,6 +55,13 @@ def compute(
     import torch
 
     torch.set_num_threads(threads)
+    try:
+        plug_ins = pickle.loads(pickled_plug_ins)
+    except ImportError as error:
+        raise UserError(
+            f"The Ray node {socket.gethostname()} cannot load the plug-in: {error}. "
+            "Install what the plug-in imports on every node."
+        ) from None
     with TemporaryDirectory(prefix="lightgntk-") as home:
         _move_in(Path(home), inputs)
         run = Run(Path(home, "workspace", kind, name))
@@ -78,7 +86,7 @@ def _holds_only_shipped_files(folder: Path) -> bool:
     return all(re.fullmatch(f"{ownership.DIGEST}|{SCRATCH}", name) for name in os.listdir(folder))
 
 
-def _watch(run: Run, plug_ins: Registered) -> Iterator[News]:
+def _watch(run: Run, plug_ins: PlugIns) -> Iterator[News]:
     worker = threading.Thread(target=work, args=[run.folder, plug_ins], daemon=True)
     worker.start()
     seen: set[tuple[Path, int, int]] = set()

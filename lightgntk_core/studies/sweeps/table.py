@@ -66,7 +66,11 @@ def tabulate(sweep: Sweep, standings: Mapping[Spec, Standing]) -> ScoreTable:
             if measure == "score":
                 ours |= dict(_references(specs, standings))
             figures = {
-                column: published(spec, measure, [*layout.varied[spec.method], *layout.axes])
+                column: published(
+                    _counted(spec, standings[spec]),
+                    measure,
+                    [*layout.varied[spec.method], *layout.axes],
+                )
                 for column, spec in specs.items()
             }
             theirs = {column: Cell(f.mean, f.std) for column, f in figures.items() if f}
@@ -89,6 +93,13 @@ def beats(ours: Sequence[float], theirs: Sequence[float]) -> bool:
     gains = [a - b for a, b in zip(ours, theirs, strict=False)]
     count = len(gains)
     return count > 1 and fmean(gains) > stdtrit(count - 1, 0.975) * spread(gains) / count**0.5
+
+
+def _counted(spec: Spec, standing: Standing) -> Spec:
+    """With a share such as 2.6% as the count that it came to, by which figures are filed."""
+    if isinstance(spec.size, str) and standing.result:
+        return spec.model_copy(update={"size": standing.result.size})
+    return spec
 
 
 def _cell(standing: Standing, measure: str, seeds: int) -> Cell:
