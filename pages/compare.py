@@ -58,7 +58,8 @@ elif tab == "Budget and time":
         "won. † fitted validation labels, and ‡ chose its stopping step on them. Below, the time "
         "at the largest budget."
     )
-    chart(figures.phases({name: results[-1] for name, results in series.items()}), "phases")
+    largest = {name: max(results, key=lambda r: r.size) for name, results in series.items()}
+    chart(figures.phases(largest), "phases")
 elif tab == "Evaluators":
     cells = [
         spec

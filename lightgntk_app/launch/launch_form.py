@@ -102,7 +102,7 @@ def experiment(entry: catalogue.Entry) -> dict[str, Any]:
 def advanced(choices: dict[str, Any]) -> dict[str, Any]:
     """A control for each remaining option. Returns all the choices that have an effect.
 
-    A plug-in's options are shown only while it is chosen.
+    A plug-in's options are shown only while it is chosen, and then come first.
     """
     choices = dict(choices)
     defaults = defaults_for(choices["level"], choices["method"], choices["evaluator"])
@@ -111,7 +111,8 @@ def advanced(choices: dict[str, Any]) -> dict[str, Any]:
     offered = [*Spec.model_fields, *(n for each in (*ours, *chosen) for n in each.model_fields)]
     names = [n for n in dict.fromkeys(offered) if n not in (*choices, "per_class", "size")]
     live = applicable(choices | {"mc_rounds": 1})
-    for index, name in enumerate(sorted(names, key=lambda name: name not in live)):
+    names.sort(key=lambda name: (name not in live, not _plug_in_with(name, chosen)))
+    for index, name in enumerate(names):
         if index % 2 == 0:
             columns = st.columns(2)
         with columns[index % 2]:

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from html import escape
+from textwrap import shorten
 
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from lightgntk_app.shared.comparison import Row
 from lightgntk_app.shared.palette import ACCENT, MUTED, STAGES, method_colour, method_symbol
+
+LONGEST_LABEL = 36
+"""A longer one leaves no room for the plot. The table above it has them in full."""
 
 
 def score_and_time(rows: list[Row], score_title: str) -> go.Figure:
@@ -22,7 +26,7 @@ def score_and_time(rows: list[Row], score_title: str) -> go.Figure:
         marker_symbol=[method_symbol(row.method) for row in rows],
         hovertemplate="%{y}: %{x:.2f}<extra></extra>",
     )  # fmt: skip
-    for whole in (row for row in rows if row.label == "whole"):
+    for whole in (row for row in rows if row.method == "whole"):
         figure.add_vline(whole.mean, line={"dash": "dot", "color": MUTED, "width": 1}, col=1)
     for stage, colour in STAGES.items():
         figure.add_bar(
@@ -31,7 +35,8 @@ def score_and_time(rows: list[Row], score_title: str) -> go.Figure:
         )  # fmt: skip
     figure.update_xaxes(title=score_title, showgrid=True, col=1)
     figure.update_xaxes(title="Seconds a seed", col=2)
-    figure.update_yaxes(range=[len(rows) - 0.5, -0.7])
+    ticks = [escape(shorten(row.label, LONGEST_LABEL, placeholder=" …")) for row in rows]
+    figure.update_yaxes(range=[len(rows) - 0.5, -0.7], tickvals=labels, ticktext=ticks)
     return _compact(figure.update_layout(barmode="stack"), 130 + 42 * len(rows))
 
 

@@ -12,6 +12,8 @@ from lightgntk_app.compare.grid_form import Grid
 from lightgntk_app.launch.launch_form import form_of
 from lightgntk_app.server import services
 from lightgntk_app.shared import palette
+from lightgntk_app.shared.comparison import Row
+from lightgntk_app.shared.run_figures import score_and_time
 from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.workspace.result import Result
 from lightgntk_core.workspace.runs import Run
@@ -65,6 +67,12 @@ def test_a_plug_in_has_a_look_of_its_own():
     assert palette.method_colour("central") != palette.method_colour("odd")
 
 
+def test_a_long_label_leaves_room_for_the_plot():
+    label = f"odd ({', '.join(f'{name} {value}' for name, value in ODD.items())})"
+    [tick] = score_and_time([Row(label, [80.0], "odd")], "").layout.yaxis.ticktext
+    assert tick == "odd (steps 0.25, kernel True, …"
+
+
 def test_a_grid_mixes_shares_with_counts():
     grid = Grid(["blocks"], "node", ["random"], [2, "2.6%"], "per class", {})
     assert [spec.budget for spec in grid.cells()] == ["2 per class", "2.6% in all"]
@@ -87,23 +95,14 @@ def test_a_plug_in_is_launched_in_a_browser_and_outlived_by_its_run(page, tmp_pa
             expect(page).to_have_url(re.compile(f"={text}"))
         launch(page)
         expect(page.get_by_test_id("stTable").locator("tbody tr")).to_have_count(4)
-        page.screenshot(path="/tmp/plug-launch.png")  # SHOT
         spec = Result.of(Run.all()[-1]).spec
         assert (spec.method, spec.size, spec.steps) == ("odd", "2.6%", 0.25)
         page.get_by_role("link", name="See the kernel").click()
         expect(page.get_by_text("compares real samples with them")).to_be_visible()
-        page.goto(f"{url}/compare?datasets=blocks&methods=odd&methods=central&scored_by=nearest&repeats=1&budgets=2.6%25&budgets=5%25&budgets=1&tab=Budget+and+time")  # SHOT
-        page.get_by_role("button", name=re.compile("Run .* cells")).click()  # SHOT
-        expect(page.get_by_text("Bands are one")).to_be_visible()  # SHOT
-        expect(page.get_by_role("button", name="Cancel")).to_have_count(0)  # SHOT
-        page.wait_for_timeout(1500); page.screenshot(path="/tmp/plug-compare.png")  # SHOT
-        for r in Run.all()[:-4]: r.delete()  # SHOT
     with serving(tmp_path, "--read-only") as url:
         page.goto(f"{url}/results")
         expect(page.get_by_text("--method odd")).to_be_visible()
-        page.wait_for_timeout(1500); page.screenshot(path="/tmp/plug-gone-results.png")  # SHOT
         page.get_by_role("link", name="Runs").click()
         page.get_by_role("link", name="Rerun with changes").last.click()
         expect(page.get_by_text("Unknown method 'odd'")).to_be_visible()
         expect(page.get_by_label("Budget (%)", exact=True)).to_have_value("2.6")
-        page.wait_for_timeout(1500); page.screenshot(path="/tmp/plug-gone-launch.png")  # SHOT

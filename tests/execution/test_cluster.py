@@ -164,18 +164,24 @@ def write_benchmark(folder):
 def test_a_node_runs_plug_ins_that_only_the_driver_has(nodes, tmp_path, monkeypatch):
     file = grid(
         tmp_path,
-        'dataset = "blocks-300"\nmethod = ["central", "blend", "odd"]\nevaluator = "nearest"\n'
+        'dataset = "blocks-300"\nmethod = ["odd", "central", "blend"]\nevaluator = "nearest"\n'
         "pretrain_steps = 2\nnoise = 0.5\n",
     )
     with plug_ins.installed(tmp_path, monkeypatch) as site:
-        with nodes.sweep(file, f"import sys; sys.path.append({str(site)!r})") as driver:
-            output = ended(driver, 1)
-        odd, *others = Run.all()
-        assert "No module named 'blend'. Install what" in odd.status()["error"], output
-        for there in map(Result.of, others):
+        before = f"import sys; sys.path.append({str(site)!r})"
+        with nodes.sweep(file, before) as driver:
+            ended(driver)
+        assert len(runs := Run.all()) == 3
+        for there in map(Result.of, runs):
             here = lg.run(lg.Spec(**there.spec.model_dump()))
             assert (there.scores, there.versions) == (here.scores, here.versions)
-        assert len(others) == 2
+
+        (site / "unshipped.py").write_text("def same(value): return value")
+        code = plug_ins.CENTRAL.replace("return problem.", "return same(problem).")
+        (site / "central.py").write_text(f"from unshipped import same\n{code}")
+        with nodes.sweep(file, before) as driver:
+            driver.communicate(timeout=300)
+        assert "No module named 'unshipped'. Install what" in Run.all()[0].status()["error"]
 
 
 @pytest.mark.slow

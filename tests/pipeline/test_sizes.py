@@ -38,11 +38,14 @@ def test_a_backbone_of_another_size_works_throughout(level, layers, tmp_path):
         task = lg.load(data, label="label")
     else:
         data = nx.karate_club_graph()
+        nx.set_node_attributes(data, nx.clustering(data), "clustering")
         task = lg.load(data, level, label="club")
     shape = {"width": 12, "layers": layers, "pretrain_steps": 2}
     items = 2 * len(task.classes)
     assert len(lg.distill(task, "lightgntk", per_class=2, p=0.5, **shape)) == items
-    synthetic = lg.distill(task, SYNTHETIC[level], per_class=2, steps=2, evaluator="finetune", **shape)
+    synthetic = lg.distill(
+        task, SYNTHETIC[level], per_class=2, steps=2, evaluator="finetune", **shape
+    )
     assert 0 <= lg.evaluate(task, synthetic, "finetune", **shape).score <= 100
 
     spec = lg.Spec(dataset=task.name, level=level, per_class=2, evaluator="sft", **shape)

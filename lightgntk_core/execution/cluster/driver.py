@@ -11,6 +11,7 @@ import ray
 from ray import cloudpickle
 from ray.exceptions import RayError, RayTaskError
 
+from lightgntk_core.component import Component
 from lightgntk_core.disk.atomic import write_atomically
 from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.execution.cluster import node
@@ -90,8 +91,9 @@ def _pickled_plug_ins(spec: dict[str, Any]) -> bytes:
     """With their code, so that a node runs this machine's version without installing it."""
     methods, evaluators = plug_ins_of(spec)
     for plug_in in (*methods.values(), *evaluators.values()):
-        if module := sys.modules.get(plug_in.component.__module__):
-            cloudpickle.register_pickle_by_value(module)
+        for base in plug_in.component.__mro__:
+            if issubclass(base, Component) and not base.__module__.startswith("lightgntk_core."):
+                cloudpickle.register_pickle_by_value(sys.modules[base.__module__])
     return cloudpickle.dumps((methods, evaluators))
 
 
