@@ -47,6 +47,8 @@ def lines(text):
 def test_every_command_is_one_that_the_command_line_takes():
     commands, specs = typer.main.get_command(cli.make_cli()).commands, 0
     for path in PAGES:
+        if path.name == "plugins.md":  # Its command is run in test_plugins.py, with its plug-in.
+            continue
         text = path.read_text(encoding="utf-8")
         whole, inline = lines(text), re.findall(r"`lightgntk (\w[^`]*)`", text)
         for name, *words in (*whole, *map(shlex.split, inline)):
