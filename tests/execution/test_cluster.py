@@ -24,6 +24,7 @@ from lightgntk_core.execution.own_models import store_model
 from lightgntk_core.execution.reopening import distilled_set, weights_of
 from lightgntk_core.workspace.result import Result
 from lightgntk_core.workspace.runs import Run
+from tests import plug_ins
 
 ROOT = Path(__file__).parents[2]
 MAIN = "from lightgntk_core.cli import main; main()"
@@ -156,6 +157,30 @@ def write_benchmark(folder):
     }
     for part, values in parts.items():
         np.savetxt(folder / f"{folder.name}_{part}.txt", values, "%d", ", ")
+
+
+@pytest.mark.slow
+def test_a_node_runs_plug_ins_that_only_the_driver_has(nodes, tmp_path, monkeypatch):
+    file = grid(
+        tmp_path,
+        'dataset = "blocks-300"\nmethod = ["odd", "central", "blend"]\nevaluator = "nearest"\n'
+        "pretrain_steps = 2\nnoise = 0.5\n",
+    )
+    with plug_ins.installed(tmp_path, monkeypatch) as site:
+        before = f"import sys; sys.path.append({str(site)!r})"
+        with nodes.sweep(file, before) as driver:
+            ended(driver)
+        assert len(runs := Run.all()) == 3
+        for there in map(Result.of, runs):
+            here = lg.run(lg.Spec(**there.spec.model_dump()))
+            assert (there.scores, there.versions) == (here.scores, here.versions)
+
+        (site / "unshipped.py").write_text("def same(value): return value")
+        code = plug_ins.CENTRAL.replace("return problem.", "return same(problem).")
+        (site / "central.py").write_text(f"from unshipped import same\n{code}")
+        with nodes.sweep(file, before) as driver:
+            driver.communicate(timeout=300)
+        assert "No module named 'unshipped'. Install what" in Run.all()[0].status()["error"]
 
 
 @pytest.mark.slow
