@@ -1,7 +1,7 @@
 """The release."""
 
 VERSION = "0.4.0"
-STAGE_VERSIONS = {"load": 2, "pretrain": 1, "spectra": 1, "kernel": 1, "distill": 4, "evaluate": 4}
+STAGE_VERSIONS = {"load": 3, "pretrain": 1, "spectra": 1, "kernel": 1, "distill": 4, "evaluate": 4}
 """Raise a stage's version when its output changes. The stages after it follow by their keys."""
 STAGES = ("load", "pretrain", "kernel", "distill", "evaluate")
 """The stages that a run times, each of which has its own stream of random numbers."""

@@ -1,15 +1,20 @@
 """Node features from category codes, from plain numbers, or from nothing."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
 
+from lightgntk_core.graphs.attributes import FEATURE, Attribute
 from lightgntk_core.graphs.graph import Graph
+from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.graphs.schema import FeatureSchema
 from lightgntk_core.graphs.sparse import Sparse, offsets
 
 DEGREE_BINS = 32
 ATOMS = "OGB's nine atom features, as category codes"
+BONDS = ("bond_type", "bond_stereo", "is_conjugated")
 DEGREES = "one-hot degree d: column d below 8, else floor(3 log2 d) - 1, at most 31"
 IDENTITIES = "one-hot node index"
 
@@ -30,6 +35,22 @@ def atoms(codes: Tensor, adjacency: Sparse, sizes: Tensor) -> Graph:
     categories = atom_categories()
     schema = FeatureSchema(ATOMS, categories=categories)
     return Graph(categorical(codes, categories), adjacency, offsets(sizes), schema)
+
+
+def with_bonds(graph: Graph, ends: Tensor, codes: Tensor, counts: Tensor) -> Graph:
+    """Molecules with `counts` bonds each, which carry OGB's three categorical features."""
+    from lightgntk_core.datasets.ogb_offline import allowable_features
+
+    if codes.shape != (len(ends), len(BONDS)):
+        raise ValueError("the files disagree on the number of bonds or their features")
+    attributes = tuple(
+        Attribute(
+            FEATURE, name, column, tuple(map(str, allowable_features[f"possible_{name}_list"]))
+        )
+        for name, column in zip(BONDS, codes.to(torch.int8).T.contiguous(), strict=True)
+    )
+    listing = Listing(ends.int().contiguous(), offsets(counts), False, attributes)
+    return replace(graph, listing=listing)
 
 
 def numeric(values: np.ndarray) -> Tensor:

@@ -1,4 +1,4 @@
-"""Molecules as graphs, with OGB's nine atom features, and hashes of their structures."""
+"""Molecules as graphs, with OGB's atom and bond features, and hashes of their structures."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -45,13 +45,15 @@ def parse(smiles: Sequence[str], progress: Progress = silent) -> Molecules:
             progress(start / len(smiles))
             rejected |= {start + at: fault for at, fault in faults.items()}
             if tensors := list(map(torch.from_numpy, arrays)):
-                parts.append((*tensors, *_hashes(*tensors)))
+                parts.append((*tensors, *_hashes(*tensors[:3])))
     if not parts:
         raise ValueError("RDKit reads none of its SMILES")
     first = offsets(torch.tensor([len(part[0]) for part in parts]))
     shifted = [(c, bonds + at, *rest) for (c, bonds, *rest), at in zip(parts, first, strict=False)]
-    codes, bonds, sizes, structures, scaffolds = map(torch.cat, zip(*shifted, strict=True))
+    joined = map(torch.cat, zip(*shifted, strict=True))
+    codes, bonds, sizes, bond_codes, bond_counts, structures, scaffolds = joined
     graph = features.atoms(codes, adjacency_of(bonds, len(codes)), sizes)
+    graph = features.with_bonds(graph, bonds, bond_codes, bond_counts)
     return Molecules(graph, structures, scaffolds, rejected)
 
 

@@ -3,6 +3,7 @@
 import json
 import pickle
 from collections import defaultdict
+from dataclasses import replace
 from importlib.resources.abc import Traversable
 from typing import Any
 
@@ -14,6 +15,7 @@ from torch import Tensor
 
 from lightgntk_core.datasets import features
 from lightgntk_core.graphs.graph import Graph, adjacency_of
+from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.graphs.schema import AS_GIVEN
 from lightgntk_core.graphs.sparse import Matrix, Sparse, offsets
 from lightgntk_core.tasks.dataset import Dataset, Split
@@ -50,7 +52,21 @@ def tu(folder: Traversable, name: str) -> Dataset:
     else:
         x, encoding = features.degrees(adjacency), features.DEGREES
     labels = _integers(file("graph_labels"))[:, 0]
-    return _labelled(Graph(x, adjacency, offsets(sizes)).described(encoding), labels)
+    graph = Graph(x, adjacency, offsets(sizes)).described(encoding)
+    if columns := _tu_edge_features(file("edge_labels"), file("edge_attributes")):
+        graph = replace(graph, listing=Listing.of(edges, graph.ptr, None, features=columns))
+    return _labelled(graph, labels)
+
+
+def _tu_edge_features(labels: Traversable, attributes: Traversable) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    if labels.is_file():
+        for at, codes in enumerate(_table(labels, np.int64).T):
+            columns[f"edge_label_{at}" if at else "edge_label"] = pd.Categorical(codes)
+    if attributes.is_file():
+        for at, values in enumerate(_table(attributes, np.float32).T):
+            columns[f"edge_attribute_{at}" if at else "edge_attribute"] = values
+    return columns
 
 
 def planetoid(folder: Traversable, name: str) -> Dataset:
@@ -98,10 +114,11 @@ def ogb_graphs(folder: Traversable, name: str) -> Dataset:
     def table(part: str) -> Tensor:
         return _integers(folder / "raw" / f"{part}.csv.gz")
 
-    sizes = table("num-node-list")[:, 0]
-    first = offsets(sizes)[:-1].repeat_interleave(table("num-edge-list")[:, 0])
-    adjacency = adjacency_of(table("edge") + first[:, None], int(sizes.sum()))
-    graph = features.atoms(table("node-feat"), adjacency, sizes)
+    sizes, counts = table("num-node-list")[:, 0], table("num-edge-list")[:, 0]
+    bonds = table("edge") + offsets(sizes)[:-1].repeat_interleave(counts)[:, None]
+    graph = features.atoms(table("node-feat"), adjacency_of(bonds, int(sizes.sum())), sizes)
+    if (folder / "raw" / "edge-feat.csv.gz").is_file():
+        graph = features.with_bonds(graph, bonds, table("edge-feat"), counts)
     official = _ogb_indices(folder / "split" / "scaffold")
     return _labelled(graph, table("graph-label")[:, 0], official)
 

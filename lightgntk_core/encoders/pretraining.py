@@ -80,10 +80,12 @@ def _sample(graph: Graph, nodes: int, generator: torch.Generator) -> Graph:
     graphs = len(graph.sizes)
     if graphs > 1:
         count = max(4, nodes * graphs // graph.nodes)
-        return graph.take(torch.randperm(graphs, generator=generator)[:count].to(graph.ptr.device))
+        return graph.bare.take(
+            torch.randperm(graphs, generator=generator)[:count].to(graph.ptr.device)
+        )
     if graph.nodes <= WHOLE_NODES or not len(graph.edges):
         return graph
-    return graph.subgraph(_some_links(graph, 2 * nodes, generator).unique())
+    return graph.bare.subgraph(_some_links(graph, 2 * nodes, generator).unique())
 
 
 def _some_links(graph: Graph, count: int, generator: torch.Generator) -> Tensor:

@@ -8,6 +8,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from lightgntk_core.graphs.attributes import FEATURE, as_tensors
+from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.graphs.schema import FeatureSchema
 from lightgntk_core.graphs.sparse import Matrix, Sparse, as_slice, chunk_slices, offsets, spans
 
@@ -46,6 +48,7 @@ class Graph:
 
     `x` is what models read, and `schema` says how it differs from the dataset's own features.
     `outliers` holds the dataset's own value of each cell that was pulled in for training.
+    `listing` holds what else the dataset says, such as weights. Content hashes do not cover it.
     """
 
     x: Matrix
@@ -53,6 +56,7 @@ class Graph:
     ptr: Tensor
     schema: FeatureSchema = FeatureSchema()
     outliers: Sparse | None = None
+    listing: Listing | None = None
 
     @staticmethod
     def single(x: Matrix, adjacency: Sparse) -> Graph:
@@ -61,6 +65,20 @@ class Graph:
     def described(self, encoding: str) -> Graph:
         """This graph, with its features' encoding given in words."""
         return replace(self, schema=replace(self.schema, encoding=encoding))
+
+    def with_links(self, adjacency: Sparse) -> Graph:
+        """This graph with only some of its links. The others leave its listing too."""
+        listing = self.listing and self.listing.within(adjacency)
+        return replace(self, adjacency=adjacency, listing=listing)
+
+    @property
+    def bare(self) -> Graph:
+        """This graph without its listing, which makes batches quicker to cut."""
+        return self if self.listing is None else self._unlisted
+
+    @cached_property
+    def _unlisted(self) -> Graph:
+        return replace(self, listing=None)
 
     @property
     def columns(self) -> int:
@@ -118,6 +136,21 @@ class Graph:
             return x
         return x.index_put((self.outliers.rows, self.outliers.columns), self.outliers.values)
 
+    def edge_features(self) -> Tensor:
+        """A row for each entry of `adjacency`, and no columns if edges have no features.
+
+        Category codes alone are integers, with -1 for the self-loops. Otherwise those have zeros.
+        """
+        u, v = self.adjacency.rows, self.adjacency.columns
+        links = u != v
+        attributes = self.listing.along(u[links], v[links])[0] if self.listing else ()
+        values = as_tensors("", attributes).get(FEATURE)
+        if values is None:
+            return u.new_empty(len(u), 0)
+        rows = values.new_full((len(u), values.shape[1]), 0 if values.is_floating_point() else -1)
+        rows[links] = values
+        return rows
+
     def take(self, graphs: Tensor | slice) -> Graph:
         """The union of the given graphs. A slice shares memory with this one."""
         starts, sizes = self.ptr[:-1][graphs], self.sizes[graphs]
@@ -133,20 +166,25 @@ class Graph:
             rows = self.adjacency[nodes]
             columns = rows.columns - (starts - ptr[:-1]).repeat_interleave(rows.ptr[ptr].diff())
         adjacency = Sparse(rows.ptr, columns, rows.values, len(rows), symmetric=True)
-        return self._part(nodes, adjacency, ptr)
+        listing = self.listing and self.listing.take(graphs, nodes, starts - ptr[:-1])
+        return self._part(nodes, adjacency, ptr, listing)
 
     def unions(self, graphs: Tensor, nodes: int) -> list[Graph]:
-        """The chosen graphs in unions of about `nodes` nodes, copied only if they lie apart."""
+        """The chosen graphs in bare unions of about `nodes` nodes, copied only if apart."""
         cuts = chunk_slices(self.sizes[graphs], nodes)
-        return [self.take(as_slice(graphs[cut])) for cut in cuts]
+        return [self.bare.take(as_slice(graphs[cut])) for cut in cuts]
 
     def subgraph(self, nodes: Tensor) -> Graph:
         """The single graph that `nodes` induce."""
-        return self._part(nodes, induced(self.adjacency, nodes), nodes.new_tensor([0, len(nodes)]))
+        listing = self.listing and self.listing.among(nodes, self.nodes)
+        ptr = nodes.new_tensor([0, len(nodes)])
+        return self._part(nodes, induced(self.adjacency, nodes), ptr, listing)
 
-    def _part(self, nodes: Tensor | slice, adjacency: Sparse, ptr: Tensor) -> Graph:
+    def _part(
+        self, nodes: Tensor | slice, adjacency: Sparse, ptr: Tensor, listing: Listing | None
+    ) -> Graph:
         outliers = None if self.outliers is None else self.outliers[nodes]
-        return Graph(self.x[nodes], adjacency, ptr, self.schema, outliers)
+        return Graph(self.x[nodes], adjacency, ptr, self.schema, outliers, listing)
 
     def within(self, nodes: Tensor, hops: int) -> Tensor:
         """Every node at most `hops` from one of `nodes`, in order."""

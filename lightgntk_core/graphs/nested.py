@@ -25,6 +25,8 @@ def moved(value: T, device: torch.device | str) -> T:
     if is_dataclass(value) and not isinstance(value, type):
         parts = {field.name: moved(getattr(value, field.name), device) for field in fields(value)}
         return replace(value, **parts)
+    if isinstance(value, tuple) and value and is_dataclass(value[0]):
+        return tuple(moved(item, device) for item in value)  # type: ignore[return-value]
     return value
 
 

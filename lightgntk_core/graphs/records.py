@@ -8,7 +8,9 @@ its hash. Any other change here needs a new run format, and a migration.
 from dataclasses import replace
 from typing import Any
 
+from lightgntk_core.graphs.attributes import Attribute
 from lightgntk_core.graphs.graph import Graph
+from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.graphs.nested import Record
 from lightgntk_core.graphs.schema import FeatureSchema
 from lightgntk_core.graphs.sparse import Matrix, Sparse
@@ -43,6 +45,42 @@ def graph_record(graph: Graph) -> Record:
 
 def schema_record(schema: FeatureSchema) -> Record:
     return Record("Schema", encoding=schema.encoding, names=schema.names, scaling=schema.scaling)
+
+
+def listing_record(listing: Listing) -> Record:
+    """Stored beside its graph's record. A task's hash leaves it out, as no method reads it."""
+    return Record(
+        "Listing",
+        ends=listing.ends,
+        ptr=listing.ptr,
+        directed=listing.directed,
+        of_edges=tuple(map(_attribute_record, listing.of_edges)),
+        of_nodes=tuple(map(_attribute_record, listing.of_nodes)),
+    )
+
+
+def _attribute_record(attribute: Attribute) -> Record:
+    return Record(
+        "Attribute",
+        role=attribute.role,
+        name=attribute.name,
+        values=attribute.values,
+        categories=attribute.categories,
+        dates=attribute.dates,
+    )
+
+
+def read_listing(stored: Record) -> Listing:
+    parts = stored.fields
+    of_edges, of_nodes = (tuple(map(_read_attribute, parts[of])) for of in ("of_edges", "of_nodes"))
+    return Listing(parts["ends"], parts["ptr"], parts["directed"], of_edges, of_nodes)
+
+
+def _read_attribute(stored: Record) -> Attribute:
+    parts = stored.fields
+    return Attribute(
+        parts["role"], parts["name"], parts["values"], parts["categories"], parts["dates"]
+    )
 
 
 def read_matrix(stored: Any) -> Matrix:

@@ -39,7 +39,7 @@ def capped(graph: Graph, cap: int, keys: Tensor, seed: int) -> Graph:
     chosen = links.filter(wanted)
     forward = chosen.rows * graph.nodes + chosen.columns
     mutual = torch.isin(forward, chosen.columns * graph.nodes + chosen.rows)
-    return replace(graph, adjacency=chosen.filter(mutual))
+    return replace(graph.bare, adjacency=chosen.filter(mutual))
 
 
 def around(graph: Graph, anchors: Tensor, hops: int) -> tuple[Graph, Tensor, Tensor]:

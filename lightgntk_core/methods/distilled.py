@@ -11,7 +11,9 @@ from torch import Tensor
 
 from lightgntk_core.encoders.base import Encoder
 from lightgntk_core.errors import UserError
+from lightgntk_core.graphs.attributes import as_tensors
 from lightgntk_core.graphs.graph import Graph
+from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.graphs.sparse import Sparse
 from lightgntk_core.methods.base import TRAINING
 from lightgntk_core.tasks.dataset import Split
@@ -77,6 +79,7 @@ class Distilled(ABC):
             "edge_index": torch.stack([links.rows, links.columns]),
             "y": self.y,
             **self._learnt(links),
+            **(_listed(graph.listing, links) if graph.listing else {}),
             **({"ptr": graph.ptr} if self.anchors is None else {"anchor": self.anchors}),
         }
         return {name: tensor.cpu() for name, tensor in tensors.items()}
@@ -91,17 +94,37 @@ class Distilled(ABC):
         tensors = self.tensors()
         if "ptr" not in tensors:
             return Data(**tensors, num_nodes=len(tensors["x"]))
-        ptr, edges = tensors["ptr"], tensors["edge_index"]
-        counts = torch.searchsorted(edges[0], ptr).diff().tolist()
-        parts = tensors["x"].split(ptr.diff().tolist()), edges.split(counts, 1), tensors["y"], ptr
+        assert self.graph is not None
+        ptr, y, listing = tensors.pop("ptr"), tensors.pop("y"), self.graph.listing
         graphs = [
-            Data(x=x, edge_index=links - first, y=y[None], num_nodes=len(x))
-            for x, links, y, first in zip(*parts, strict=False)
+            Data(y=label[None], num_nodes=size)
+            for label, size in zip(y, ptr.diff().tolist(), strict=True)
         ]
-        if "edge_weight" in tensors:
-            for data, weights in zip(graphs, tensors["edge_weight"].split(counts), strict=True):
-                data.edge_weight = weights
+        bounds = {"x": ptr, "node": ptr, "edge": torch.searchsorted(tensors["edge_index"][0], ptr)}
+        if listing:
+            bounds["listed"] = listing.ptr.cpu()
+        for name, tensor in tensors.items():
+            counts = bounds[name.partition("_")[0]].diff()
+            if name.endswith("_index"):
+                parts = (tensor - ptr[:-1].repeat_interleave(counts)).split(counts.tolist(), 1)
+                parts = tuple(part.contiguous() for part in parts)
+            else:
+                parts = tensor.split(counts.tolist())
+            for data, part in zip(graphs, parts, strict=True):
+                data[name] = part
         return graphs
+
+
+def _listed(listing: Listing, links: Sparse) -> dict[str, Tensor]:
+    """Attributes in line with `links`, and the list itself if those cannot hold all of it."""
+    attributes, forward = listing.along(links.rows, links.columns)
+    tensors = as_tensors("edge_", attributes) | as_tensors("node_", listing.of_nodes)
+    if listing.directed:
+        tensors["edge_forward"] = forward
+    if not listing.is_simple():
+        tensors["listed_edge_index"] = listing.ends.T.long().contiguous()
+        tensors |= as_tensors("listed_edge_", listing.of_edges)
+    return tensors
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -164,7 +187,8 @@ class Synthetic(Distilled):
         ours, theirs = self.graph.x.shape[1], task.graph.x.shape[1]
         if ours != theirs:
             raise UserError(f"The set has {ours:,} features, but {task.name} has {theirs:,}.")
-        return replace(self, graph=replace(self.graph, schema=task.graph.schema.without_codes()))
+        graph = replace(self.graph.bare, schema=task.graph.schema.without_codes())
+        return replace(self, graph=graph)
 
     def samples(self, task: Task) -> tuple[Graph, Split]:
         return self.graph, self.split

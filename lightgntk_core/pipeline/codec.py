@@ -10,7 +10,9 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.evaluators.trial import Evaluation
+from lightgntk_core.graphs.attributes import Attribute
 from lightgntk_core.graphs.graph import Graph
+from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.graphs.nested import Record, outline
 from lightgntk_core.graphs.schema import FeatureSchema
 from lightgntk_core.graphs.sparse import Sparse
@@ -24,6 +26,8 @@ from lightgntk_core.tasks.task import Task
 _TYPES = (
     Sparse,
     FeatureSchema,
+    Attribute,
+    Listing,
     Graph,
     Split,
     FileOrder,

@@ -50,7 +50,7 @@ def make_task(
         side = torch.zeros(graph.nodes, dtype=torch.long)
         side[train.anchors], side[valid.anchors] = 1, 2
         links = graph.adjacency
-        graph = replace(graph, adjacency=links.filter(side[links.rows] == side[links.columns]))
+        graph = graph.with_links(links.filter(side[links.rows] == side[links.columns]))
     target = Classes(dataset.classes, dataset.metric)
     return Task(
         name,
@@ -150,7 +150,7 @@ def _link_splits(
         else:
             absent = non_links.like_links(graph, count, generator)
         train, valid, test = map(labelled_pairs, links[:count].split(sizes), absent.split(sizes))
-    messages = replace(graph, adjacency=adjacency_of(links[count:], nodes))
+    messages = graph.with_links(adjacency_of(links[count:], nodes))
     splits = [
         replace(split, overlap=overlap(messages, split.anchors)) for split in (train, valid, test)
     ]

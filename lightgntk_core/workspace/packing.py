@@ -9,9 +9,11 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from lightgntk_core.datasets import features
+from lightgntk_core.graphs import records
 from lightgntk_core.graphs.graph import Graph, adjacency_of
 from lightgntk_core.graphs.schema import SCALED, FeatureSchema
 from lightgntk_core.graphs.sparse import Matrix, Sparse
+from lightgntk_core.pipeline.codec import decode, encode
 from lightgntk_core.tasks.dataset import Dataset, FileOrder, Split
 from lightgntk_core.workspace import imported
 
@@ -21,7 +23,11 @@ PARTS = ("train", "valid", "test")
 def pack(dataset: Dataset) -> bytes:
     assert dataset.file_order is not None
     graph, x, positions = dataset.graph, dataset.graph.x, dataset.file_order.positions
-    tensors = {"edges": graph.edges.int(), "ptr": graph.ptr, "positions": positions}
+    tensors = {"ptr": graph.ptr, "positions": positions}
+    if graph.listing is None:
+        tensors["edges"] = graph.edges.int()
+    else:
+        tensors["listing"] = _bytes(encode(records.listing_record(graph.listing)))
     categories = graph.schema.categories
     if categories:
         narrow = torch.uint8 if max(categories) <= 256 else torch.int32
@@ -42,7 +48,7 @@ def pack(dataset: Dataset) -> bytes:
         "ids": dataset.ids,
         "encoding": graph.schema.describe(),
     }
-    tensors["facts"] = torch.frombuffer(bytearray(json.dumps(facts).encode()), dtype=torch.uint8)
+    tensors["facts"] = _bytes(json.dumps(facts).encode())
     return safetensors.torch.save({name: each.contiguous() for name, each in tensors.items()})
 
 
@@ -67,7 +73,11 @@ def unpack(folder: Path) -> Dataset:
     encoding = facts["encoding"].partition(SCALED)[0]
     schema = FeatureSchema(encoding, tuple(record.columns), categories, scaling)
     outliers = _unpacked("outliers", tensors, facts["width"]) if "outliers.ptr" in tensors else None
-    graph = Graph(x, adjacency_of(tensors["edges"], int(ptr[-1])), ptr, schema, outliers)
+    listing = None
+    if "listing" in tensors:
+        listing = records.read_listing(decode(tensors["listing"].numpy().tobytes(), types=()))
+    adjacency = adjacency_of(listing.ends if listing else tensors["edges"], int(ptr[-1]))
+    graph = Graph(x, adjacency, ptr, schema, outliers, listing)
     anchors = [tensors[part] for part in PARTS if part in tensors]
     official = tuple(Split(each, tensors["y"][each]) for each in anchors)
     return Dataset(
@@ -87,6 +97,10 @@ def item_ids(folder: Path) -> list[str | int]:
     with safe_open(folder / imported.TENSORS, "pt") as file:
         ids = json.loads(file.get_tensor("facts").numpy().tobytes())["ids"]
         return ids or list(range(len(file.get_tensor("positions"))))
+
+
+def _bytes(data: bytes) -> Tensor:
+    return torch.frombuffer(bytearray(data), dtype=torch.uint8)
 
 
 def _packed(name: str, matrix: Sparse) -> dict[str, Tensor]:

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from lightgntk_core.disk.atomic import write_atomically
@@ -33,6 +34,8 @@ def save(distilled: Distilled, path: Path) -> None:
         origin=distilled.origin,
         overlap=distilled.overlap if isinstance(distilled, Synthetic) else None,
     )
+    if graph and graph.listing:
+        record.fields["listing"] = records.listing_record(graph.listing)
     data = encode(record)
     write_atomically(path, gzip.compress(data, compresslevel=int(len(data) <= MOST_COMPRESSED)))
 
@@ -46,6 +49,8 @@ def restore(path: Path) -> Distilled:
     shared = ("y", "anchors", "ids", "trace", "labels_read", "fitted", "notes", "origin")
     facts = {name: parts[name] for name in shared}
     graph = parts["graph"] and records.read_graph(parts["graph"], schema)
+    if "listing" in parts:
+        graph = replace(graph, listing=records.read_listing(parts["listing"]))
     if parts["picks"] is None:
         return Synthetic(**facts, graph=graph, overlap=parts.get("overlap"))
     return Selection(**facts, graph=graph, picks=parts["picks"])

@@ -60,7 +60,7 @@ class Kidd(Method):
             while True:
                 rows = torch.multinomial(chances, count, True, generator=problem.generator)
                 rows = rows.to(task.device)
-                support, real = Graphs.of(copies.graph), Graphs.of(graph.take(rows)).merged()
+                support, real = Graphs.of(copies.graph), Graphs.of(graph.bare.take(rows)).merged()
                 fit = dual(light_gntk(support, support), targets, self.ridge)
                 loss = F.mse_loss(light_gntk(real, support) @ fit, target.matrix(y[rows]).float())
                 optimiser.step(loss)

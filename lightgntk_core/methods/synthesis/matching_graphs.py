@@ -51,7 +51,7 @@ def condense(problem: Problem, steps: int, lr: float, rewire: bool) -> Synthetic
                 operator = _Weighted.of(pairs, strengths, copies.graph.nodes)
             ours, loss = _gcn(weights, copies.graph, operator), copies.x.new_zeros(())
             for label, rows in members:
-                real = graph.take(shuffled(rows, generator)[:count])
+                real = graph.bare.take(shuffled(rows, generator)[:count])
                 wanted = gradient(_gcn(weights, real, real.normalised), label, weights)
                 found = gradient(ours[copies.y == label], label, weights, create_graph=True)
                 loss = loss + sum(map(distance, found, wanted))

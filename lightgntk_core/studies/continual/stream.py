@@ -88,7 +88,7 @@ def _ordered(task: Task, tasks: list[list[str]]) -> Stream:
         links, owners = task.graph.adjacency, _owners(task, arrival)
         u, v = owners[links.rows], owners[links.columns]
         links = links.filter((u == v) | (u < 0) | (v < 0))
-        task = replace(task, graph=replace(task.graph, adjacency=links))
+        task = replace(task, graph=task.graph.with_links(links))
     return Stream(task, arrival)
 
 

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from lightgntk_core.graphs.attributes import FEATURE, TYPE
+from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.methods.distilled import Distilled, Synthetic
 from lightgntk_core.version import VERSION
 
@@ -91,8 +93,22 @@ def _facts(distilled: Distilled) -> dict[str, Any]:
         "method": origin["spec"]["method"],
         "classes": list(origin["classes"]),
         "columns": feature_names(distilled),
+        **(_listed_facts(graph.listing) if graph.listing else {}),
         "row_scaling": "none",
         "encoding": graph.schema.encoding,
         "spec": provenance(distilled),
         "version": VERSION,
     }
+
+
+def _listed_facts(listing: Listing) -> dict[str, Any]:
+    """What the codes and columns of the edges' and nodes' attributes stand for."""
+    facts: dict[str, Any] = {"directed": listing.directed}
+    if features := [each for each in listing.of_edges if each.role == FEATURE]:
+        facts["edge_columns"] = [each.name for each in features]
+        facts["edge_categories"] = json.dumps({each.name: each.categories for each in features})
+    for name, attributes in (("edge_types", listing.of_edges), ("node_types", listing.of_nodes)):
+        for each in attributes:
+            if each.role == TYPE:
+                facts[name] = list(each.categories)
+    return facts

@@ -79,7 +79,8 @@ def _lines(tables: dict[str, pd.DataFrame], facts: dict[str, Any]) -> Iterator[s
             yield _key(f"{scope}{at}", scope, name, kind.kind)
     for at, name in enumerate(columns):
         yield _key(f"x{at}", "node", name, x.dtype.kind, "<default>0</default>")
-    yield '<graph edgedefault="undirected">'
+    direction = "directed" if facts.get("directed") else "undirected"
+    yield f'<graph edgedefault="{direction}">'
     yield from _data("graph", described["graph"])
     for index, (id, own) in enumerate(
         zip(nodes["id"], _data("node", described["node"]), strict=True)

@@ -1,6 +1,7 @@
 """A distilled set as tables, and those as CSV."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from lightgntk_core.datasets import catalogue, features
 from lightgntk_core.datasets.importing.mapping import OURS
 from lightgntk_core.datasets.importing.record import ImportRecord
 from lightgntk_core.errors import UserError
+from lightgntk_core.graphs.attributes import Attribute
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.workspace import imported, library, packing
 from lightgntk_core.workspace.export.spreadsheets import UnixRows, inert
@@ -50,12 +52,32 @@ def of(distilled: Distilled) -> dict[str, pd.DataFrame]:
         nodes["graph"] = np.repeat(names, np.diff(arrays["ptr"]))
     else:
         nodes = nodes.join(labels)
-    once = arrays["edge_index"][0] < arrays["edge_index"][1]
-    edges = pd.DataFrame(ids[arrays["edge_index"].T[once]], columns=["source", "target"])
-    if "edge_weight" in arrays:
-        edges["weight"] = arrays["edge_weight"][once]
     nodes = nodes.join(pd.DataFrame(x, columns=feature_names(distilled)))
+    if distilled.graph and (listing := distilled.graph.listing):
+        edges = pd.DataFrame(ids[listing.ends.cpu().numpy()], columns=["source", "target"])
+        _add(edges, listing.of_edges)
+        _add(nodes, listing.of_nodes, "node_")
+    else:
+        once = arrays["edge_index"][0] < arrays["edge_index"][1]
+        edges = pd.DataFrame(ids[arrays["edge_index"].T[once]], columns=["source", "target"])
+        if "edge_weight" in arrays:
+            edges["weight"] = arrays["edge_weight"][once]
     return {"nodes": nodes, "edges": edges, **items}
+
+
+def _add(table: pd.DataFrame, attributes: Sequence[Attribute], prefix: str = "") -> None:
+    """Give each a column, with categories by name and dates as text."""
+    for each in attributes:
+        name, values = prefix + each.name, each.values.cpu().numpy()
+        while name in table:
+            name += "_"
+        if each.categories:
+            table[name] = np.array([*each.categories, None], object)[values]
+        elif each.dates:
+            dates = pd.to_datetime(np.round(values * 1e6), unit="us")
+            table[name] = dates.map(pd.Timestamp.isoformat, na_action="ignore").astype(object)
+        else:
+            table[name] = values
 
 
 def picked_rows(distilled: Distilled) -> pd.DataFrame:
