@@ -1,6 +1,7 @@
 """SMILES as arrays of OGB's atom and bond features. With no torch here, a worker starts quickly."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,6 @@ from rdkit import Chem, rdBase
 from lightgntk_core.datasets.ogb_offline import allowable_features
 
 LONGEST_SMILES = 10_000
-HELD = 40
-"""Molecules held at a time. With many more, their atoms and bonds overflow the CPU's cache."""
 ELEMENT, CHIRALITY, AROMATIC = 0, 1, 7
 _Features = tuple[tuple[Any, str, dict[str, int]], ...]
 _OF_ATOMS: _Features = (
@@ -37,19 +36,25 @@ def read(smiles: Sequence[str]) -> tuple[tuple[np.ndarray, ...], dict[int, str]]
 
     Those are atom codes [atoms, 9], bonds [bonds, 2], sizes, bond codes [bonds, 3] and bond counts.
     """
-    parts, rejected = [], {}
-    for start in range(0, len(smiles), HELD):
-        molecules = list(map(molecule, smiles[start : start + HELD]))
-        for at, each in enumerate(molecules, start):
-            if each is None:
-                rejected[at] = _fault(smiles[at])
-        if accepted := [each for each in molecules if each is not None]:
-            parts.append(_encode(accepted))
-    if not parts:
+    of_atoms, of_bonds, rejected = _Columns(_OF_ATOMS), _Columns(_OF_BONDS), {}
+    sources: list[int] = []
+    targets: list[int] = []
+    sizes, counts = [], []
+    for at, text in enumerate(smiles):  # One molecule at a time stays in the CPU's cache.
+        if (each := molecule(text)) is None:
+            rejected[at] = _fault(text)
+            continue
+        sizes.append(each.GetNumAtoms())
+        counts.append(each.GetNumBonds())
+        of_atoms.add(list(map(each.GetAtomWithIdx, range(sizes[-1]))))
+        bonds = list(map(each.GetBondWithIdx, range(counts[-1])))
+        of_bonds.add(bonds)
+        sources += map(Chem.Bond.GetBeginAtomIdx, bonds)
+        targets += map(Chem.Bond.GetEndAtomIdx, bonds)
+    if not sizes:
         return (), rejected
-    codes, bonds, sizes, bond_codes, counts = map(np.concatenate, zip(*parts, strict=True))
-    bonds += np.repeat(sizes.cumsum() - sizes, counts)[:, None]
-    return (codes, bonds, sizes, bond_codes, counts), rejected
+    ends = np.array([sources, targets], np.int64) + np.repeat(np.cumsum(sizes) - sizes, counts)
+    return (of_atoms.codes(), ends.T, np.array(sizes), of_bonds.codes(), np.array(counts)), rejected
 
 
 def molecule(smiles: str) -> Chem.Mol | None:
@@ -72,30 +77,19 @@ def _fault(smiles: str) -> str:
     return f"rejected by RDKit: {problems[0].Message().strip()}" if problems else "not a SMILES"
 
 
-def _encode(molecules: list[Chem.Mol]) -> tuple[np.ndarray, ...]:
-    """The arrays of `read`, with each bond's atoms numbered within their molecule."""
-    atoms: list[Chem.Atom] = []
-    bonds: list[Chem.Bond] = []
-    sizes, counts = [], []
-    for each in molecules:
-        sizes.append(each.GetNumAtoms())
-        counts.append(each.GetNumBonds())
-        atoms += map(each.GetAtomWithIdx, range(sizes[-1]))
-        bonds += map(each.GetBondWithIdx, range(counts[-1]))
-    ends = [_values(end, bonds) for end in (Chem.Bond.GetBeginAtomIdx, Chem.Bond.GetEndAtomIdx)]
-    codes, bond_codes = _codes(atoms, _OF_ATOMS), _codes(bonds, _OF_BONDS)
-    return codes, np.stack(ends, 1), np.array(sizes), bond_codes, np.array(counts)
+class _Columns:
+    """The codes of atoms or of bonds. A value that OGB does not list gets its feature's last."""
 
+    def __init__(self, features: _Features) -> None:
+        self._columns = []
+        for getter, name, numbers in features:
+            allowed = allowable_features[name]
+            code = {numbers.get(value, value): at for at, value in enumerate(allowed)}
+            self._columns.append((getter, code.get, repeat(len(allowed) - 1), bytearray()))
 
-def _values(getter: Any, items: Sequence[Any]) -> np.ndarray:
-    return np.fromiter(map(getter, items), np.int64, len(items))
+    def add(self, items: list[Any]) -> None:
+        for getter, code_of, last, column in self._columns:
+            column.extend(map(code_of, map(getter, items), last))
 
-
-def _codes(items: Sequence[Any], features: _Features) -> np.ndarray:
-    codes = np.empty((len(items), len(features)), np.uint8)
-    for column, (getter, name, numbers) in enumerate(features):
-        allowed = [numbers.get(value, value) for value in allowable_features[name]]
-        values, inverse = np.unique(_values(getter, items), return_inverse=True)
-        lookup = [allowed.index(v) if v in allowed else len(allowed) - 1 for v in values.tolist()]
-        codes[:, column] = np.array(lookup)[inverse]
-    return codes
+    def codes(self) -> np.ndarray:
+        return np.stack([np.array(column, np.uint8) for *_, column in self._columns], 1)

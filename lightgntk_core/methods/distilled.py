@@ -92,7 +92,8 @@ class Distilled(ABC):
         from torch_geometric.data import Data
 
         tensors = self.tensors()
-        if "ptr" not in tensors:
+        if "ptr" not in tensors or len(tensors["ptr"]) != len(self) + 1:
+            tensors.pop("ptr", None)  # Synthetic nodes that are all items need no anchors.
             return Data(**tensors, num_nodes=len(tensors["x"]))
         assert self.graph is not None
         ptr, y, listing = tensors.pop("ptr"), tensors.pop("y"), self.graph.listing
