@@ -1,6 +1,7 @@
-"""SMILES as arrays of OGB's nine atom features. With no torch here, a worker starts quickly."""
+"""SMILES as arrays of OGB's atom and bond features. With no torch here, a worker starts quickly."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from lightgntk_core.datasets.ogb_offline import allowable_features
 
 LONGEST_SMILES = 10_000
 ELEMENT, CHIRALITY, AROMATIC = 0, 1, 7
-_FEATURES: tuple[tuple[Any, str, dict[str, int]], ...] = (
+_Features = tuple[tuple[Any, str, dict[str, int]], ...]
+_OF_ATOMS: _Features = (
     (Chem.Atom.GetAtomicNum, "possible_atomic_num_list", {}),
     (Chem.Atom.GetChiralTag, "possible_chirality_list", Chem.ChiralType.names),
     (Chem.Atom.GetTotalDegree, "possible_degree_list", {}),
@@ -22,14 +24,37 @@ _FEATURES: tuple[tuple[Any, str, dict[str, int]], ...] = (
     (Chem.Atom.IsInRing, "possible_is_in_ring_list", {}),
 )
 """Each feature's getter, OGB's list of its values, and RDKit's numbers for those that are words."""
+_OF_BONDS: _Features = (
+    (Chem.Bond.GetBondType, "possible_bond_type_list", Chem.BondType.names),
+    (Chem.Bond.GetStereo, "possible_bond_stereo_list", Chem.BondStereo.names),
+    (Chem.Bond.GetIsConjugated, "possible_is_conjugated_list", {}),
+)
 
 
 def read(smiles: Sequence[str]) -> tuple[tuple[np.ndarray, ...], dict[int, str]]:
-    """The arrays of the valid SMILES, if there are any, and by position the others' faults."""
-    molecules = list(map(molecule, smiles))
-    rejected = {at: _fault(smiles[at]) for at, each in enumerate(molecules) if each is None}
-    accepted = [each for each in molecules if each is not None]
-    return _encode(accepted) if accepted else (), rejected
+    """The arrays of the valid SMILES, if there are any, and by position the others' faults.
+
+    Those are atom codes [atoms, 9], bonds [bonds, 2], sizes, bond codes [bonds, 3] and bond counts.
+    """
+    of_atoms, of_bonds, rejected = _Columns(_OF_ATOMS), _Columns(_OF_BONDS), {}
+    sources: list[int] = []
+    targets: list[int] = []
+    sizes, counts = [], []
+    for at, text in enumerate(smiles):  # One molecule at a time stays in the CPU's cache.
+        if (each := molecule(text)) is None:
+            rejected[at] = _fault(text)
+            continue
+        sizes.append(each.GetNumAtoms())
+        counts.append(each.GetNumBonds())
+        of_atoms.add(list(map(each.GetAtomWithIdx, range(sizes[-1]))))
+        bonds = list(map(each.GetBondWithIdx, range(counts[-1])))
+        of_bonds.add(bonds)
+        sources += map(Chem.Bond.GetBeginAtomIdx, bonds)
+        targets += map(Chem.Bond.GetEndAtomIdx, bonds)
+    if not sizes:
+        return (), rejected
+    ends = np.array([sources, targets], np.int64) + np.repeat(np.cumsum(sizes) - sizes, counts)
+    return (of_atoms.codes(), ends.T, np.array(sizes), of_bonds.codes(), np.array(counts)), rejected
 
 
 def molecule(smiles: str) -> Chem.Mol | None:
@@ -52,20 +77,19 @@ def _fault(smiles: str) -> str:
     return f"rejected by RDKit: {problems[0].Message().strip()}" if problems else "not a SMILES"
 
 
-def _encode(molecules: list[Chem.Mol]) -> tuple[np.ndarray, ...]:
-    """Atom codes [atoms, 9], bonds [bonds, 2] and sizes."""
-    atoms: list[Chem.Atom] = []
-    ends, sizes = [], []
-    for each in molecules:
-        sizes.append(each.GetNumAtoms())
-        ends.append(np.add(Chem.GetAdjacencyMatrix(each).nonzero(), len(atoms)))
-        atoms += map(each.GetAtomWithIdx, range(sizes[-1]))
-    codes = np.empty((len(atoms), len(_FEATURES)), np.uint8)
-    for column, (getter, name, numbers) in enumerate(_FEATURES):
-        allowed = [numbers.get(value, value) for value in allowable_features[name]]
-        found = np.fromiter(map(getter, atoms), np.int64, len(atoms))
-        values, inverse = np.unique(found, return_inverse=True)
-        lookup = [allowed.index(v) if v in allowed else len(allowed) - 1 for v in values.tolist()]
-        codes[:, column] = np.array(lookup)[inverse]
-    bonds = np.hstack(ends).T
-    return codes, bonds[bonds[:, 0] < bonds[:, 1]], np.array(sizes)
+class _Columns:
+    """The codes of atoms or of bonds. A value that OGB does not list gets its feature's last."""
+
+    def __init__(self, features: _Features) -> None:
+        self._columns = []
+        for getter, name, numbers in features:
+            allowed = allowable_features[name]
+            code = {numbers.get(value, value): at for at, value in enumerate(allowed)}
+            self._columns.append((getter, code.get, repeat(len(allowed) - 1), bytearray()))
+
+    def add(self, items: list[Any]) -> None:
+        for getter, code_of, last, column in self._columns:
+            column.extend(map(code_of, map(getter, items), last))
+
+    def codes(self) -> np.ndarray:
+        return np.stack([np.array(column, np.uint8) for *_, column in self._columns], 1)
