@@ -7,9 +7,10 @@ from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.errors import UserError, known
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.evaluators.trial import Evaluation
-from lightgntk_core.execution import devices, memory_limits
+from lightgntk_core.execution import devices, memory_limits, outside_sets
 from lightgntk_core.execution.loading import load_task
 from lightgntk_core.execution.pipelines import pipeline_for
+from lightgntk_core.execution.reopening import evaluation_of
 from lightgntk_core.execution.running import Listener, execute
 from lightgntk_core.graphs.nested import moved
 from lightgntk_core.methods.distilled import Distilled
@@ -159,7 +160,7 @@ def distill(
 @standard_torch()
 def evaluate(
     task: Task,
-    distilled: Distilled,
+    distilled: Any,
     evaluator: str | None = None,
     *,
     backbone: Any = None,
@@ -173,7 +174,9 @@ def evaluate(
 
     Args:
         task: The task that the set was made for.
-        distilled: What `distill` returned.
+        distilled: What `distill` returned, or a set made elsewhere: a path, a PyG `Data` or a list
+            of them, or a list of ids. Such a set is scored as a stored run, whose id is the
+            evaluation's `run`, if the workspace can hold the task and the backbone.
         evaluator: By default that of the set's method.
         backbone, embeddings: As for `distill`; by default those that made the set. A copy is
             fine-tuned.
@@ -186,14 +189,30 @@ def evaluate(
     True
     """
     task = _as_it_is_now(task)
+    options |= {"backbone": backbone, "embeddings": embeddings, "seed": seed, "device": device}
+    options = {name: value for name, value in options.items() if value is not None}
     if not isinstance(distilled, Distilled):
-        raise UserError(f"Give the set that distill returned, not a {type(distilled).__name__}.")
+        if fixed := options.keys() & FIXED:
+            raise UserError(f"This step has one task and one seed, so no {min(fixed)}.")
+        if evaluator:
+            options["evaluator"] = evaluator
+        if outside_sets.can_store(task, backbone):
+            place = {"dataset": task.name, "level": str(task.level), "split_seed": task.split_seed}
+            spec = outside_sets.spec_for(distilled, **place, **options)
+            devices.resolve(spec.device)
+            stored = Run.create(spec.model_dump())
+            execute(stored, cached=cache)
+            return evaluation_of(stored)
+        parts = outside_sets.read(distilled)[1]
+        outside = outside_sets.fitted_to(task, parts)
+        chosen = outside_sets.options_for(task, outside, outside_sets.recorded(parts), options)
+        chosen = {name: value for name, value in chosen.items() if name not in FIXED}
+        pipeline = _pipeline(task, chosen, "evaluate", cache)
+        return pipeline.evaluate(pipeline.distill(outside))
     if distilled.origin.get("data") != task.visible.fingerprint:
         raise UserError(
             "This set was distilled from another dataset, level or split; load that task."
         )
-    options |= {"backbone": backbone, "embeddings": embeddings, "seed": seed, "device": device}
-    options = {name: value for name, value in options.items() if value is not None}
     made = distilled.origin["spec"] | {"seed": distilled.origin["seed"]}
     made["evaluator"] = known("evaluator", evaluator or made["evaluator"], EVALUATORS)
     encoder = distilled.own_encoder

@@ -21,7 +21,7 @@ from lightgntk_core.errors import UserError
 C = TypeVar("C", bound=Component)
 TAKEN_OPTIONS = """
     dataset level method per_class size spectrum p max_neighbours evaluator seed seeds device
-    split_seed backbone embeddings pretrain_steps width layers cache label threshold column
+    split_seed backbone embeddings pretrain_steps width layers cache label threshold column file
     unlabelled ignore keep categorical scale metric name json help task distilled title grid rows
     show budget counted compare launch classes_per_task order split damping
 """
@@ -36,21 +36,32 @@ class PlugIn(NamedTuple):
 
 
 class Registry(Mapping[str, type[C]]):
-    """Classes by name. Installed packages are read only when a name is not one of ours."""
+    """Classes by name. Installed packages are read only when a name is not one of ours.
 
-    def __init__(self, base: type[C], group: str, built_in: Iterable[type[C]]) -> None:
+    The `unlisted` ones can be looked up, but are not among those to choose from.
+    """
+
+    def __init__(
+        self,
+        base: type[C],
+        group: str,
+        built_in: Iterable[type[C]],
+        unlisted: Iterable[type[C]] = (),
+    ) -> None:
         self.base, self.group = base, group
         self.built_in = {component.name: component for component in built_in}
+        self.listed = [*self.built_in]
+        self.built_in |= {component.name: component for component in unlisted}
         self.registered: dict[str, PlugIn] = {}
 
     def __getitem__(self, name: str) -> type[C]:
         return self.built_in.get(name) or self.plug_ins[name].component  # type: ignore[return-value]
 
     def __iter__(self) -> Iterator[str]:
-        return iter([*self.built_in, *self.plug_ins])
+        return iter([*self.listed, *self.plug_ins])
 
     def __len__(self) -> int:
-        return len(self.built_in) + len(self.plug_ins)
+        return len(self.listed) + len(self.plug_ins)
 
     @property
     def plug_ins(self) -> dict[str, PlugIn]:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from lightgntk_app.launch import launch_form
+from lightgntk_app.launch import launch_form, outside_set
 from lightgntk_app.server import services
 from lightgntk_app.shared import actions, comparison, controls, panels
 from lightgntk_app.shared import run_figures as figures
@@ -50,6 +50,7 @@ with form:
             )
             if pressed and (name := actions.launch([spec, *rivals] if compared else [spec])):
                 own.append(name)
+        outside_set.offer(spec, compared, own)
     except UserError as error:
         (action if entry else form).error(plain(error))
     if services.read_only():

@@ -96,6 +96,16 @@ def test_the_own_model_tutorial_runs():
     assert len(scope["graphs"]) == 30 and scope["evaluation"].score > 60
 
 
+def test_the_outside_set_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(example("outside-sets.md"), scope := {})
+    Path("picks.txt").write_text("\n".join(map(str, scope["ids"])))
+    [words] = lines(page("outside-sets.md"))
+    with pytest.raises(SystemExit, match="0"):
+        main(words)
+    assert [run.id for run in Run.all()][1:] == [scope["evaluation"].run]
+
+
 def test_the_sweep_file_is_valid(tmp_path):
     (tmp_path / "digits.toml").write_text(example("sweeps.md", "toml"))
     assert len(grid.read(tmp_path / "digits.toml").cells) == 9

@@ -5,7 +5,8 @@ from functools import partial
 import streamlit as st
 
 from lightgntk_app.server import services
-from lightgntk_core.execution.reopening import distilled_set, weights_of
+from lightgntk_core.execution.reopening import distilled_set, graphslim_files, weights_of
+from lightgntk_core.workspace.export import graphslim
 from lightgntk_core.workspace.export.formats import FORMATS
 from lightgntk_core.workspace.result import spec_of
 from lightgntk_core.workspace.runs import Run
@@ -27,6 +28,9 @@ def download_buttons(run: Run, seed: int) -> None:
         for suffix, form in FORMATS.items()
         if not (spec.method == "whole" and services.read_only())  # That set is the dataset.
     ]
+    if offers and spec.level == "node":
+        about = "GraphSlim's adj, feat and label files, in a zip"
+        offers.append(("GraphSlim", "-graphslim.zip", about, partial(_graphslim, run, seed)))
     offers += [
         (label, f"-{stage}.safetensors", about, partial(_weights, run, seed, stage))
         for stage, (label, about) in _WEIGHTS.items()
@@ -45,6 +49,10 @@ def download_buttons(run: Run, seed: int) -> None:
                 on_click="ignore",
                 key=f"download-{run.id}{ending}",
             )
+
+
+def _graphslim(run: Run, seed: int) -> bytes:
+    return graphslim.zipped(graphslim_files(run, seed))
 
 
 def _weights(run: Run, seed: int, stage: str) -> bytes:

@@ -24,6 +24,7 @@ def make_cli() -> typer.Typer:
     commands = (
         serving.app,
         with_options(running.run, Spec),
+        with_options(running.evaluate, Spec, running.distilling_options()),
         sweeping.sweep,
         with_options(continual.continual, ContinualSpec, UNUSED),
         files.export,

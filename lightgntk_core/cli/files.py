@@ -28,12 +28,24 @@ def export(
     pretrained: Annotated[
         bool, typer.Option("--pretrained", help="The backbone as it was before fine-tuning")
     ] = False,
+    graphslim: Annotated[
+        bool, typer.Option("--graphslim", help="Write GraphSlim's files into the folder --out")
+    ] = False,
     force: Force = False,
 ) -> None:
     """Write a run's set as .csv, .npz, .pt, .graphml or .zip, or its weights as .safetensors."""
-    from lightgntk_core.execution.reopening import distilled_set, weights_of
+    from lightgntk_core.execution.reopening import distilled_set, graphslim_files, weights_of
     from lightgntk_core.workspace.export.formats import FORMATS
 
+    if graphslim:
+        if pretrained:
+            raise UserError("Give --graphslim or --pretrained, not both.")
+        made = graphslim_files(Run.find(run), seed)
+        for name in made:
+            _refuse_existing(out / name, force)
+        for name, data in made.items():
+            _write(out / name, data, force, name.partition("_")[0])
+        return
     if (suffix := out.suffix.lower()) not in (known := [*FORMATS, WEIGHTS]):
         raise UserError(f"Cannot export to {out.name}: the name must end in {', '.join(known)}.")
     found = Run.find(run, "runs", "continual")
@@ -86,11 +98,15 @@ def _memory(run: Run, seed: int | None, suffix: str) -> bytes:
     return path.read_bytes()
 
 
-def _write(out: Path, data: bytes, force: bool, what: str) -> None:
+def _refuse_existing(out: Path, force: bool) -> None:
     if out.exists() and not force:
         raise UserError(
             f"{out} already exists. Choose another name, or pass --force to replace it."
         )
+
+
+def _write(out: Path, data: bytes, force: bool, what: str) -> None:
+    _refuse_existing(out, force)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, data)
     terminal.out.print(f"Wrote {what} to {out}", soft_wrap=True)

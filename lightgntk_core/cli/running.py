@@ -1,13 +1,17 @@
-"""`lightgntk run` and `lightgntk runs`."""
+"""`lightgntk run`, `lightgntk evaluate` and `lightgntk runs`."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from lightgntk_core.cli import terminal
 from lightgntk_core.cli.options import Json
 from lightgntk_core.cli.own_data import importing
 from lightgntk_core.errors import UserError
+from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.execution.own_models import with_stored_models
+from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.continual import result as continual
 from lightgntk_core.workspace import library
@@ -18,7 +22,31 @@ from lightgntk_core.workspace.runs import Run
 @importing
 def run(as_json: Json = False, **options: Any) -> None:
     """Distil a dataset and score the result. The dataset is a name, or the path of your data."""
-    spec = Spec(**library.located(with_stored_models(options)))
+    _execute(Spec(**library.located(with_stored_models(options))), as_json)
+
+
+@importing
+def evaluate(
+    set_file: Annotated[
+        str, typer.Argument(metavar="FILE", help="An export, a list of ids, or GraphSlim's files")
+    ],
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Score a set that was made elsewhere, as a stored run."""
+    from lightgntk_core.execution.outside_sets import spec_for
+
+    _execute(spec_for(set_file, **options), as_json)
+
+
+def distilling_options() -> set[str]:
+    """The options that only making a set reads."""
+    making = {name for method in METHODS.values() for name in method.model_fields}
+    scoring = {name for evaluator in EVALUATORS.values() for name in evaluator.model_fields}
+    return making - scoring | {"method", "per_class", "size", "spectrum", "p", "max_neighbours"}
+
+
+def _execute(spec: Spec, as_json: bool) -> None:
     from lightgntk_core import api
 
     with terminal.progress_bars(spec.seeds) as show:

@@ -22,7 +22,8 @@ class Evaluation:
     """A test score from 0 to 100, the validation score that led to it, and the choices made.
 
     `untuned` is the pretrained link predictor's own test score, at edge level. `also` holds the
-    test score by a second metric, and `weights` any backbone and head that were trained.
+    test score by a second metric, and `weights` any backbone and head that were trained. `run` is
+    the id of the stored run, if the set was made elsewhere.
     """
 
     evaluator: str
@@ -33,6 +34,7 @@ class Evaluation:
     untuned: float | None = None
     also: dict[str, float] = field(default_factory=dict)
     weights: dict[str, Tensor] | None = field(default=None, repr=False, compare=False)
+    run: str | None = field(default=None, compare=False)
 
     def __float__(self) -> float:
         return self.score

@@ -1,5 +1,6 @@
 """The load stage: from a dataset's name to its task."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -56,6 +57,7 @@ def load_task(
     else:
         raw, seconds = read()
         found, settled = (make_task(raw, entry.name, level, split_seed), seconds), is_settled(raw)
+    found = replace(found[0], split_seed=split_seed), found[1]
     if keep:
         _kept[posed, None if settled else split_seed] = found
     return found

@@ -1,11 +1,13 @@
 """Open what a finished run kept: a seed's distilled set, its task and its weights."""
 
 from lightgntk_core.errors import UserError
+from lightgntk_core.evaluators.trial import Evaluation
 from lightgntk_core.execution.loading import load_task
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.pipeline.stages import Pipeline
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.workspace import sets, weights
+from lightgntk_core.workspace.export import graphslim
 from lightgntk_core.workspace.result import Result, spec_of
 from lightgntk_core.workspace.runs import Run
 
@@ -27,6 +29,28 @@ def task_of(run: Run, seed: int | None = None) -> Task:
     if task.fingerprint != result.seeds[seed - spec.seed].data:
         raise UserError(f"{spec.dataset} has changed since run {run.id}. Run it again.")
     return task
+
+
+def evaluation_of(run: Run) -> Evaluation:
+    """The first seed's."""
+    result = Result.of(run)
+    first = result.seeds[0]
+    tuned = weights.kept(run, first.seed, "tuned")
+    return Evaluation(
+        result.spec.evaluator,
+        result.metric,
+        first.score,
+        first.validation,
+        details={name: value for name, value in first.details.items() if name not in result.also},
+        untuned=first.references.get("no fine-tuning"),
+        also={name: scores[0] for name, scores in result.also.items()},
+        weights=tuned.tensors if tuned else None,
+        run=run.id,
+    )
+
+
+def graphslim_files(run: Run, seed: int | None = None) -> dict[str, bytes]:
+    return graphslim.files(distilled_set(run, seed), len(task_of(run, seed).train))
 
 
 def weights_of(run: Run, seed: int | None = None, stage: str = "tuned") -> weights.Weights:

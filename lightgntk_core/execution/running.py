@@ -13,6 +13,7 @@ from lightgntk_core.errors import Cancelled
 from lightgntk_core.evaluators.trial import Evaluation
 from lightgntk_core.execution import devices, memory_limits
 from lightgntk_core.execution.loading import load_task
+from lightgntk_core.execution.outside_sets import kept_set
 from lightgntk_core.execution.pipelines import pipeline_for
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.pipeline.stages import Pipeline
@@ -24,15 +25,15 @@ Listener = Callable[[dict[str, Any]], None]
 REPORT_SECONDS = 0.1
 
 
-def execute(run: Run, listener: Listener | None = None) -> Result:
+def execute(run: Run, listener: Listener | None = None, cached: bool = True) -> Result:
     """Compute a queued run, and keep its result in its folder."""
     with run.executing():
-        result = _compute(run, library.ready(Spec(**run.record["spec"])), listener)
+        result = _compute(run, library.ready(Spec(**run.record["spec"])), listener, cached)
         run.write("result", result.model_dump(exclude={"spec"}))
     return result
 
 
-def _compute(run: Run, spec: Spec, listener: Listener | None) -> Result:
+def _compute(run: Run, spec: Spec, listener: Listener | None, cached: bool) -> Result:
     device, seeds = devices.resolve(spec.device), []
     with memory_limits.explained(), devices.PeakMemory(device) as peak:
         for index in range(spec.seeds):
@@ -42,7 +43,9 @@ def _compute(run: Run, spec: Spec, listener: Listener | None) -> Result:
             )
             if not index:
                 memory_limits.check(task, spec, device)
-            seeds.append(_one_seed(run, pipeline_for(task, spec, seed, watcher), seconds))
+            seeds.append(
+                _one_seed(run, pipeline_for(task, spec, seed, watcher, cached=cached), seconds)
+            )
             metric = task.metric
             del task  # Before the next seed loads its own.
     entry = library.find(spec.dataset)
@@ -65,7 +68,8 @@ def _compute(run: Run, spec: Spec, listener: Listener | None) -> Result:
 
 
 def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
-    spec, distilled = pipeline.spec, pipeline.distill()
+    spec, file = pipeline.spec, pipeline.spec.get("file")
+    distilled = pipeline.distill(kept_set(pipeline.task, file) if file else None)
     evaluation, references = pipeline.evaluate(distilled), {}
     if spec.method != "whole":  # That one is the dataset itself, and is rebuilt on export.
         sets.save(distilled, run.set_path(pipeline.seed))

@@ -38,6 +38,13 @@ class FeatureSchema:
         sizes = enumerate(self.categories)
         return [f"x{at}={code}" for at, size in sizes for code in range(size)] or list(self.names)
 
+    def scale(self, x: Tensor) -> Tensor:
+        """Dense features in the user's own units, as models read them."""
+        x = x.clone()
+        for column, shift, scale in self.scaling:
+            x[:, column] = ((x[:, column].double() - shift) / scale).to(x.dtype)
+        return x
+
     def unscale(self, x: Tensor) -> Tensor:
         """Dense features in the user's own units."""
         if self.scaling:

@@ -1,6 +1,7 @@
 """Every method, in the order in which pickers offer them."""
 
 from lightgntk_core.methods.base import Method
+from lightgntk_core.methods.outside import OutsidePicks, OutsideSynthetic
 from lightgntk_core.methods.selection import herding, k_center, lightgntk, random, ridge, whole
 from lightgntk_core.methods.synthesis import doscond, gcond, kidd, ridge_synth, sntk, sntk_guided
 from lightgntk_core.registry import Registry
@@ -23,6 +24,7 @@ METHODS: Registry[Method] = Registry(
         kidd.Kidd,
         whole.Whole,
     ],
+    unlisted=[OutsidePicks, OutsideSynthetic],
 )
 
 

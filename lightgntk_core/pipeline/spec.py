@@ -159,8 +159,11 @@ class Spec(BaseModel):
 
     def command(self) -> str:
         """The shell command that reproduces this experiment."""
-        words = ["lightgntk", "run"]
-        for name, value in self.chosen().items():
+        words, chosen = ["lightgntk", "run"], self.chosen()
+        if file := chosen.pop("file", None):  # The set was made elsewhere.
+            words = ["lightgntk", "evaluate", file]
+            del chosen["method"], chosen["size"]
+        for name, value in chosen.items():
             flag = name.replace("_", "-")
             if isinstance(value, bool):
                 words.append(f"--{flag}" if value else f"--no-{flag}")

@@ -15,6 +15,7 @@ from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.errors import UserError
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.evaluators.trial import Evaluation, Trial
+from lightgntk_core.graphs.nested import moved
 from lightgntk_core.graphs.sparse import Sparse
 from lightgntk_core.kernels.embedding import Embedded, Sampling, embed
 from lightgntk_core.kernels.spectrum import Spectra, decompose
@@ -90,9 +91,10 @@ class Pipeline:
 
         return self._stage("kernel", lambda: self._kernel_key, compute)
 
-    def distill(self) -> Distilled:
-        """The spec's set, with its samples and its origin."""
-        distilled = self.run_method().attach(self.task)
+    def distill(self, outside: Distilled | None = None) -> Distilled:
+        """The spec's set, or the one made `outside`, with its samples and its origin."""
+        made = self.run_method() if outside is None else moved(outside, self.task.device)
+        distilled = made.attach(self.task)
         notes = (*distilled.notes, *self.notes)
         return replace(distilled, notes=notes, origin=self.origin, own_encoder=self.own_encoder)
 

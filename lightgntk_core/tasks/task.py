@@ -23,6 +23,7 @@ class Task:
 
     At edge level `graph` is the message graph, from which the task's own pairs are held out. In an
     inductive task no edge joins two splits. `ids` and `file_order` are as in `Dataset`.
+    `split_seed` is known if the workspace can load the task again by its name.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Task:
     ids: tuple[str | int, ...] = ()
     inductive: bool = False
     file_order: FileOrder | None = None
+    split_seed: int | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "level", LEVELS[self.level])  # Its name will do.

@@ -17,6 +17,11 @@ MOST_COMPRESSED = 2**24
 
 
 def save(distilled: Distilled, path: Path) -> None:
+    data = to_bytes(distilled)
+    write_atomically(path, gzip.compress(data, compresslevel=int(len(data) <= MOST_COMPRESSED)))
+
+
+def to_bytes(distilled: Distilled) -> bytes:
     graph = distilled.graph
     record = Record(
         "Distilled",
@@ -32,13 +37,17 @@ def save(distilled: Distilled, path: Path) -> None:
         notes=distilled.notes,
         origin=distilled.origin,
         overlap=distilled.overlap if isinstance(distilled, Synthetic) else None,
+        ridge=distilled.ridge if isinstance(distilled, Synthetic) else None,
     )
-    data = encode(record)
-    write_atomically(path, gzip.compress(data, compresslevel=int(len(data) <= MOST_COMPRESSED)))
+    return encode(record)
 
 
 def restore(path: Path) -> Distilled:
-    parts = decode(read_packed(path), types=()).fields
+    return from_bytes(read_packed(path))
+
+
+def from_bytes(data: bytes) -> Distilled:
+    parts = decode(data, types=()).fields
     if parts.get("schema"):
         schema = records.read_schema(parts["schema"])
     else:
@@ -47,7 +56,9 @@ def restore(path: Path) -> Distilled:
     facts = {name: parts[name] for name in shared}
     graph = parts["graph"] and records.read_graph(parts["graph"], schema)
     if parts["picks"] is None:
-        return Synthetic(**facts, graph=graph, overlap=parts.get("overlap"))
+        return Synthetic(
+            **facts, graph=graph, overlap=parts.get("overlap"), ridge=parts.get("ridge")
+        )
     return Selection(**facts, graph=graph, picks=parts["picks"])
 
 

@@ -11,6 +11,7 @@ import ray
 
 from lightgntk_core.datasets import files
 from lightgntk_core.home import home
+from lightgntk_core.methods.outside import STORE
 from lightgntk_core.pipeline.options import OWN
 from lightgntk_core.progress import Progress, silent
 from lightgntk_core.workspace import imported, library, model_store
@@ -23,6 +24,8 @@ _storing = threading.Lock()
 def pack(spec: dict[str, Any], progress: Progress = silent) -> Inputs:
     entry = library.find(spec["dataset"])
     own = [model_store.find(kind, spec[kind]) for kind in OWN if spec.get(kind)]
+    if spec.get("file"):
+        own.append(model_store.find(STORE, spec["file"]))
     if entry.imported:  # The user's other columns stay here.
         parts = imported.RECORD, imported.TENSORS, imported.CONTENT
         own += [imported.root() / entry.name / part for part in parts]

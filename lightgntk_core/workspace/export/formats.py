@@ -19,11 +19,24 @@ def provenance(distilled: Distilled) -> str:
     return json.dumps({name: value for name, value in spec.items() if value is not None})
 
 
+def scoring_facts(distilled: Distilled) -> dict[str, Any]:
+    """What else `evaluate` needs to score the set as its run did, and on no other split."""
+    facts = {
+        "data": distilled.origin.get("data"),
+        "labels_read": distilled.labels_read,
+        "fitted": None if distilled.fitted is None else distilled.fitted.tolist(),
+        "fitted_ridge": distilled.ridge if isinstance(distilled, Synthetic) else None,
+    }
+    return {name: fact for name, fact in facts.items() if fact is not None}
+
+
 def to_npz(distilled: Distilled) -> bytes:
     """Plain arrays with no pickled objects."""
     arrays: dict[str, Any] = {name: tensor.numpy() for name, tensor in distilled.tensors().items()}
     file = io.BytesIO()
-    np.savez_compressed(file, allow_pickle=False, **arrays, **_facts(distilled))
+    np.savez_compressed(
+        file, allow_pickle=False, **arrays, **_facts(distilled), **scoring_facts(distilled)
+    )
     return file.getvalue()
 
 
@@ -32,7 +45,7 @@ def to_pt(distilled: Distilled) -> bytes:
     made = distilled.to_pyg()
     graphs = [data.clone().to_dict() for data in (made if isinstance(made, list) else [made])]
     file = io.BytesIO()
-    torch.save({"graphs": graphs, **_facts(distilled)}, file)
+    torch.save({"graphs": graphs, **_facts(distilled), **scoring_facts(distilled)}, file)
     return file.getvalue()
 
 
