@@ -32,7 +32,7 @@ class Krr(SntkOptions, Evaluator):
         inputs = Standardised.of(task.graph, task.training_graph[0], self.hops)
         ridges = list(RIDGES)
         if isinstance(distilled, Synthetic):
-            support = inputs.synthetic(theta, distilled.graph)
+            support = inputs.synthetic(theta, distilled.graph)[anchors]
             if distilled.ridge:
                 ridges = list(dict.fromkeys([distilled.ridge, *RIDGES]))
         else:

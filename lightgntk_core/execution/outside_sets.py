@@ -4,18 +4,22 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from torch import nn
+from torch import Generator, Tensor, nn
 
 from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.errors import UserError
 from lightgntk_core.execution.loading import load_task
 from lightgntk_core.execution.own_models import with_stored_models
+from lightgntk_core.methods.base import FITTED_VALIDATION
 from lightgntk_core.methods.budget import quota
 from lightgntk_core.methods.distilled import Distilled, Selection
 from lightgntk_core.methods.outside import STORE, OutsidePicks, OutsideSynthetic
+from lightgntk_core.methods.problem import Problem
 from lightgntk_core.methods.registry import METHODS
+from lightgntk_core.methods.selection.ridge import RidgeSelection
 from lightgntk_core.pipeline.options import OWN, applicable, settled
 from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.pipeline.stages import Pipeline
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.workspace import imported, library, model_store, sets
 from lightgntk_core.workspace.outside import fitting, reading
@@ -67,7 +71,8 @@ def read(given: Any) -> tuple[str, Parts]:
 
 
 def kept_set(task: Task, name: str) -> Distilled:
-    model_store.find(STORE, name)
+    if not model_store.holds(STORE, name):
+        raise UserError(f"The workspace no longer holds the set {name}. Evaluate its file again.")
     return fitted_to(task, read(name)[1])
 
 
@@ -109,6 +114,8 @@ def fitted_to(task: Task, parts: Parts) -> Distilled:
         raise UserError(OTHER_SPLIT.format(**made))
     if "kept" in parts:
         return parts["kept"]
+    if "classes" in parts and [*map(str, parts["classes"])] != [*task.classes]:
+        raise UserError(f"The set's classes are not those of {task.name}. Check the dataset.")
     distilled: Distilled
     if "table" in parts:
         distilled = fitting.selection(task, _ids_in(parts["table"], task, made))
@@ -123,10 +130,18 @@ def fitted_to(task: Task, parts: Parts) -> Distilled:
             distilled = replace(distilled, notes=(*distilled.notes, note))
     if "fitted" in parts:
         distilled = replace(distilled, fitted=fitting.indices(parts, "fitted", len(task.valid)))
-    elif made.get("use_validation"):
-        note = "The file does not say which validation labels the set fitted, so all are used."
-        distilled = replace(distilled, notes=(*distilled.notes, note))
-    return replace(distilled, labels_read=str(parts.get("labels_read", UNKNOWN_LABELS)))
+    elif made.get("method") == RidgeSelection.name:
+        distilled = replace(distilled, fitted=_fitted_by_ridge(task, made))
+    labels_read = UNKNOWN_LABELS if distilled.fitted is None else FITTED_VALIDATION
+    return replace(distilled, labels_read=str(parts.get("labels_read", labels_read)))
+
+
+def _fitted_by_ridge(task: Task, made: dict[str, Any]) -> Tensor | None:
+    """A table does not list the validation samples that ridge fitted, but its seed decides them."""
+    spec = Spec(dataset=task.name, seed=made["seed"], use_validation=made.get("use_validation"))
+    generator = Generator().manual_seed(Pipeline(task, spec, spec.seed).seed_for("distill"))
+    method = RidgeSelection.configured(task.level, spec.model_dump())
+    return method.validation_to_fit(Problem(task.visible, [], generator))
 
 
 def _same_split(task: Task, parts: Parts, made: dict[str, Any]) -> bool:

@@ -40,12 +40,12 @@ class SetKernels:
             ours, real = map(gradient.jacobians, (subject.embed(distilled), subject.h[rows]))
             kernels["Gradient kernel"] = _unit(gradient.kernel, ours, real, items)
         else:
-            assert distilled.graph is not None
+            assert distilled.graph is not None and distilled.anchors is not None
             options = SntkOptions.configured(task.level, distilled.origin["spec"])
             inputs = Standardised.of(task.graph, task.training_graph[0], options.hops)
             for kind, name in NAMES.items():
                 theta = Kernel(kind, options.rounds, options.depth)
-                support = inputs.synthetic(theta, distilled.graph)
+                support = inputs.synthetic(theta, distilled.graph)[distilled.anchors]
                 kernels[name] = _unit(
                     theta, support, inputs.side(theta, task.train.anchors)[rows], items
                 )

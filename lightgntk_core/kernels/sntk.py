@@ -67,9 +67,10 @@ class Nodes:
         means: list[Matrix | None] = []
         norms = [self.norms[-1][rows]]
         for mean, norm in zip(self.means[::-1], self.norms[-2::-1], strict=True):
-            if mean is not None:
-                assert isinstance(mean, Sparse)
+            if isinstance(mean, Sparse):
                 mean, rows = mean[rows].compact()
+            elif mean is not None:
+                mean, rows = mean[rows], torch.arange(mean.shape[1], device=rows.device)
             means.insert(0, mean)
             norms.insert(0, norm[rows])
         return Nodes(self.z[rows], tuple(means), tuple(norms))

@@ -23,17 +23,17 @@ QUICK = {"pretrain_steps": 2, "width": 8}
 PAIRS = {"dataset": NODES, "level": "edge", "evaluator": "krr"}
 RUNS = {
     "picked nodes": {"dataset": NODES, "evaluator": "prototype", **QUICK},
-    "picked graphs": {"dataset": "motifs-60", "evaluator": "prototype", **QUICK},
-    "picked pairs": {**PAIRS, "method": "random", "evaluator": "prototype", **QUICK},
+    "picked graphs": {"dataset": "motifs-100", "evaluator": "prototype", **QUICK},
+    "picked pairs": {**PAIRS, "evaluator": "prototype", **QUICK},
     "nodes": {"dataset": NODES, "method": "sntk", "steps": 2, "variant": "xa", "ridge": 0.5},
     "graphs": {
-        "dataset": "motifs-60",
+        "dataset": "motifs-100",
         "method": "kidd",
         "steps": 2,
         "evaluator": "prototype",
         **QUICK,
     },
-    "pairs": {**PAIRS, "method": "ridge-synth", "steps": 2, "evaluator": "sft", **QUICK},
+    "pairs": {**PAIRS, "method": "doscond", "steps": 2, "evaluator": "sft", **QUICK},
 }
 
 
@@ -58,7 +58,7 @@ def nodes(task, **changes):
 @pytest.mark.parametrize("kind", RUNS)
 def test_an_export_gets_the_score_of_its_run(call, kind):
     made = lg.run(lg.Spec(**RUNS[kind], seed=3, per_class=2))
-    for name in ("set.npz", "set.pt"):
+    for name in ("set.npz", "set.pt", *(["set.csv"] if "picked" in kind else [])):
         call(f"export {made.run} --out {name}")
         scored = call(f"evaluate {name} --dataset {made.spec.dataset} --json")
         first = Run.find(scored["run"]).read("result")["seeds"][0]
@@ -80,6 +80,22 @@ def test_the_run_keeps_its_split_and_outlives_the_file(call, tmp_path):
     assert {(each.size, each.split_seed) for each in spec.baselines()[:-1]} == {(made.size, 3)}
     with pytest.raises(lg.UserError, match="another dataset, level or split"):
         lg.run(lg.Spec(**spec.model_dump() | {"split_seed": 0}))
+
+
+def test_a_table_of_your_own_rows_leaves_out_the_validation_labels_that_ridge_fitted(call):
+    ids = [f"=n{at}" for at in range(60)]
+    table = pd.DataFrame(
+        {"id": ids, "label": [0, 1] * 30, "size": np.random.default_rng(0).random(60)}
+    )
+    table["split"] = ["train"] * 10 + ["valid"] * 30 + ["test"] * 20
+    name = lg.load(
+        {"nodes": table, "edges": pd.DataFrame({"source": ids[1:], "target": ids[:-1]})}
+    ).name
+    made = lg.run(lg.Spec(dataset=name, evaluator="krr", seed=2, per_class=2, **QUICK))
+    call(f"export {made.run} --out set.csv")
+    scored = call(f"evaluate set.csv --dataset {name} --json")
+    first, again = (distilled_set(Run.find(run)) for run in (made.run, scored["run"]))
+    assert torch.equal(first.fitted, again.fitted) and scored["scores"] == made.scores
 
 
 def test_ids_are_read_from_lists_and_files(tmp_path):

@@ -42,7 +42,7 @@ class RidgeSelection(Selector):
         from lightgntk_core.kernels.ridge import with_bias
 
         task, pool = problem.task, with_bias(problem.embeddings.train)
-        h, y, fitted = pool, task.train.y, self._validation_to_fit(problem)
+        h, y, fitted = pool, task.train.y, self.validation_to_fit(problem)
         if fitted is not None:
             # The training non-links that matter most to Hits@K are often links that nobody has
             # seen yet. Validation's are true ones, so there they replace the training pairs.
@@ -61,7 +61,7 @@ class RidgeSelection(Selector):
             fitted=fitted,
         )
 
-    def _validation_to_fit(self, problem: Problem) -> Tensor | None:
+    def validation_to_fit(self, problem: Problem) -> Tensor | None:
         from lightgntk_core.encoders.randomness import permutation
 
         task = problem.task

@@ -1,4 +1,4 @@
-"""GraphSlim's files of a reduced graph: `adj`, `feat` and `label`, as `KIND_DATASET_RATE_SEED.pt`."""
+"""GraphSlim's files: `adj`, `feat` and `label`, as `KIND_DATASET_RATE_SEED.pt`."""
 
 import io
 import json

@@ -70,6 +70,8 @@ def _object(given: Any) -> Parts:
     if isinstance(given, dict):
         if isinstance(given.get("graphs"), list):
             return given | _union(given["graphs"])
+        if given.keys().isdisjoint({"ids", "x"}):
+            raise UserError(f"Cannot read a set from a dict with neither ids nor x. {ACCEPTED}")
         return given
     if hasattr(given, "edge_index"):
         return _union(given.to_data_list() if hasattr(given, "to_data_list") else [given])
