@@ -31,9 +31,11 @@ def offer(form: Spec, compared: bool, launches: list[str]) -> None:
             disabled=bool(uploads),
             **bound("file", "The workspace keeps a copy of each set."),
         )
+        if not (uploads or kept):
+            return
         pressed = st.button(
             "Score the set",
-            disabled=services.read_only() or not (uploads or kept),
+            disabled=services.read_only(),
             help="Queues it with the dataset, level, evaluator and seeds above.",
         )
     if pressed and (spec := _checked(uploads, kept, form)):
