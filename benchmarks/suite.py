@@ -28,7 +28,7 @@ Names = Annotated[list[str] | None, typer.Option()]
 def cases(task: lg.Task, device: str) -> list[lg.Spec]:
     """Each method with its own evaluator, then the default method with each other one."""
     choices = [{"method": name} for name in methods_at(task.level)]
-    choices += [{"evaluator": name} for name in evaluators_for(DEFAULTS["method"], task.level)]
+    choices += [{"evaluator": name} for name in evaluators_for("ridge", task.level)]
     budget = min(DEFAULTS["per_class"], LARGEST_SYNTHETIC // len(task.classes))
     shared = {"dataset": task.name, "level": task.level, "per_class": budget, "device": device}
     return [*dict.fromkeys(lg.Spec(**shared, **choice) for choice in choices)]

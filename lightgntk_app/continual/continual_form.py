@@ -31,6 +31,7 @@ def choices() -> dict[str, Any]:
     )  # fmt: skip
     entry = library.choose(name or EXAMPLE)
     offered = [method for method in methods_at(entry.levels[0]) if METHODS[method].takes_budget]
+    offered.sort(key=lambda method: method != "ridge")
     controls.warn_if_gone("method", METHODS)
     about = controls.describe(METHODS, offered)
     chosen: dict[str, Any] = {"dataset": entry.name, "level": entry.levels[0]}

@@ -22,8 +22,10 @@ from lightgntk_core.datasets import catalogue
 from lightgntk_core.evaluators.registry import EVALUATORS, default_evaluator, evaluators_for
 from lightgntk_core.methods.registry import METHODS, methods_at
 from lightgntk_core.pipeline.options import (
+    COMMITTEE,
     DEFAULTS,
     OWN,
+    RIDGE,
     all_components,
     applicable,
     defaults_for,
@@ -77,6 +79,14 @@ def experiment(entry: catalogue.Entry) -> dict[str, Any]:
         "Budget", "How many items the distilled set has.", COUNTED, not method.takes_budget
     )
 
+    if name == COMMITTEE:
+        learners = value_type(method.model_fields["learner"])[1]
+        choices["learner"] = st.selectbox(
+            "Picks for",
+            learners,
+            on_change=_follow_learner,
+            **bound("learner", "The kind of model that you will train. `any` suits them all."),
+        )
     left, right = st.columns(2)
     choices["spectrum"] = left.selectbox(
         "Spectrum", method.spectra or ["not used"], disabled=len(method.spectra) < 2,
@@ -177,6 +187,12 @@ def _follow_method() -> None:
     put("spectrum", (*method.spectra, "not used")[0])
 
 
+def _follow_learner() -> None:
+    learner, level = st.session_state["learner"], st.session_state["level"]
+    scored_by_it = learner in evaluators_for(COMMITTEE, level)
+    put("evaluator", learner if scored_by_it else default_evaluator(COMMITTEE, level))
+
+
 def own_model(dataset: str) -> None:
     """Upload a backbone or embeddings, and choose it."""
 
@@ -188,6 +204,9 @@ def own_model(dataset: str) -> None:
             name = store_model(kind, dataset, (upload.name, upload.getvalue()))
             for each in OWN:
                 put(each, name if each == kind else None)
+            if st.session_state["method"] == COMMITTEE:  # It would not read the model.
+                put("method", RIDGE)
+                _follow_method()
 
     st.file_uploader(
         "Upload a backbone or embeddings",

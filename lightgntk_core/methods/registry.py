@@ -2,7 +2,15 @@
 
 from lightgntk_core.methods.base import Method
 from lightgntk_core.methods.outside import OutsidePicks, OutsideSynthetic
-from lightgntk_core.methods.selection import herding, k_center, lightgntk, random, ridge, whole
+from lightgntk_core.methods.selection import (
+    committee,
+    herding,
+    k_center,
+    lightgntk,
+    random,
+    ridge,
+    whole,
+)
 from lightgntk_core.methods.synthesis import doscond, gcond, kidd, ridge_synth, sntk, sntk_guided
 from lightgntk_core.registry import Registry
 
@@ -10,6 +18,7 @@ METHODS: Registry[Method] = Registry(
     Method,  # type: ignore[type-abstract]
     "lightgntk.methods",
     [
+        committee.CommitteeSelection,
         ridge.RidgeSelection,
         ridge_synth.RidgeSynthesis,
         lightgntk.LightGntk,

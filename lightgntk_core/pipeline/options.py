@@ -13,7 +13,6 @@ from lightgntk_core.evaluators.registry import EVALUATORS, default_evaluator, ev
 from lightgntk_core.methods.registry import METHODS, methods_at
 
 DEFAULTS: dict[str, Any] = {
-    "method": "ridge",
     "per_class": 10,
     "p": 0.1,
     "seed": 0,
@@ -24,10 +23,19 @@ OWN = ("backbone", "embeddings")
 """The options that replace pretraining with the user's own model."""
 ALWAYS = ("dataset", "level", "method", "evaluator", "seed", "seeds", "split_seed", "device")
 LARGEST_SIZE = 10**6
+COMMITTEE, RIDGE = "committee", "ridge"
 
 
 def method_of(given: dict[str, Any]) -> str:
-    return METHODS.known(given.get("method", DEFAULTS["method"]))
+    """By default the committee. Ridge serves the other levels, and whoever gives its options."""
+    if str(given.get("learner")).lower() == "finetune" and given.get("method") in (None, COMMITTEE):
+        return RIDGE
+    if given.get("method"):
+        return METHODS.known(given["method"])
+    for_ridge = (*OWN, "spectrum", "p", *METHODS[RIDGE].model_fields)
+    if any(given.get(name) is not None for name in for_ridge):
+        return RIDGE
+    return COMMITTEE if given.get("level") in METHODS[COMMITTEE].levels else RIDGE
 
 
 def all_components() -> list[type[Component]]:
@@ -51,14 +59,19 @@ def is_switch(option: str) -> bool:
 
 def settled(given: dict[str, Any]) -> dict[str, Any]:
     """`given` with the choices checked, or made, on which the other options depend."""
-    level, name = known("level", given["level"], ALL_LEVELS), method_of(given)
-    method = METHODS[name]
+    level = known("level", given["level"], ALL_LEVELS)
+    name = method_of(given | {"level": level})
+    method, learner = METHODS[name], str(given.get("learner")).lower()
+    if name == RIDGE and learner == "finetune":
+        given = {option: value for option, value in given.items() if option != "learner"}
     if level not in method.levels:
         raise UserError(
             f"{name} works at {' or '.join(method.levels)} level, not {level}. "
             f"Choose from {', '.join(methods_at(level))}."
         )
     evaluator = given.get("evaluator") or default_evaluator(name, level)
+    if name == COMMITTEE and "evaluator" not in given and learner in evaluators_for(name, level):
+        evaluator = learner
     evaluator = EVALUATORS.known(evaluator)
     if shared := method.clashes(EVALUATORS[evaluator]):
         raise UserError(

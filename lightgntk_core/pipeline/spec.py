@@ -38,7 +38,7 @@ class Spec(BaseModel):
 
     dataset: str = Field(description="A name from `lightgntk datasets`, in any letter case")
     level: Literal["graph", "node", "edge"] = _option("The task; by default the dataset's own")
-    method: str = _option("How to distil")
+    method: str = _option("How to distil; by default committee for graphs, and otherwise ridge")
     per_class: int | None = _option("Items per class; `whole` ignores the budget", ge=1, le=10**9)
     size: int | str | None = _option("Items in all, or a share such as 2.6%")
     spectrum: Literal["exact", "bernoulli", "top", "bottom", "weighted"] | None = _option(
@@ -139,7 +139,8 @@ class Spec(BaseModel):
         """The method, and whatever sets this run apart from the method's defaults."""
         shared = (*self.protocol(), "method", "per_class", "size")
         chosen = [f"{name} {value}" for name, value in self.chosen().items() if name not in shared]
-        return f"{self.method} ({', '.join(chosen)})" if chosen else self.method
+        method = self.method or "the default method"
+        return f"{method} ({', '.join(chosen)})" if chosen else method
 
     @property
     def budget(self) -> str:
@@ -187,7 +188,8 @@ class Spec(BaseModel):
         evaluator = EVALUATORS[EVALUATORS.known(self.evaluator)]
         rivals: tuple[str, ...] = ("random", "herding")
         if method.starts_from_picks(self.level):
-            rivals = ("ridge", "gntk" if self.embeddings else "lightgntk", "random")
+            default = options.method_of(self.values(("level", *OWN)))
+            rivals = (default, "gntk" if self.embeddings else "lightgntk", "random")
         shared = self.protocol() | self.values(("per_class", "size"))
         names = [name for name in (*rivals, "whole") if not METHODS[name].clashes(evaluator)]
         return [Spec(**shared, method=name) for name in names if name != self.method]

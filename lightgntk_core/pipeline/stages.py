@@ -113,7 +113,7 @@ class Pipeline:
             notes += embedded.notes
 
         def key() -> Any:
-            source = task.visible.fingerprint if encoder is None else self._kernel_key
+            source = _content(task.visible) if encoder is None else self._kernel_key
             return source, chosen.name, counts, chosen.model_dump()
 
         def compute(generator: Generator, progress: Progress) -> Distilled:
@@ -156,7 +156,7 @@ class Pipeline:
 
         def key() -> Any:
             source = None if encoder is None else self._encoder_key
-            return self.task.fingerprint, source, evaluator.name, evaluator.model_dump(), bare
+            return _content(self.task), source, evaluator.name, evaluator.model_dump(), bare
 
         return self._stage("evaluate", key, compute, ours)
 
@@ -221,6 +221,11 @@ class Pipeline:
             value, self.seconds[stage] = self.cache.time(work)
         progress(1)
         return value
+
+
+def _content(task: Task) -> tuple[Any, ...]:
+    """A task's own hash leaves out the listing, in which subtree counts find bond types."""
+    return task.fingerprint, task.graph.listing
 
 
 def _checked(made: Distilled, method: Method, budget: int) -> Distilled:

@@ -27,7 +27,9 @@ SWEEPS = {"graph": 3, "node": 1, "edge": 1}
 
 class RidgeSelection(Selector):
     name = "ridge"
-    about = "Picks the samples whose ridge fit best predicts all the labelled data"
+    about = (
+        "Picks the samples whose ridge fit, on the backbone, best predicts all the labelled data"
+    )
     defaults_at = {"graph": {"ridge": 0.03}}
 
     ridge: Ridge = 0.3

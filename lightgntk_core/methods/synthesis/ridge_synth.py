@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 class RidgeSynthesis(Method):
     name = "ridge-synth"
-    about = "Ridge's picks, with their features edited to fit better still"
+    about = "Ridge's picks, edited to suit this one backbone. Other models learn less from them"
     levels = ("graph",)
     synthetic = uses_encoder = True
 

@@ -42,7 +42,9 @@ class ContinualSpec(Spec):
         if unused := UNUSED & given.keys():
             raise UserError(f"{min(unused)} does nothing in continual learning. Leave it out.")
         own = {name: given[name] for name in ADDED if name in given}
-        shared = Spec.completed({name: given[name] for name in given if name not in ADDED})
+        shared = Spec.completed(
+            {"method": "ridge"} | {name: given[name] for name in given if name not in ADDED}
+        )
         _refuse_contradictions(shared)
         idle = _idle(shared)
         if names := given.keys() & idle:

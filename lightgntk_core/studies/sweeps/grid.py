@@ -42,10 +42,12 @@ def cells(grid: dict[str, Any]) -> list[Spec]:
     strategies = [*value_type(Spec.model_fields["spectrum"])[1]]
     listed = [known("spectrum", name, strategies) for name in _listed(grid.get("spectrum", []))]
     specs = []
-    for given in _combinations(grid | {"spectrum": None}):
-        own = METHODS[method_of(given)].spectra
+    for combination in _combinations(grid | {"spectrum": None}):
+        given = library.located(combination)
+        given["method"] = method_of(given | {"spectrum": listed or None})
+        own = METHODS[given["method"]].spectra
         for spectrum in [name for name in listed if name in own] or (*own, None)[:1]:
-            specs.append(Spec.where_applicable(library.located(given) | {"spectrum": spectrum}))
+            specs.append(Spec.where_applicable(given | {"spectrum": spectrum}))
     return list(dict.fromkeys(specs))
 
 

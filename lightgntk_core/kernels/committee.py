@@ -1,0 +1,103 @@
+"""Several kernel ridge learners that are fitted to one growing subset, a sample at a time.
+
+Each learner keeps its fit f and its residual kernel C = K − K_S (K_SS + λI)⁻¹ K_Sᵀ = K − LᵀL.
+Adding sample i moves f by C[:, i] (yᵢ − fᵢ) / (Cᵢᵢ + λ). A subset's merit is the sum, over the
+learners, of the correlation between f and a goal t on the judged samples. That needs only ⟨C[:, i],
+t⟩, ⟨C[:, i], f⟩ and ‖C[:, i]‖², which one product with K updates for every candidate at once.
+"""
+
+import torch
+from torch import Tensor
+
+from lightgntk_core.kernels.views import View
+
+TEACHER_RIDGE = 1.0
+
+
+class Committee:
+    """A learner for each view and each λ. Tensors are [views, λs, samples, outputs].
+
+    Args:
+        judged: The samples on which fits are judged, and `weights` theirs, which sum to 1.
+        y: Each sample's own targets [samples, outputs].
+        goal: What a fit should follow [judged, outputs].
+        picks: How many samples will be added.
+    """
+
+    def __init__(
+        self,
+        views: list[View],
+        ridges: tuple[float, ...],
+        judged: Tensor,
+        weights: Tensor,
+        y: Tensor,
+        goal: Tensor,
+        picks: int,
+    ) -> None:
+        self.views, self.judged, self.weights, self.y = views, judged, weights, y
+        self.ridges = y.new_tensor(ridges)[:, None, None]
+        shape = len(views), len(ridges)
+        goal = self._whitened(goal)
+        self.goal = goal / goal.norm().clamp(min=1e-12)
+        # In these coordinates a plain product is a weighted covariance over the judged samples.
+        self.K = torch.stack([self._whitened(view.cross.T) for view in views])
+        self.L = y.new_zeros(*shape, picks, len(y))
+        self.L_judged = y.new_zeros(*shape, picks, len(judged))
+        self.added = 0
+
+        def each_ridge(values: Tensor) -> Tensor:
+            return values[:, None].repeat(1, len(ridges), 1, 1)
+
+        self.f = y.new_zeros(*shape, *y.shape)
+        self.f_judged = y.new_zeros(*shape, *goal.shape)
+        self.diagonal = each_ridge(torch.stack([view.diagonal for view in views])[..., None])
+        self.with_goal = each_ridge(self.K.mT @ self.goal)
+        self.with_fit = torch.zeros_like(self.f)
+        self.squares = each_ridge(self.K.square().sum(1)[..., None])
+
+    def merits(self) -> Tensor:
+        """The learners' mean correlation with the goal, if each sample were added."""
+        r = (self.y - self.f) / (self.diagonal + self.ridges)
+        agreement = (self.f_judged * self.goal).sum((2, 3))[..., None] + (r * self.with_goal).sum(3)
+        growth = (r * (2 * self.with_fit + r * self.squares)).sum(3)
+        length = self.f_judged.square().sum((2, 3))[..., None] + growth
+        return (agreement / length.clamp(min=1e-12).sqrt()).mean((0, 1))
+
+    def add(self, index: Tensor) -> None:
+        """`index` has the shape [1]."""
+        L, L_judged = self.L[:, :, : self.added], self.L_judged[:, :, : self.added]
+        root = (self.diagonal[:, :, index] + self.ridges).sqrt()
+        column = torch.stack([view(index) for view in self.views])[:, None]
+        new = (column - (L[..., index].mT @ L).mT) / root
+        new_judged = self._whitened(new[:, :, self.judged])
+        step = (self.y[index] - self.f[:, :, index]) / root
+        through_kernel = (new_judged[..., 0] @ self.K)[..., None]
+        along = through_kernel - (new_judged.mT @ L_judged.mT @ L).mT
+
+        self.f += new * step
+        self.f_judged += new_judged * step
+        self.with_goal -= new * (new_judged.mT @ self.goal)
+        self.with_fit += along * step - new * (new_judged.mT @ self.f_judged)
+        self.squares += new * (new * (new_judged.mT @ new_judged) - 2 * along)
+        self.diagonal = (self.diagonal - new.square()).clamp(min=0)
+        self.L[:, :, self.added], self.L_judged[:, :, self.added] = new[..., 0], new_judged[..., 0]
+        self.added += 1
+
+    def _whitened(self, values: Tensor) -> Tensor:
+        """[…, judged, columns], centred and times the root of the weights."""
+        return (values - (self.weights @ values)[..., None, :]) * self.weights.sqrt()[:, None]
+
+
+def teach(views: list[View], judged: Tensor, weights: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """One ridge fit of the judged samples, with the views' mean kernel.
+
+    Returns its values on those, and on every sample when that sample is left out.
+    """
+    cross = sum(view.cross for view in views) / len(views)
+    assert isinstance(cross, Tensor)
+    ridges = TEACHER_RIDGE / (weights * len(judged))
+    inverse = torch.cholesky_inverse(torch.linalg.cholesky(cross[judged] + ridges.diag()))
+    dual = inverse @ y[judged]
+    fitted = cross @ dual
+    left_out = y[judged] - dual / inverse.diagonal()[:, None]
+    return fitted[judged], fitted.index_copy(0, judged, left_out)

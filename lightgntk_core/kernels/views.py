@@ -1,0 +1,77 @@
+"""Kernels between graphs that stand for kinds of model, and need no training."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from lightgntk_core.encoders.subtrees import subtree_counts
+from lightgntk_core.encoders.untrained import untrained_gnn
+from lightgntk_core.graphs.graph import Graph
+from lightgntk_core.graphs.sparse import Matrix, Sparse
+
+BIAS = 0.1
+"""Added to each kernel, as a learner's intercept."""
+
+
+class View:
+    """A kernel on the samples whose features are `x`: their products, or Tanimoto's ratio.
+
+    It is centred on the `judged` samples, where its mean diagonal is 1. `weights` sum to 1.
+
+    Attributes:
+        cross: Its values [samples, judged].
+        diagonal: Each sample's value with itself.
+    """
+
+    def __init__(self, x: Matrix, judged: Tensor, weights: Tensor, tanimoto: bool = False) -> None:
+        self.x, self.tanimoto = x, tanimoto
+        squares = replace(x, values=x.values.square()) if isinstance(x, Sparse) else x.square()
+        self.norms = (squares @ weights.new_ones(x.shape[1], 1))[:, 0]
+        cross = self._uncentred(judged)
+        self.means = cross @ weights
+        self.centre = self.means[judged] @ weights
+        diagonal = (1 if tanimoto else self.norms) - 2 * self.means + self.centre
+        spread = diagonal[judged] @ weights
+        # If all samples look alike, what is left of the kernel is rounding.
+        self.scale = torch.where(spread > 1e-5 * self.centre, 1 / spread, 0)
+        self.diagonal = diagonal.clamp(min=0) * self.scale + BIAS
+        self.cross = self._centred(cross, judged)
+
+    def __call__(self, others: Tensor) -> Tensor:
+        """Its values [samples, others]."""
+        return self._centred(self._uncentred(others), others)
+
+    def _uncentred(self, others: Tensor) -> Tensor:
+        products = self.x @ self.x[others].to_dense().T
+        if not self.tanimoto:
+            return products
+        return products.div_((self.norms[:, None] + self.norms[others]).sub_(products))
+
+    def _centred(self, values: Tensor, others: Tensor) -> Tensor:
+        values.sub_(self.means[:, None]).sub_(self.means[others] - self.centre)
+        return values.mul_(self.scale).add_(BIAS)
+
+
+def views(
+    names: tuple[str, ...],
+    graph: Graph,
+    judged: Tensor,
+    weights: Tensor,
+    generator: torch.Generator,
+) -> list[View]:
+    """`tanimoto` is like a forest, `linear` like a regression, and `gin` and `gcn` like those."""
+    counts = subtree_counts(graph) if {"tanimoto", "linear"} & {*names} else None
+
+    def damped(by: Callable[[Tensor], Tensor]) -> Sparse:
+        assert counts is not None
+        return replace(counts, values=by(counts.values))
+
+    features: dict[str, Callable[[], Matrix]] = {
+        "tanimoto": lambda: damped(torch.sqrt),
+        "linear": lambda: damped(torch.log1p),
+        "gin": lambda: untrained_gnn(graph, True, generator),
+        "gcn": lambda: untrained_gnn(graph, False, generator),
+    }
+    return [View(features[name](), judged, weights, name == "tanimoto") for name in names]
