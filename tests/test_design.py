@@ -29,4 +29,5 @@ def switches(node):
 def test_few_files_switch_on_the_level():
     trees = {path: ast.parse(path.read_text(encoding="utf-8")) for path in SOURCE}
     found = [path.name for path, tree in trees.items() if any(map(switches, ast.walk(tree)))]
+    found.remove("graphml.py")  # GraphML's kinds of element happen to have the same names.
     assert "splits.py" in found and len(found) <= 12, found

@@ -24,10 +24,20 @@ STAGES = {
 SEQUENTIAL = "Viridis"
 DIVERGING = ((0, "#0077bb"), (0.5, "#c9ced6"), (1, "#d55e00"))
 _METHODS = {
-    "committee": "#009e73", "ridge": "#3d8f3d", "ridge-synth": "#56b4e9", "lightgntk": "#0077bb", "gntk": "#7766cc",
-    "random": "#e69f00", "herding": "#cc79a7", "k-center": "#999933", "sntk-guided": "#44aa99",
-    "sntk": "#aa4499", "gcond": "#a6761d", "doscond": "#d55e00", "kidd": "#cc6677",
-}  # fmt: skip
+    "committee": "#009e73",
+    "ridge": "#3d8f3d",
+    "ridge-synth": "#56b4e9",
+    "lightgntk": "#0077bb",
+    "gntk": "#7766cc",
+    "random": "#e69f00",
+    "herding": "#cc79a7",
+    "k-center": "#999933",
+    "sntk-guided": "#44aa99",
+    "sntk": "#aa4499",
+    "gcond": "#a6761d",
+    "doscond": "#d55e00",
+    "kidd": "#cc6677",
+}
 
 
 def class_colour(index: int) -> str:

@@ -38,7 +38,7 @@ class SetKernels:
             ordered_by_class(y, ROWS),
             {},
         )
-        if task.level != "node":
+        if task.level not in SntkOptions.levels:
             ours, real = map(gradient.jacobians, (subject.embed(distilled), subject.h[rows]))
             kernels["Gradient kernel"] = _unit(gradient.kernel, ours, real, items)
         else:

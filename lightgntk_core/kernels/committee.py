@@ -6,6 +6,9 @@ learners, of the correlation between f and a goal t on the judged samples. That 
 t⟩, ⟨C[:, i], f⟩ and ‖C[:, i]‖², which one product with K updates for every candidate at once.
 """
 
+from functools import reduce
+from operator import add
+
 import torch
 from torch import Tensor
 
@@ -18,9 +21,10 @@ class Committee:
     """A learner for each view and each λ. Tensors are [views, λs, samples, outputs].
 
     Args:
-        judged: The samples on which fits are judged, and `weights` theirs, which sum to 1.
+        judged: Those of the views' taught samples on which fits are judged.
+        weights: Theirs, which sum to 1.
         y: Each sample's own targets [samples, outputs].
-        goal: What a fit should follow [judged, outputs].
+        goal: What a fit should follow [samples, outputs].
         picks: How many samples will be added.
     """
 
@@ -37,10 +41,12 @@ class Committee:
         self.views, self.judged, self.weights, self.y = views, judged, weights, y
         self.ridges = y.new_tensor(ridges)[:, None, None]
         shape = len(views), len(ridges)
-        goal = self._whitened(goal)
+        goal = self._whitened(goal[judged])
         self.goal = goal / goal.norm().clamp(min=1e-12)
         # In these coordinates a plain product is a weighted covariance over the judged samples.
-        self.K = torch.stack([self._whitened(view.cross.T) for view in views])
+        taught, order = views[0].taught.sort()
+        columns = order[torch.searchsorted(taught, judged)]
+        self.K = torch.stack([self._whitened(view.cross.T[columns]) for view in views])
         self.L = y.new_zeros(*shape, picks, len(y))
         self.L_judged = y.new_zeros(*shape, picks, len(judged))
         self.added = 0
@@ -88,16 +94,14 @@ class Committee:
         return (values - (self.weights @ values)[..., None, :]) * self.weights.sqrt()[:, None]
 
 
-def teach(views: list[View], judged: Tensor, weights: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    """One ridge fit of the judged samples, with the views' mean kernel.
+def teach(views: list[View], weights: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """One ridge fit of the taught samples, with the views' mean kernel.
 
-    Returns its values on those, and on every sample when that sample is left out.
+    Returns its value on each sample, and the same if that sample is left out.
     """
-    cross = sum(view.cross for view in views) / len(views)
-    assert isinstance(cross, Tensor)
-    ridges = TEACHER_RIDGE / (weights * len(judged))
-    inverse = torch.cholesky_inverse(torch.linalg.cholesky(cross[judged] + ridges.diag()))
-    dual = inverse @ y[judged]
+    taught, cross = views[0].taught, reduce(add, (view.cross for view in views)) / len(views)
+    ridges = TEACHER_RIDGE / (weights * len(taught))
+    inverse = torch.cholesky_inverse(torch.linalg.cholesky(cross[taught] + ridges.diag()))
+    dual = inverse @ y[taught]
     fitted = cross @ dual
-    left_out = y[judged] - dual / inverse.diagonal()[:, None]
-    return fitted[judged], fitted.index_copy(0, judged, left_out)
+    return fitted, fitted.index_copy(0, taught, y[taught] - dual / inverse.diagonal()[:, None])

@@ -18,26 +18,26 @@ BIAS = 0.1
 class View:
     """A kernel on the samples whose features are `x`: their products, or Tanimoto's ratio.
 
-    It is centred on the `judged` samples, where its mean diagonal is 1. `weights` sum to 1.
+    It is centred on the `taught` samples, where its mean diagonal is 1. `weights` sum to 1.
 
     Attributes:
-        cross: Its values [samples, judged].
+        cross: Its values [samples, taught].
         diagonal: Each sample's value with itself.
     """
 
-    def __init__(self, x: Matrix, judged: Tensor, weights: Tensor, tanimoto: bool = False) -> None:
-        self.x, self.tanimoto = x, tanimoto
+    def __init__(self, x: Matrix, taught: Tensor, weights: Tensor, tanimoto: bool = False) -> None:
+        self.x, self.taught, self.tanimoto = x, taught, tanimoto
         squares = replace(x, values=x.values.square()) if isinstance(x, Sparse) else x.square()
         self.norms = (squares @ weights.new_ones(x.shape[1], 1))[:, 0]
-        cross = self._uncentred(judged)
+        cross = self._uncentred(taught)
         self.means = cross @ weights
-        self.centre = self.means[judged] @ weights
+        self.centre = self.means[taught] @ weights
         diagonal = (1 if tanimoto else self.norms) - 2 * self.means + self.centre
-        spread = diagonal[judged] @ weights
+        spread = diagonal[taught] @ weights
         # If all samples look alike, what is left of the kernel is rounding.
         self.scale = torch.where(spread > 1e-5 * self.centre, 1 / spread, 0)
         self.diagonal = diagonal.clamp(min=0) * self.scale + BIAS
-        self.cross = self._centred(cross, judged)
+        self.cross = self._centred(cross, taught)
 
     def __call__(self, others: Tensor) -> Tensor:
         """Its values [samples, others]."""
@@ -57,7 +57,7 @@ class View:
 def views(
     names: tuple[str, ...],
     graph: Graph,
-    judged: Tensor,
+    taught: Tensor,
     weights: Tensor,
     generator: torch.Generator,
 ) -> list[View]:
@@ -74,4 +74,4 @@ def views(
         "gin": lambda: untrained_gnn(graph, True, generator),
         "gcn": lambda: untrained_gnn(graph, False, generator),
     }
-    return [View(features[name](), judged, weights, name == "tanimoto") for name in names]
+    return [View(features[name](), taught, weights, name == "tanimoto") for name in names]

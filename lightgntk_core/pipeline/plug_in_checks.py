@@ -82,13 +82,12 @@ def _synthetic_fault(made: Synthetic, task: Task, budget: float) -> str | None:
     if not (x.isfinite().all() and graph.adjacency.values.isfinite().all()):
         return "its features or edge weights are not all finite"
     anchors = made.split.anchors
-    if (made.anchors is None) != (
-        task.level == "graph"
-    ) or anchors.dim() != task.train.anchors.dim():
+    in_one_graph = made.anchors is not None
+    if in_one_graph != task.level.shares_graph or anchors.dim() != task.train.anchors.dim():
         return f"its items are not {task.level.noun}s, so take {task.level} out of its levels"
     items = len(graph.sizes) if made.anchors is None else len(anchors)
     if items != len(made.y):
         return f"it has {items:,} items and {len(made.y):,} labels"
-    if task.level == "node" and graph.nodes > budget:
+    if in_one_graph and anchors.dim() == 1 and graph.nodes > budget:
         return f"it has {graph.nodes:,} nodes, over its budget of {budget:,}"
     return None

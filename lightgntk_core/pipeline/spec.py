@@ -184,6 +184,8 @@ class Spec(BaseModel):
 
     def baselines(self) -> list[Spec]:
         """The runs to compare with this one: the same protocol and budget, other methods."""
+        if not self.level:
+            raise UserError("Baselines depend on the level. Give one, or use a result's spec.")
         method = METHODS[METHODS.known(self.method)]
         evaluator = EVALUATORS[EVALUATORS.known(self.evaluator)]
         rivals: tuple[str, ...] = ("random", "herding")

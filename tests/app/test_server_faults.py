@@ -27,7 +27,7 @@ from lightgntk_core.workspace.result import score_text
 from lightgntk_core.workspace.runs import ACTIVE, Run
 from tests.datasets.importing.samples import file, molecules
 
-SPEC = lg.Spec(dataset="motifs-150", pretrain_steps=3, per_class=2)
+SPEC = lg.Spec(dataset="motifs-150", level="graph", method="ridge", pretrain_steps=3, per_class=2)
 FORM = "dataset=motifs-150&pretrain_steps=3&compare=false"
 
 

@@ -108,7 +108,7 @@ def test_what_cannot_work_says_why(options, message):
 def test_a_saved_backbone_serves_another_dataset_with_the_same_features(tmp_path, capsys):
     task, path = lg.load("motifs-150"), tmp_path / "gin.safetensors"
     lg.pretrain(task, pretrain_steps=5).save(path)
-    assert lg.distill(task, backbone=path).ids == lg.distill(task, pretrain_steps=5).ids
+    assert lg.distill(task, backbone=path).ids == lg.distill(task, "ridge", pretrain_steps=5).ids
     assert command("run", "--dataset", "motifs-200", "--backbone", path) == 0
     path.unlink()
     result = lg.Result.of(Run.all()[0])

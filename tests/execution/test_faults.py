@@ -19,7 +19,15 @@ from lightgntk_core.version import STAGES
 from lightgntk_core.workspace.runs import Run
 
 resource = pytest.importorskip("resource", reason="these tests fork")
-SPEC = lg.Spec(dataset="motifs-150", pretrain_steps=3, per_class=2, seeds=2, device="cpu")
+SPEC = lg.Spec(
+    dataset="motifs-150",
+    level="graph",
+    method="ridge",
+    pretrain_steps=3,
+    per_class=2,
+    seeds=2,
+    device="cpu",
+)
 
 
 def forked(work):

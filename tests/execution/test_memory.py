@@ -89,7 +89,7 @@ def test_a_containers_limit_counts(tmp_path, monkeypatch):
 
 
 def test_running_out_after_all_is_put_plainly(monkeypatch):
-    monkeypatch.setattr(Pipeline, "distill", lambda _: torch.empty(2**55))
+    monkeypatch.setattr(Pipeline, "distill", lambda *_: torch.empty(2**55))
     with pytest.raises(lg.UserError, match="Memory ran out"):
         lg.run(lg.Spec(dataset="blocks-300"))
     assert Run.all()[0].status()["error"].startswith("Memory ran out")

@@ -47,6 +47,7 @@ def _cases():
             yield {"level": level, "method": method, "steps": 3}
         for evaluator in EVALUATORS[level]:
             yield {"level": level, "method": "random", "evaluator": evaluator}
+    yield {"level": "graph", "method": "committee", "evaluator": "finetune"}
     for method in ("sntk", "gcond", "doscond"):
         yield {"level": "node", "method": method, "steps": 3, "variant": "xa", "evaluator": "krr"}
     yield {"level": "node", "method": "gntk", "gradient": "loss", "mc_rounds": 2}

@@ -96,7 +96,8 @@ def test_picks_are_unique_from_training_repeatable_and_blind_to_the_test_split(
 
     def picks(task, folder):
         monkeypatch.setenv("LIGHTGNTK_HOME", str(home / folder))  # No shared cache.
-        return {m: lg.distill(task, m, per_class=3, pretrain_steps=5, seed=4) for m in SELECTORS}
+        names = [name for name in SELECTORS if level in METHODS[name].levels]
+        return {m: lg.distill(task, m, per_class=3, pretrain_steps=5, seed=4) for m in names}
 
     first, second = picks(task, "first"), picks(other, "second")
     for method, distilled in first.items():

@@ -48,7 +48,9 @@ def test_a_backbone_of_another_size_works_throughout(level, layers, tmp_path):
     )
     assert 0 <= lg.evaluate(task, synthetic, "finetune", **shape).score <= 100
 
-    spec = lg.Spec(dataset=task.name, level=level, per_class=2, evaluator="sft", **shape)
+    spec = lg.Spec(
+        dataset=task.name, level=level, method="ridge", per_class=2, evaluator="sft", **shape
+    )
     result = lg.run(spec)
     saved = weights_of(Run.find(result.run), stage="pretrained")
     assert [len(layer.first.weight) for layer in saved.backbone().layers] == [12] * layers

@@ -45,7 +45,7 @@ def test_bad_input_gets_one_clear_message(options, message):
 
 
 def test_defaults_fill_only_the_options_that_apply():
-    spec = library.ready(Spec(dataset="nci1"))
+    spec = library.ready(Spec(dataset="nci1", method="ridge"))
     assert (spec.dataset, spec.level, spec.method, spec.spectrum, spec.p) == (
         "NCI1",
         "graph",
@@ -72,7 +72,7 @@ def test_a_spec_survives_storage_and_shares_its_protocol_with_its_baselines(meth
 
 
 def test_the_default_launch():
-    assert [s.method for s in Spec(dataset="chembl").baselines()] == [
+    assert [s.method for s in Spec(dataset="chembl", level="graph").baselines()] == [
         "lightgntk",
         "random",
         "whole",

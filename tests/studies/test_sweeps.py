@@ -97,7 +97,9 @@ def test_a_sweep_resumes_shares_stages_and_lists_what_did_not_run(
 
     rows = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text(encoding="utf-8"))))
     cells = {(r["dataset"], r["budget"], r["column"], r["source"]): r for r in rows}
-    result = lg.run(lg.Spec(dataset="motifs-150", per_class=2, pretrain_steps=3, seeds=2))
+    result = lg.run(
+        lg.Spec(dataset="motifs-150", method="ridge", per_class=2, pretrain_steps=3, seeds=2)
+    )
     assert float(cells["motifs-150", "2 per class", "ridge", "ours"]["mean"]) == result.mean
     assert cells["NCI1", "1 per class", "random", "ours"]["remark"] == "not run"
     assert cells["NCI1", "1 per class", "random", "published"]["mean"] == "57.4"

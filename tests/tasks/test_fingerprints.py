@@ -56,4 +56,9 @@ def test_every_field_that_a_result_depends_on_changes_the_hash():
     changed += [replace(task, graph=replace(graph, **{n: value})) for n, value in of_graph.items()]
     assert len({each.fingerprint for each in (task, *changed)}) == 1 + len(changed)
     assert {each.name for each in fields(Graph)} - of_graph.keys() == {"listing"}
-    assert {each.name for each in fields(Task)} - of_task.keys() == {"graph", "name", "file_order"}
+    assert {each.name for each in fields(Task)} - of_task.keys() == {
+        "graph",
+        "name",
+        "file_order",
+        "split_seed",
+    }

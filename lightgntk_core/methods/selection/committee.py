@@ -29,10 +29,10 @@ VIEWS = {
 }
 """The kernels that stand for each learner."""
 RIDGES = (0.03, 3.0)
-CANDIDATES, JUDGED, PICKS = 4096, 1200, 512
-"""A round offers, is judged on, and picks at most so many. Rounds share no sample."""
+CANDIDATES, TAUGHT, JUDGED, PICKS = 4096, 2400, 1200, 512
+"""The most that a round offers, fits its teacher to, is judged on, and picks. Rounds share none."""
 BARRED = 0.3
-"""The share of a class that its teacher finds hardest, which would mislead a small set's model."""
+"""The hardest share of a class would mislead a small set's model. Each pick lets two back in."""
 OUTPUTS = 16
 """More outputs than this are mixed down to it at random."""
 
@@ -87,33 +87,39 @@ class CommitteeSelection(Method):
         positions, stratum = torch.cat(pools)[order], torch.repeat_interleave(sizes)[order]
         members = order.argsort().split([len(pool) for pool in pools])
 
-        share = max(JUDGED // len(pools), 1)
-        judged = torch.cat([each[:share] for each in members])
-        weights = 1 / sizes.clamp(max=share)[stratum[judged]]
-        weights = weights / weights.sum()
+        taught, weights = _balanced(members, TAUGHT)
         graph = task.graph.take(task.train.anchors[positions])
-        kernels = views(VIEWS[self.learner], graph, judged, weights, generator)
+        kernels = views(VIEWS[self.learner], graph, taught, weights, generator)
         y = _outputs(task.target.matrix(task.train.y[positions]).float(), generator)
-        goal, left_out = teach(kernels, judged, weights, y)
+        fitted, left_out = teach(kernels, weights, y)
 
-        margins, free = (left_out * y).sum(1), torch.ones_like(stratum, dtype=torch.bool)
-        for each, count in zip(members, quota, strict=True):
-            barred = min(int(BARRED * len(each)), len(each) - count)
-            free.index_fill_(0, each[margins[each].argsort(stable=True)[:barred]], False)
+        margins, rank = (left_out * y).sum(1), torch.empty_like(stratum)
+        for each in members:
+            rank[each[margins[each].argsort(stable=True)]] = torch.arange(len(each), device=device)
 
-        committee = Committee(kernels, RIDGES, judged, weights, y, goal, sum(quota))
+        committee = Committee(kernels, RIDGES, *_balanced(members, JUDGED), y, fitted, sum(quota))
         for turn in range(max(quota)):
             for label in (label for label, count in enumerate(quota) if turn < count):
-                merits = committee.merits().masked_fill_(~free | (stratum != label), -torch.inf)
-                merit, best = merits.max(0, keepdim=True)
+                barred = max(int(BARRED * len(pools[label])) - 2 * turn, 0)
+                closed = (stratum != label) | (rank < barred)
+                merit, best = committee.merits().masked_fill_(closed, -torch.inf).max(0, True)
                 committee.add(best)
-                free.index_fill_(0, best, False)
+                rank.index_fill_(0, best, -1)
                 yield positions[best], merit
 
     def memory(self, sizes: Sizes) -> float:
         offered, kernels = min(sizes.train, CANDIDATES), len(VIEWS[self.learner])
-        judged, picks = min(offered, JUDGED), min(sizes.items, PICKS)
-        return offered * ((3 * kernels + 1) * judged + kernels * len(RIDGES) * picks) + 2**23
+        each = min(offered, TAUGHT) + 2 * min(offered, JUDGED) + 2 * min(sizes.items, PICKS)
+        return offered * (kernels + 1) * each + 2**24
+
+
+def _balanced(members: tuple[Tensor, ...], most: int) -> tuple[Tensor, Tensor]:
+    """The first of each class's members, and weights that give every class an equal share of 1."""
+    import torch
+
+    parts = [each[: max(most // len(members), 1)] for each in members if len(each)]
+    shares = [torch.ones_like(each) / len(each) / len(parts) for each in parts]
+    return torch.cat(parts), torch.cat(shares)
 
 
 def _outputs(targets: Tensor, generator: Generator) -> Tensor:
