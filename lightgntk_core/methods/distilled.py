@@ -136,12 +136,8 @@ class Selection(Distilled):
 
     def attach(self, task: Task) -> Selection:
         picks = self.picks
-        if (
-            picks.dim() != 1
-            or not len(picks)
-            or picks.min() < 0
-            or len(picks.unique()) < len(picks)
-        ):
+        inside = (picks >= 0) & (picks < len(task.train))
+        if picks.dim() != 1 or not len(picks) or len(picks[inside].unique()) < len(picks):
             raise UserError("A selection must hold some training samples, each of them once.")
         graph, anchors = task.level.cut_out(task, picks)
         return replace(

@@ -40,7 +40,7 @@ class Problem:
         return self.embedded
 
     @property
-    def backbone(self) -> PropagatingEncoder:
+    def propagating_encoder(self) -> PropagatingEncoder:
         """The encoder, for a method that makes samples for it to read."""
         assert self.encoder is not None, "only a method with uses_encoder is given one"
         return self.encoder.propagating("A synthetic set")

@@ -62,6 +62,8 @@ def settled(given: dict[str, Any]) -> dict[str, Any]:
     level = known("level", given["level"], ALL_LEVELS)
     name = method_of(given | {"level": level})
     method, learner = METHODS[name], str(given.get("learner")).lower()
+    if name == COMMITTEE and "learner" in given:
+        given = given | {"learner": learner}
     if name == RIDGE and learner == "finetune":
         given = {option: value for option, value in given.items() if option != "learner"}
     if level not in method.levels:

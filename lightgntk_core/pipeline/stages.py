@@ -185,7 +185,7 @@ class Pipeline:
 
     @property
     def _encoder_key(self) -> tuple[Any, ...]:
-        source = self._own_key or self.spec.values(PretrainedGin.model_fields)
+        source = self._own_key or (PretrainedGin.name, self.spec.values(PretrainedGin.model_fields))
         return self.task.visible.fingerprint, STAGE_VERSIONS["pretrain"], source
 
     @property

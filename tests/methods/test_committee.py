@@ -116,8 +116,8 @@ def test_each_learner_needs_no_pretraining_and_a_smaller_set_is_a_prefix(learner
 
 @pytest.mark.parametrize("size", [3, 31, 119, 120])
 def test_rounds_fill_each_quota_exactly(size, monkeypatch):
-    monkeypatch.setattr(committee, "PICKS", 7)
-    monkeypatch.setattr(committee, "CANDIDATES", 12)
+    monkeypatch.setattr(committee, "ROUND_PICKS", 7)
+    monkeypatch.setattr(committee, "ROUND_CANDIDATES", 12)
     task = task_at("graph")
     made, drawn = (lg.distill(task, method, size=size) for method in ("committee", "random"))
     assert len(set(made.ids)) == size and torch.equal(made.y.bincount(), drawn.y.bincount())

@@ -29,9 +29,11 @@ VIEWS = {
 }
 """The kernels that stand for each learner."""
 RIDGES = (0.03, 3.0)
-CANDIDATES, TAUGHT, JUDGED, PICKS = 4096, 2400, 1200, 512
-"""The most that a round offers, fits its teacher to, is judged on, and picks. Rounds share none."""
-BARRED = 0.3
+ROUND_PICKS, ROUND_CANDIDATES = 512, 4096
+"""A larger budget takes several rounds, which share no sample."""
+TEACHER_SAMPLES, JUDGED_SAMPLES = 2400, 1200
+"""The most candidates that the teacher is fitted to, and that the learners are judged on."""
+BARRED_SHARE = 0.3
 """The hardest share of a class would mislead a small set's model. Each pick lets two back in."""
 OUTPUTS = 16
 """More outputs than this are mixed down to it at random."""
@@ -52,7 +54,10 @@ class CommitteeSelection(Method):
         from lightgntk_core.encoders.randomness import shuffled
 
         strata = [(shuffled(members, problem.generator), n) for members, n in problem.strata()]
-        rounds, offered = -(-sum(problem.quota) // PICKS), max(CANDIDATES // len(strata), 2)
+        rounds, offered = (
+            -(-sum(problem.quota) // ROUND_PICKS),
+            max(ROUND_CANDIDATES // len(strata), 2),
+        )
         picks: list[Tensor] = []
         merits: list[Tensor] = []
         for index in range(rounds):
@@ -87,7 +92,7 @@ class CommitteeSelection(Method):
         positions, stratum = torch.cat(pools)[order], torch.repeat_interleave(sizes)[order]
         members = order.argsort().split([len(pool) for pool in pools])
 
-        taught, weights = _balanced(members, TAUGHT)
+        taught, weights = _balanced(members, TEACHER_SAMPLES)
         graph = task.graph.take(task.train.anchors[positions])
         kernels = views(VIEWS[self.learner], graph, taught, weights, generator)
         y = _outputs(task.target.matrix(task.train.y[positions]).float(), generator)
@@ -97,10 +102,12 @@ class CommitteeSelection(Method):
         for each in members:
             rank[each[margins[each].argsort(stable=True)]] = torch.arange(len(each), device=device)
 
-        committee = Committee(kernels, RIDGES, *_balanced(members, JUDGED), y, fitted, sum(quota))
+        committee = Committee(
+            kernels, RIDGES, *_balanced(members, JUDGED_SAMPLES), y, fitted, sum(quota)
+        )
         for turn in range(max(quota)):
             for label in (label for label, count in enumerate(quota) if turn < count):
-                barred = max(int(BARRED * len(pools[label])) - 2 * turn, 0)
+                barred = max(int(BARRED_SHARE * len(pools[label])) - 2 * turn, 0)
                 closed = (stratum != label) | (rank < barred)
                 merit, best = committee.merits().masked_fill_(closed, -torch.inf).max(0, True)
                 committee.add(best)
@@ -108,8 +115,12 @@ class CommitteeSelection(Method):
                 yield positions[best], merit
 
     def memory(self, sizes: Sizes) -> float:
-        offered, kernels = min(sizes.train, CANDIDATES), len(VIEWS[self.learner])
-        each = min(offered, TAUGHT) + 2 * min(offered, JUDGED) + 2 * min(sizes.items, PICKS)
+        offered, kernels = min(sizes.train, ROUND_CANDIDATES), len(VIEWS[self.learner])
+        each = (
+            min(offered, TEACHER_SAMPLES)
+            + 2 * min(offered, JUDGED_SAMPLES)
+            + 2 * min(sizes.items, ROUND_PICKS)
+        )
         return offered * (kernels + 1) * each + 2**24
 
 
@@ -127,5 +138,5 @@ def _outputs(targets: Tensor, generator: Generator) -> Tensor:
     import torch
 
     width = targets.shape[1]
-    mixing = torch.randn(width, min(width - 1, OUTPUTS), generator=generator)
+    mixing = torch.randn(width, min(max(width - 1, 1), OUTPUTS), generator=generator)
     return targets @ torch.linalg.qr(mixing - mixing.mean(0)).Q.to(targets.device)

@@ -52,7 +52,7 @@ def validated(
     problem: Problem, made: Synthetic, ridge: float = CHECK_RIDGE
 ) -> tuple[float, Synthetic]:
     """The validation score of the closed-form head on the set's embeddings, and the set."""
-    task, backbone = problem.task, problem.backbone
+    task, backbone = problem.task, problem.propagating_encoder
     h = with_bias(backbone.embed(backbone.batches(made.graph, made.split)))
     head = ridge_head(h, task.target.matrix(made.y), ridge).float()
     return task.target.metric(with_bias(problem.embeddings.valid) @ head, task.valid.y), made

@@ -23,7 +23,11 @@ from lightgntk_core.methods.synthesis.optimising import optimise
 
 
 def condense(problem: Problem, steps: int, lr: float) -> Synthetic:
-    task, backbone, picks = problem.task, problem.backbone, Random().distill(problem).picks
+    task, backbone, picks = (
+        problem.task,
+        problem.propagating_encoder,
+        Random().distill(problem).picks,
+    )
     start, real = task.train[picks], with_bias(problem.embeddings.train)
     assert start.overlap is not None
     # An end starts as what the first layer's propagation gave the real one.

@@ -39,7 +39,7 @@ class RidgeSynthesis(Method):
         from lightgntk_core.methods.synthesis.editing import Copies, ridge_head, validated
         from lightgntk_core.methods.synthesis.optimising import optimise
 
-        task, backbone = problem.task, problem.backbone
+        task, backbone = problem.task, problem.propagating_encoder
         start = RidgeSelection(ridge=self.ridge, use_validation=False).distill(problem)
         copies = Copies(problem, start.picks)
         batch = Batch(*backbone.inputs(copies.graph), copies.graph.ptr)
