@@ -39,7 +39,7 @@ class Spec(BaseModel):
     dataset: str = Field(description="A name from `lightgntk datasets`, in any letter case")
     level: Literal["graph", "node", "edge"] = _option("The task; by default the dataset's own")
     method: str = _option(
-        "How to distil; by default committee for graphs, or ridge at other levels or with its options"
+        "How to distil; committee for graphs, or ridge at other levels or with its options"
     )
     per_class: int | None = _option("Items per class; `whole` ignores the budget", ge=1, le=10**9)
     size: int | str | None = _option("Items in all, or a share such as 2.6%")
