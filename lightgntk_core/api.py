@@ -37,6 +37,7 @@ def load(
     *,
     label: str | None = None,
     threshold: float | None = None,
+    files: dict[str, str] | None = None,
     ignore: Sequence[str] | None = None,
     metric: str | None = None,
     name: str | None = None,
@@ -51,11 +52,12 @@ def load(
     Args:
         dataset: A name, which is downloaded if need be, or your own data: a path, PyG `Data` or a
             dataset or list of them, a NetworkX graph or a list of them, a DataFrame, or a dict of
-            DataFrames called nodes, edges and graphs.
+            DataFrames and arrays with names such as nodes and edges.
         level: "graph", "node" or "edge"; by default the dataset's own.
         split_seed: Decides whatever the dataset's split leaves open.
         label: The column to predict. "" makes a graph a link task.
         threshold: Cuts a numeric label: values from this one up are class 1.
+        files: The file, sheet or array that has a role, such as `{"labels": "groups.csv"}`.
         ignore: Node columns that are not features.
         metric: What to score by; by default accuracy, unless the classes are imbalanced.
         name: The name to import the data under.
@@ -66,6 +68,7 @@ def load(
     Task(blocks-200, 160 nodes to train on)
     """
     mapping |= {"label": label, "threshold": threshold, "ignore": ignore, "metric": metric}
+    mapping["files"] = files
     split_seed = Spec(dataset="", split_seed=split_seed).split_for(0)  # The spec checks it.
     if in_memory:
         entry, read = read_in_memory(dataset, name, **mapping)

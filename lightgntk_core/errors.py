@@ -1,11 +1,39 @@
 """The failures that a user can act on."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One setting, as Python, a terminal and the app each name it."""
+
+    argument: str
+    flag: str
+    control: str
+
+    def __str__(self) -> str:
+        return self.argument
 
 
 class UserError(ValueError):
-    """Bad input. The message names the cause and the remedy, and is shown with no traceback."""
+    """Bad input. The message names the cause and the remedy, and is shown with no traceback.
+
+    It may come in pieces, of which any may be a `Setting`.
+
+    >>> error = UserError("Set ", Setting("label=", "--label", "Label"), ".")
+    >>> str(error), error.worded("flag")
+    ('Set label=.', 'Set --label.')
+    """
+
+    def __str__(self) -> str:
+        return self.worded("argument")
+
+    def worded(self, form: Literal["argument", "flag", "control"]) -> str:
+        pieces = (getattr(p, form) if isinstance(p, Setting) else str(p) for p in self.args)
+        return "".join(pieces)
 
 
 class Cancelled(Exception):

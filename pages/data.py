@@ -37,7 +37,7 @@ with view:
             check_of_form = import_upload.check_of(key, mapping)
             import_upload.review(source, mapping, key, uploads, form)
         except UserError as error:
-            st.error(plain(error))
+            st.error(plain(error.worded("control")))
     elif not checks and not saved:
         st.markdown(import_upload.GUIDE)
     for run in checks:

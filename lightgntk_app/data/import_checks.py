@@ -65,6 +65,8 @@ def _settings(mapping: Mapping) -> str:
             value = "on" if value else "off"
         elif isinstance(value, tuple):
             value = ", ".join(value)
+        elif isinstance(value, dict):
+            value = ", ".join(f"{role} {file or 'none'}" for role, file in value.items())
         if value != "":
             parts.append(f"{name}: {value}")
     return " · ".join(parts) or "the default settings"

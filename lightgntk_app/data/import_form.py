@@ -4,14 +4,14 @@ from typing import Any
 
 import streamlit as st
 
-from lightgntk_core.datasets.importing.mapping import Mapping
+from lightgntk_core.datasets.importing.mapping import Mapping, control
 from lightgntk_core.datasets.importing.proposal import propose
 from lightgntk_core.datasets.importing.source import Source
 from lightgntk_core.datasets.importing.table import Table
 from lightgntk_core.errors import UserError
 from lightgntk_core.pipeline.options import value_type
 
-_LABELS = {"smiles": "SMILES", "source": "Edge source", "target": "Edge target"}
+_NEEDED = ("smiles", "source", "target")
 
 
 def mapping(source: Source, key: str) -> Mapping:
@@ -54,15 +54,15 @@ def mapping(source: Source, key: str) -> Mapping:
 @st.cache_data(show_spinner=False, max_entries=8)
 def _proposal(key: str, _source: Source) -> Mapping:
     try:
-        return propose(_source, Mapping())[1]
+        return propose(_source, Mapping(bipartite=False, header=False))[1]
     except UserError:
         return Mapping()
 
 
 def _role(role: str, table: Table, proposed: str | None, key: str) -> str | None:
-    options = table.columns if role in _LABELS else ["", *table.columns]
+    options = table.columns if role in _NEEDED else ["", *table.columns]
     return st.selectbox(
-        _LABELS.get(role, role.capitalize()),
+        control(role),
         options,
         options.index(proposed) if proposed in options else None,
         format_func=lambda column: column or "(none)",
@@ -74,20 +74,30 @@ def _role(role: str, table: Table, proposed: str | None, key: str) -> str | None
 def _more(source: Source, chosen: dict[str, Any], key: str) -> dict[str, Any]:
     more: dict[str, Any] = {}
     if source.nodes is not None:
-        spare, lists = source.x_columns, {"ignore": "Ignored", "keep": "Kept"}
+        spare, lists = source.x_columns, ["ignore", "keep"]
         if source.x is None:
             spare = [column for column in source.nodes.columns if column not in chosen.values()]
-            lists["categorical"] = "Categorical"
-        for name, label in lists.items():
-            more[name] = st.multiselect(f"{label} columns", spare, **_shared(name, key))
+            lists.append("categorical")
+        for name in lists:
+            more[name] = st.multiselect(control(name), spare, **_shared(name, key))
     if chosen.get("label"):
         left, right = st.columns(2)
-        unlabelled = left.text_input("No label is written as", **_shared("unlabelled", key))
-        more["unlabelled"] = unlabelled or None
+        more["unlabelled"] = left.multiselect(
+            control("unlabelled"), [], accept_new_options=True, **_shared("unlabelled", key)
+        )
         more["metric"] = right.selectbox(
             "Metric", value_type(Mapping.model_fields["metric"])[1], None, placeholder="automatic",
             **_shared("metric", key),
         )  # fmt: skip
+    if source.nodes is None and chosen.get("source"):
+        more["bipartite"] = st.selectbox(
+            control("bipartite"),
+            [True, False],
+            None,
+            format_func=lambda answer: "yes" if answer else "no",
+            placeholder="automatic",
+            **_shared("bipartite", key),
+        )
     features = source.nodes is not None
     more["scale"] = st.checkbox(
         "Scale features", True, disabled=not features, **_shared("scale", key)

@@ -20,13 +20,13 @@ MOST_BARS = 15
 
 
 def report(record: ImportRecord, remarks: list[dict[str, Any]], key: str) -> None:
-    facts = {"level": record.levels[0]} | {n: f"{c:,}" for n, c in record.statistics.items()}
+    facts = {"level": record.levels[0]} | {n: f"{c:,}" for n, c in record.sizes.items()}
     for column, (name, value) in zip(st.columns(len(facts)), facts.items(), strict=True):
         column.markdown(f":gray[:small[{name.capitalize()}]]  \n**{value}**")
     st.caption(f"{plain(record.split)}. Scored by {metric_name(record.metric)}.")
     if record.classes:
         chart(class_sizes(record.classes), f"classes-{key}")
-    notes = record.notes or ["Nothing was dropped or filled in."]
+    notes = [*record.roles(), *(record.notes or ["Nothing was dropped or filled in."])]
     st.markdown("\n".join(f"- {plain(note)}" for note in notes))
     if remarks:
         with st.popover(

@@ -22,14 +22,14 @@ QUICK_MOLECULES, QUICK_CELLS = 3000, 1_000_000
 GUIDE = """
 | You have | Upload |
 |---|---|
-| Molecules | A table with a column of SMILES and a column of labels |
+| Molecules | A table with a column of SMILES and a column of labels, or an SDF |
 | One graph | `nodes.csv` (id, label, features) and `edges.csv` (source, target) |
 | Many graphs | Also `graphs.csv` (graph, label), and a graph for each node |
 | Links | A table of edges alone, for link prediction |
-| A graph file | GraphML, `.npz`, or a zip in the TU format |
+| A graph file | GraphML, GML, GEXF, Matrix Market, `.npz`, or a zip in TU's or OGB's layout |
 
-Tables are CSV, TSV or Parquet, zipped or not, and their columns may have any names. You see all
-that would be dropped or filled in before anything is saved.
+Tables are CSV, TSV, Excel or Parquet, zipped or not. Labels, features and splits may have files of
+their own. You see all that would be unused, dropped or filled in before anything is saved.
 """
 
 

@@ -6,8 +6,8 @@ import sys
 
 import typer
 
-from lightgntk_core.cli import continual, files, running, serving, sweeping, terminal
-from lightgntk_core.cli.options import with_options
+from lightgntk_core.cli import continual, files, importing, running, serving, sweeping, terminal
+from lightgntk_core.cli.options import Command, with_options
 from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.continual.spec import UNUSED, ContinualSpec
@@ -23,6 +23,7 @@ def make_cli() -> typer.Typer:
     )
     commands = (
         serving.app,
+        importing.import_,
         with_options(running.run, Spec),
         sweeping.sweep,
         with_options(continual.continual, ContinualSpec, UNUSED),
@@ -32,7 +33,7 @@ def make_cli() -> typer.Typer:
         files.datasets,
     )
     for command in commands:
-        cli.command()(command)
+        cli.command(cls=Command)(command)
     return cli
 
 
@@ -44,7 +45,8 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         make_cli()(given or ["--help"], prog_name="lightgntk")
     except (UserError, OSError) as error:
-        terminal.err.print(f"Error: {error}", soft_wrap=True)
+        message = error.worded("flag") if isinstance(error, UserError) else error
+        terminal.err.print(f"Error: {message}", soft_wrap=True)
         sys.exit(2)
     except Cancelled:
         terminal.err.print("The run was cancelled.")

@@ -2,12 +2,15 @@
 
 import inspect
 from collections.abc import Callable, Collection, Iterable
+from copy import copy
 from functools import wraps
 from typing import Annotated, Any
 
 import typer
 from pydantic.fields import FieldInfo
+from typer.core import TyperCommand, TyperOption
 
+from lightgntk_core.errors import UserError
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.pipeline.options import DEFAULTS, all_components, value_type
@@ -16,6 +19,23 @@ from lightgntk_core.pipeline.spec import Spec
 _NAMES: dict[str, Iterable[str]] = {"method": METHODS, "evaluator": EVALUATORS}
 _METAVARS = {int: "INTEGER", float: "FLOAT"}
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object")]
+
+
+class Command(TyperCommand):
+    """Refuses an option that is given twice with different values, where Typer takes the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        gathering = copy(self)
+        gathering.params = list(map(copy, self.params))
+        single = [p for p in gathering.params if isinstance(p, TyperOption) and not p.multiple]
+        for option in single:
+            option.multiple = True
+        given = gathering.make_parser(ctx).parse_args(list(args))[0]
+        for option in single:
+            if len(set(given.get(option.name or "") or ())) > 1:
+                flag = option.opts[0]
+                raise UserError(f"{flag} is given more than once, with different values. Keep one.")
+        return super().parse_args(ctx, args)
 
 
 def with_options(

@@ -12,7 +12,7 @@ import torch
 
 import lightgntk_core as lg
 from lightgntk_core.cli import main
-from lightgntk_core.datasets.importing.delimited import read_table
+from lightgntk_core.datasets.importing.readers.delimited import read_table
 from lightgntk_core.workspace import imported
 from lightgntk_core.workspace.export import formats
 from lightgntk_core.workspace.export.formats import FORMATS, to_npz

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.datasets.importing.labels import SMALLEST_CLASS, natural_order
-from lightgntk_core.datasets.importing.mapping import NAMES, Mapping
-from lightgntk_core.datasets.importing.proposal import graph_column, own_columns
+from lightgntk_core.datasets.importing.mapping import NAMES, Mapping, setting
+from lightgntk_core.datasets.importing.proposal import graph_column
 from lightgntk_core.datasets.importing.source import Source
 from lightgntk_core.datasets.importing.table import Table
 from lightgntk_core.graphs.graph import adjacency_of
 from lightgntk_core.graphs.sparse import Sparse, offsets
-from lightgntk_core.wording import counted, listed
+from lightgntk_core.wording import counted
 
 FEWEST = 2 * SMALLEST_CLASS
 """Fewer graphs cannot be split, so they are the parts of one graph."""
@@ -44,7 +44,9 @@ def complete(source: Source, mapping: Mapping, many: bool | None = None) -> tupl
         assert edges is not None
         own = {graph: edges.text(graph)} if graph else {}
         ends = [{"id": _keys(edges, end)} | own for end in (mapping.source, mapping.target)]
-        frame = pd.concat(map(pd.DataFrame, ends)).drop_duplicates()
+        frame = pd.concat(pd.DataFrame(end).drop_duplicates() for end in ends)
+        frame = frame.astype({"id": "str"}) if frame["id"].dtype == object else frame
+        frame = frame.drop_duplicates()
         nodes, mapping = Table.of(edges.name, frame[frame["id"] != ""]), mapping.but(id="id")
     if many and not graph:
         graph = "graph"
@@ -68,7 +70,10 @@ def item_ids(source: Source, mapping: Mapping) -> pd.Series:
     items.refuse(ids == "", column, "is no id. Give each row one.")
     if items is source.nodes and _local(source, mapping):
         ids = items.text(mapping.graph or "") + "/" + items.text(column)
-    items.refuse(ids.duplicated(), column, "is the id of an earlier row too. Make the ids unique.")
+    remedy: list[Any] = ["Make the ids unique"]
+    if items is source.molecules:
+        remedy += [", or number the rows instead, with ", setting("id", "")]
+    items.refuse(ids.duplicated(), column, "is the id of an earlier row too. ", *remedy, ".")
     return ids
 
 
@@ -99,7 +104,6 @@ def assemble(source: Source, mapping: Mapping, order: np.ndarray, notes: list[st
     x = None if source.x is None else source.x[order]
     if x is not None and mapping.ignore:
         x = x[:, np.flatnonzero(~np.isin(source.x_columns, mapping.ignore))]
-        notes.append(f"Not features (ignored): {listed(mapping.ignore)}.")
     return Assembly(nodes.take(order), x, adjacency, offsets(torch.from_numpy(sizes)))
 
 
@@ -117,7 +121,7 @@ def _keys(table: Table, column: str | None) -> pd.Series:
     return (
         cells.astype(np.int64)
         if cells.dtype.kind == "i" and not cells.hasnans
-        else table.text(column)
+        else table.ids(column)
     )
 
 
@@ -170,16 +174,23 @@ def _edges(source: Source, mapping: Mapping, notes: list[str]) -> np.ndarray:
         ends.append(_positions(known, wanted))
         problem = f"is not a node in {nodes.name}. Add that node, or remove the edge."
         edges.refuse(ends[-1] < 0, column, problem)
-    used = [mapping.source, mapping.target, edges.find(mapping.graph)]
     pairs = np.stack(ends, 1)
-    if not mapping.label and source.graphs is None and (flag := edges.find(*NAMES["label"][:-1])):
-        words = edges.text(flag).str.lower()
-        if words.nunique() == 2 and (absent := words.isin(NOT_LINKS).to_numpy()).any():
-            notes.append(f"Left out {counted(absent.sum(), 'pair')} labelled as not linked.")
-            pairs, used = pairs[~absent], [*used, flag]
-    if unused := [column for column in own_columns(edges) if column not in used]:
-        notes.append(f"Edges are unweighted here, so these were not read: {listed(unused)}.")
+    if flag := link_flag(source, mapping):
+        absent = edges.text(flag).str.lower().isin(NOT_LINKS).to_numpy()
+        notes.append(f"Left out {counted(absent.sum(), 'pair')} labelled as not linked.")
+        pairs = pairs[~absent]
     return pairs
+
+
+def link_flag(source: Source, mapping: Mapping) -> str | None:
+    """The column that says which of a link task's pairs are linked, if it has one."""
+    edges = source.edges
+    if edges is None or mapping.label or source.graphs is not None:
+        return None
+    if not (flag := edges.find(*NAMES["label"][:-1])):
+        return None
+    words = edges.text(flag).str.lower()
+    return flag if words.nunique() == 2 and words.isin(NOT_LINKS).any() else None
 
 
 def _tidied(edges: Tensor, adjacency: Sparse) -> list[str]:

@@ -8,10 +8,10 @@ import pandas as pd
 import torch
 
 from lightgntk_core.datasets.catalogue import EDGE, GRAPH, NODE
-from lightgntk_core.datasets.importing import assembly, labels, restating, splitting
+from lightgntk_core.datasets.importing import accounting, assembly, labels, restating, splitting
 from lightgntk_core.datasets.importing.feature_recipe import FeatureRecipe
 from lightgntk_core.datasets.importing.items import Items
-from lightgntk_core.datasets.importing.mapping import Mapping
+from lightgntk_core.datasets.importing.mapping import Mapping, setting
 from lightgntk_core.datasets.importing.proposal import label_candidates, propose, unmapped_splits
 from lightgntk_core.datasets.importing.record import ImportRecord
 from lightgntk_core.datasets.importing.source import Source
@@ -19,7 +19,7 @@ from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.progress import Progress, silent
 from lightgntk_core.tasks.dataset import Dataset, FileOrder
-from lightgntk_core.wording import counted, listed, quoted
+from lightgntk_core.wording import counted, listed
 
 FEWEST_LINKS = 20
 """With fewer, the twentieth that validates is empty."""
@@ -38,6 +38,7 @@ class Draft:
 def survey(source: Source, given: Mapping) -> dict[str, int]:
     """A quick look, which refuses a bad mapping or label. Returns the rows in each class."""
     source, mapping = propose(source, given)
+    accounting.require_all(source, mapping, given)
     _require_label(source, mapping)
     if not mapping.label:
         return {}
@@ -53,8 +54,6 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
     names = pd.Series("", source.items.frame.index, "str")
     if mapping.label:
         names = labels.read(source.items, mapping, notes)
-        if given.label is None and mapping.label.lower() != "label":
-            notes.append(f"The label is column {quoted(mapping.label)}.")
         if source.items is not source.nodes:
             items.drop((names == "").to_numpy(), "no label")
     items.sort(names)
@@ -84,12 +83,14 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
         if unlabelled := int((y < 0).sum()):
             notes.append(f"Kept {counted(unlabelled, 'unlabelled node')}, in no split.")
         if not mapping.split and given.split is None and (found := unmapped_splits(table)):
-            notes.append(f"Column {listed(found)} looks like a split. Map it to use it.")
+            notes.append(
+                f"Column {listed(found)} looks like a split. Name it as the split to use it."
+            )
         dataset = replace(dataset, y=y, classes=tuple(sizes))
         groupings: splitting.Groupings = {"": None}
         if source.items is not source.nodes:
             same, groupings = splitting.groupings(graph, table, mapping, molecules, notes)
-            remarks += splitting.duplicates(same, y, table, ids, notes)
+            remarks += splitting.duplicates(same, y, table, ids, mapping.smiles, notes)
         dataset, split = splitting.choose(dataset, table, mapping, metric, groupings, notes)
     else:
         _require_links(source.name, graph)
@@ -100,6 +101,7 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
         statistics=_statistics(graph), classes=sizes, split=split, notes=notes,
         encoding=graph.schema.describe(), mapping=mapping.model_dump(), rows=len(source.items),
         encoder=encoder.model_dump(mode="json"), columns=encoder.names,
+        unused=accounting.unused(source, mapping, list(encoder.columns)),
     )  # fmt: skip
     mixed = [column for column, kind in table.frame.dtypes.items() if kind == np.object_]
     rows = table.frame.assign(**{column: table.text(column) for column in mixed})
@@ -113,16 +115,20 @@ def _require_label(source: Source, mapping: Mapping) -> None:
         return
     name, links = source.items.name, source.molecules is None and source.graphs is None
     if mapping.label is None and (candidates := label_candidates(source, mapping)):
-        otherwise = ", or none for a link task, with --label ''" * links
+        otherwise = [", or none for a link task, with ", setting("label", "")] if links else []
         raise UserError(
             f"{name} has several columns that could be the label: {listed(candidates)}. Choose "
-            f"one, as in --label {quoted(candidates[-1])}{otherwise}."
+            "one, as in ",
+            setting("label", candidates[-1]),
+            *otherwise,
+            ".",
         )
     if not links:
-        raise UserError(f"{name} has no label column. Add one, or name it with --label.")
+        remedy = setting("label")
+        raise UserError(f"{name} has no label column. Add one, or name it with ", remedy, ".")
     for option in ("threshold", "metric"):
         if getattr(mapping, option) is not None:
-            raise UserError(f"{option} needs a label column. Map one, or leave {option} out.")
+            raise UserError(setting(option), " needs a label column. Name one, or leave it out.")
 
 
 def _require_links(name: str, graph: Graph) -> None:
@@ -130,7 +136,7 @@ def _require_links(name: str, graph: Graph) -> None:
     if not FEWEST_LINKS <= links <= 0.8 * pairs:
         raise UserError(
             f"{name} has no labels and {counted(links, 'edge')}. A link task needs {FEWEST_LINKS}, "
-            "and a fifth of all pairs unlinked. Map a label column, or import another graph."
+            "and a fifth of all pairs unlinked. Name a label column, or import another graph."
         )
 
 

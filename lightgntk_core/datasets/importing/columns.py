@@ -3,22 +3,21 @@
 from collections import defaultdict
 
 import numpy as np
+import pandas as pd
 import torch
 
-from lightgntk_core.datasets.importing import limits, spelling
+from lightgntk_core.datasets.importing import limits
 from lightgntk_core.datasets.importing.assembly import Assembly
-from lightgntk_core.datasets.importing.labels import natural_order
-from lightgntk_core.datasets.importing.mapping import Mapping, key
-from lightgntk_core.datasets.importing.proposal import own_columns
+from lightgntk_core.datasets.importing.labels import natural_order, refuse_slips
+from lightgntk_core.datasets.importing.mapping import Mapping, key, setting
 from lightgntk_core.datasets.importing.source import Source
-from lightgntk_core.datasets.importing.table import Table
+from lightgntk_core.datasets.importing.table import Table, own_columns
 from lightgntk_core.wording import listed, quoted
 
 MOST_CATEGORIES = 1000
 FEW_CATEGORIES = 12
 Columns = dict[str, list[str] | None]
 """Each feature column, with its categories if it holds names."""
-_STRAY = "is not a finite number. Correct it, or map the column as categorical or ignored."
 
 
 def offered(nodes: Table, mapping: Mapping) -> list[str]:
@@ -31,7 +30,7 @@ def choose(assembly: Assembly, source: Source, mapping: Mapping, notes: list[str
     """The feature columns, with the categories of those that hold names."""
     nodes = assembly.nodes
     columns: Columns = {}
-    unused = defaultdict(list, {"ignored": list(mapping.ignore)})
+    unused = defaultdict(list)
     if source.graphs is not None and key(mapping.label or "") == "label":
         mapping = mapping.but(label="")  # That is the graphs' column; nodes may have their own.
     for column in offered(nodes, mapping):
@@ -41,6 +40,9 @@ def choose(assembly: Assembly, source: Source, mapping: Mapping, notes: list[str
                 unused["a label or a split"].append(column)
                 continue
             forced = True
+        if not forced and nodes.frame[column].dtype.kind in "mM":
+            unused["times"].append(column)
+            continue
         if not forced and _is_numeric(nodes, column):
             columns[column] = None
             continue
@@ -48,8 +50,12 @@ def choose(assembly: Assembly, source: Source, mapping: Mapping, notes: list[str
         names = cells[cells != ""].drop_duplicates()
         if not len(names):
             unused["empty"].append(column)
+        elif not forced and nodes.holds_times(column):
+            unused["times"].append(column)
         elif forced or len(names) <= min(MOST_CATEGORIES, max(len(nodes) // 2, 1)):
-            names = spelling.corrected(cells[cells != ""], notes).drop_duplicates()
+            if not forced:
+                apart = setting("categorical", column)
+                refuse_slips(nodes, column, cells, ", or keep them apart, with ", apart)
             columns[column] = names.iloc[natural_order(names)].tolist()
         else:
             unused["free text, or too many categories"].append(column)
@@ -93,11 +99,19 @@ def matrix(nodes: Table, columns: Columns, notes: list[str]) -> np.ndarray:
         column = nodes.named(wanted)
         if names is None:
             numbers, stray = nodes.numbers(column)
-            nodes.refuse(stray | (abs(numbers) > np.finfo(np.float32).max), column, _STRAY)
+            nodes.refuse(
+                stray | (abs(numbers) > np.finfo(np.float32).max),
+                column,
+                "is not a finite number. Correct it, or use ",
+                setting("categorical", column),
+                " or ",
+                setting("ignore", column),
+                ".",
+            )
             values[:, at] = numbers
         else:
             cells = nodes.text(column)
-            codes = spelling.positions(names, cells)
+            codes = pd.Index(names, "str").get_indexer(cells)
             values[codes >= 0, at + codes[codes >= 0]] = 1
             if len(new := cells[(codes < 0) & (cells != "")].unique()):
                 notes.append(f"New in column {quoted(column)}, so encoded as zeros: {listed(new)}.")

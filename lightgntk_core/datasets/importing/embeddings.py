@@ -8,10 +8,10 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from lightgntk_core.datasets.importing import delimited, npz, opening
+from lightgntk_core.datasets.importing import opening
 from lightgntk_core.datasets.importing.mapping import NAMES
-from lightgntk_core.datasets.importing.proposal import own_columns
-from lightgntk_core.datasets.importing.table import Table
+from lightgntk_core.datasets.importing.readers import delimited, npz
+from lightgntk_core.datasets.importing.table import Table, own_columns
 from lightgntk_core.errors import UserError
 from lightgntk_core.tasks.dataset import FileOrder
 from lightgntk_core.tasks.task import Task
@@ -92,7 +92,7 @@ def _from_table(
     if not len(table):
         raise UserError(f"{table.name} has no rows of data. Export it again.")
     column = table.find(*NAMES["id"], *NAMES["graph"]) or _first_as_id(table, known, positions)
-    if not column and (table.frame.iloc[0] == list(map(str, range(len(table.columns))))).all():
+    if not column and table.is_numbered:
         table = table.take(range(1, len(table)))  # The header that pandas gives a bare matrix.
     columns = []
     for each in own_columns(table):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from lightgntk_core.datasets.importing import assembly
 from lightgntk_core.datasets.importing.labels import natural_order
-from lightgntk_core.datasets.importing.mapping import Mapping
+from lightgntk_core.datasets.importing.mapping import Mapping, setting
 from lightgntk_core.datasets.importing.source import Source
 from lightgntk_core.errors import UserError
 from lightgntk_core.progress import Progress
@@ -49,7 +49,9 @@ class Items:
         except ValueError as error:
             raise UserError(
                 f"{self.table.name}, column {quoted(self.mapping.smiles)}: {error}. "
-                "Map the column that holds them."
+                "Name the column that holds them, with ",
+                setting("smiles"),
+                ".",
             ) from None
         self._leave({int(self.order[at]): reason for at, reason in read.rejected.items()})
         return read

@@ -1,13 +1,17 @@
 """Labels and splits from their columns, and the metric that suits the classes."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from lightgntk_core.datasets.importing import limits, spelling
-from lightgntk_core.datasets.importing.mapping import Mapping
+from lightgntk_core.datasets.importing import limits
+from lightgntk_core.datasets.importing.mapping import Mapping, key, setting
+from lightgntk_core.datasets.importing.proposal import is_caption
 from lightgntk_core.datasets.importing.table import MISSING, Table
-from lightgntk_core.errors import UserError
-from lightgntk_core.wording import listed, quoted
+from lightgntk_core.errors import Setting, UserError
+from lightgntk_core.wording import counted, listed, quoted
 
 SPLITS = {
     "train": 0, "training": 0, "valid": 1, "val": 1, "validation": 1, "dev": 1,
@@ -16,6 +20,8 @@ SPLITS = {
 NEGATIVE = ("false", "no", "n", "inactive", "negative", "neg")
 SMALLEST_CLASS = 3
 """One item for each split."""
+RARE = 5
+"""A spelling may be a slip if another is this many times as common."""
 
 
 def read(items: Table, mapping: Mapping, notes: list[str]) -> pd.Series:
@@ -23,18 +29,93 @@ def read(items: Table, mapping: Mapping, notes: list[str]) -> pd.Series:
     column, threshold = mapping.label, mapping.threshold
     assert column
     labels = items.text(column)
-    labels = labels.where(labels != mapping.unlabelled, "")
-    if threshold is None:
-        _refuse_continuous(items.name, column, labels[labels != ""])
-        labels = spelling.corrected(labels, notes)
-        return (
-            labels.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True) if _whole(labels) else labels
+    labels = labels.where(~labels.isin(mapping.unlabelled), "")
+    if threshold is not None:
+        return _cut(items, column, labels, threshold, notes)
+    labels = _holding(items, column, labels).ids(column)
+    labels = labels.where(~labels.isin(mapping.unlabelled), "")
+    _refuse_continuous(items.name, column, labels[labels != ""])
+    if (labels != "").any() and is_caption(_holding(items, column, labels), column):
+        raise UserError(
+            f"{items.name}, column {quoted(column)} holds names, not classes: nearly all its "
+            "values differ. Choose another, with ",
+            setting("label"),
+            ", or make a graph a link task, with ",
+            setting("label", ""),
+            ".",
         )
-    values, stray = items.numbers(column)
-    given = (labels != "").to_numpy()
-    items.refuse(stray & given, column, "is not a number, so no threshold cuts it. Correct it.")
-    names = np.where(values >= threshold, f"≥ {threshold:.15g}", f"< {threshold:.15g}")
-    return pd.Series(np.where(given & ~np.isnan(values), names, ""), labels.index, "str")
+    refuse_slips(items, column, labels)
+    return labels
+
+
+def refuse_slips(items: Table, column: str, cells: pd.Series, *remedy: str | Setting) -> None:
+    """Stop at a rare spelling, such as one `Active` among many `active`."""
+    counts = cells.value_counts()
+    alike = _folded(counts.index)
+    slips = counts.index[RARE * counts <= counts.groupby(alike).transform("first")]
+    if len(slips):
+        usual = counts.index[alike == _folded(slips)[0]][0]
+        problem = f"is spelled almost as {quoted(usual)} is. Spell them alike"
+        items.refuse(cells == slips[0], column, problem, *remedy, ".")
+
+
+def _folded(names: pd.Index) -> pd.Index:
+    """Less letter case, character width and a full stop. Short codes such as Co and CO differ."""
+    plain = names.str.normalize("NFKC").str.casefold().str.removesuffix(".")
+    return plain.where(plain.str.len() > 2, names)
+
+
+def _holding(items: Table, column: str, cells: pd.Series) -> Table:
+    return replace(items, frame=items.frame.assign(**{column: cells}))
+
+
+def _cut(
+    items: Table, column: str, labels: pd.Series, threshold: float, notes: list[str]
+) -> pd.Series:
+    """A bound, such as >10000, gives a class only if all that it allows is on one side."""
+    _refuse_mixed_units(items, column, labels != "")
+    relation, bare = labels.str.extract(r"^([<>≤≥]?=?)", expand=False), items
+    if (relation != "").any():
+        bare = _holding(items, column, labels.str.lstrip("<>≤≥= "))
+    elif beside := items.find(f"{_stem(column)}relation", f"{_stem(column)}qualifier"):
+        relation = items.text(beside).str.strip("'\"")
+    values, stray = bare.numbers(column)
+    given = (labels != "").to_numpy() & ~np.isnan(values)
+    items.refuse(
+        stray & (labels != ""),
+        column,
+        "is not a number, so no threshold cuts it. Correct it, or list it in ",
+        setting("unlabelled"),
+        ".",
+    )
+    above = np.where(relation == "<", values > threshold, values >= threshold)
+    doubtful = given & np.where(above, relation.str.match("[<≤]"), relation.str.match("[>≥]"))
+    if doubtful.any():
+        bounds = counted(doubtful.sum(), "bound")
+        notes.append(f"Read as no label: {bounds} that could be on either side of the threshold.")
+    names = np.where(above, f"≥ {threshold:.15g}", f"< {threshold:.15g}")
+    return pd.Series(np.where(given & ~doubtful, names, ""), labels.index, "str")
+
+
+def _stem(column: str) -> str:
+    """`Standard Value` goes with `Standard Units` and `Standard Relation`."""
+    return key(column).removesuffix("value")
+
+
+def _refuse_mixed_units(items: Table, column: str, given: pd.Series) -> None:
+    names = [f"{_stem(column)}units", f"{_stem(column)}unit"]
+    if not re.match(r"p(chembl|[iea]c50|k[id])|log", key(column)):  # A logarithm has no unit.
+        names += ["units", "unit"]
+    if not (beside := items.find(*names)):
+        return
+    units = items.text(beside)[given]
+    if len(found := units[units != ""].unique()) > 1:
+        raise UserError(
+            f"{items.name}, column {quoted(column)} is in several units, {listed(found)} by "
+            f"{quoted(beside)}, so no threshold cuts it. Convert them, or choose another with ",
+            setting("label", items.find("pChEMBL Value")),
+            ".",
+        )
 
 
 def classes(items: Table, mapping: Mapping, labels: pd.Series) -> dict[str, int]:
@@ -44,11 +125,11 @@ def classes(items: Table, mapping: Mapping, labels: pd.Series) -> dict[str, int]
     limits.check(where, len(sizes), "classes", "Choose another label, or merge rare classes.")
     if len(sizes) < 2:
         found = f"only the class {quoted(sizes.index[0])}" if len(sizes) else "no labels"
-        remedy = "Choose another label column."
+        remedy: list[str | Setting] = ["Choose another, with ", setting("label"), "."]
         if mapping.threshold is not None and len(sizes):
             values = items.numbers(mapping.label or "")[0]
-            remedy = f"Choose a threshold from {np.nanmin(values):g} to {np.nanmax(values):g}."
-        raise UserError(f"{where} has {found}, and two classes are needed. {remedy}")
+            remedy = [f"Choose a threshold from {np.nanmin(values):g} to {np.nanmax(values):g}."]
+        raise UserError(f"{where} has {found}, and two classes are needed. ", *remedy)
     names = list(sizes.index[natural_order(sizes.index.to_series())])
     if len(names) == 2 and mapping.threshold is None and not _numbers(sizes.index).notna().all():
         words = {name.lower() in NEGATIVE for name in names} == {True, False}
@@ -63,11 +144,11 @@ def doubts(sizes: dict[str, int]) -> list[str]:
         "Too small to be in every split: class {}.": [
             name for name, size in sizes.items() if size < SMALLEST_CLASS
         ],
-        "{} is read as a class. If it means no label, set unlabelled to it.": names[
+        "{} is read as a class. If it means no label, list it as unlabelled.": names[
             names.str.fullmatch(MISSING)
         ],
         "These classes are spelled alike, and kept apart: {}.": names[
-            spelling.folded(pd.Index(names)).duplicated(keep=False)
+            _folded(pd.Index(names)).duplicated(keep=False)
         ],
     }
     return [note.format(listed(named)) for note, named in found.items() if len(named)]
@@ -88,7 +169,13 @@ def sides(items: Table, column: str) -> np.ndarray:
     words = items.text(column).str.lower()
     side = words.map(SPLITS)
     unknown = side.isna() & ~words.str.fullmatch(f"{MISSING}|unused|unlabell?ed|other")
-    items.refuse(unknown, column, "is not train, valid or test. Correct it, or map no split.")
+    items.refuse(
+        unknown,
+        column,
+        "is not train, valid or test. Correct it, or use ",
+        setting("split", ""),
+        ".",
+    )
     return side.fillna(-1).to_numpy(np.int64, copy=True)
 
 
@@ -104,11 +191,6 @@ def _numbers(cells: pd.Series | pd.Index) -> pd.Series:
     return pd.to_numeric(pd.Series(cells).str.replace(",", "."), errors="coerce")
 
 
-def _whole(labels: pd.Series) -> bool:
-    """Whether these are integers, which pandas writes as 1.0 in a column with gaps."""
-    return bool(labels.str.fullmatch(r"(-?\d+([.,]0+)?)?").all())
-
-
 def _refuse_continuous(name: str, column: str, labels: pd.Series) -> None:
     sizes = labels.value_counts()
     values = _numbers(sizes.index).dropna()
@@ -119,5 +201,7 @@ def _refuse_continuous(name: str, column: str, labels: pd.Series) -> None:
         raise UserError(
             f"{name}, column {quoted(column)} is continuous, with {len(sizes):,} values from "
             f"{values.min():g} to {values.max():g}. Give a threshold that cuts it into two "
-            f"classes, such as its median: --threshold {_numbers(labels).median():.4g}."
+            f"classes, such as its median: ",
+            setting("threshold", float(f"{_numbers(labels).median():.4g}")),
+            ".",
         )

@@ -1,11 +1,12 @@
 """What the user says about their columns, and the names that say it for them."""
 
 import re
+import shlex
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from lightgntk_core.errors import UserError
+from lightgntk_core.errors import Setting, UserError
 
 OURS = "lightgntk_"
 """Starts the name of each column that an export adds to the user's own."""
@@ -14,11 +15,26 @@ NAMES = {
     "label": ("label", "labels", "class", "y", "target"),
     "split": ("split", "subset", "partition", "set"),
     "graph": ("graph", "graphid"),
-    "source": ("source", "src", "from", "sourceid", "fromnodeid", "node1", "u"),
-    "target": ("target", "dst", "to", "targetid", "tonodeid", "node2", "v"),
+    "source": ("source", "src", "from", "sourceid", "srcid", "fromnodeid", "node1", "u"),
+    "target": ("target", "dst", "to", "targetid", "dstid", "tonodeid", "node2", "v"),
     "smiles": ("smiles", "canonicalsmiles", "isomericsmiles", "smi"),
 }
 """The usual names of each role's column, best first, as `key` spells them."""
+SIDES = ("train", "valid", "test")
+FILE_ROLES = ("molecules", "nodes", "edges", "graphs", "labels", "features", "split", *SIDES)
+CONTROLS = {
+    "smiles": "SMILES",
+    "source": "Edge source",
+    "target": "Edge target",
+    "ignore": "Ignored columns",
+    "keep": "Kept columns",
+    "categorical": "Categorical columns",
+    "unlabelled": "No label is written as",
+    "header": "First row is a header",
+    "bipartite": "Two kinds of node",
+    "split_number": "Split number",
+}
+"""What the app calls an option, if not by its name."""
 
 
 def key(name: str) -> str:
@@ -28,6 +44,32 @@ def key(name: str) -> str:
 
 def is_usual(name: str) -> bool:
     return any(key(name) in names for names in NAMES.values())
+
+
+def control(option: str, role: str = "") -> str:
+    """The title of an option's control in the app. `role` is that of a file."""
+    return f"File of {role}" if role else CONTROLS.get(option, option.capitalize())
+
+
+def setting(option: str, value: Any = None, role: str = "") -> Setting:
+    """An import option for a message, with a value to try. `role` is that of a file.
+
+    >>> setting("files", "a b.csv", "edges").flag
+    "--file edges='a b.csv'"
+    """
+    flag, title = f"--{option.replace('_', '-')} ", f"“{control(option, role)}”"
+    if role:
+        flag = f"--file {role}="
+    elif option in NAMES and option != "label":
+        flag = f"--column {option}="
+    if value is None:
+        return Setting(f"{option}=", flag.strip(), title)
+    argument = f"{option}={ ({role: value} if role else value)!r}"
+    if isinstance(value, bool):
+        flag = f"--{option}" if value else f"--no-{option}"
+        return Setting(argument, flag, f"{title} set to {'yes' if value else 'no'}")
+    shown = "none" if value == "" else repr(value)
+    return Setting(argument, flag + shlex.quote(str(value)), f"{title} set to {shown}")
 
 
 def _column(description: str) -> Any:
@@ -49,7 +91,11 @@ class Mapping(BaseModel):
     source: str | None = _column("The column of each edge's first end")
     target: str | None = _column("The column of each edge's second end")
     threshold: float | None = _column("Cut a numeric label: values from this one up are class 1")
-    unlabelled: str | None = _column("A label that means no label, as an empty cell does")
+    files: dict[str, str] = Field({}, description="The file, sheet or array that has a role")
+    header: bool | None = _column("Whether the first row of a table names its columns")
+    bipartite: bool | None = _column("Whether an edge's two ends are two kinds of node")
+    split_number: int | None = Field(None, ge=0, description="Which of several splits, from 0")
+    unlabelled: tuple[str, ...] = Field((), description="Labels that mean no label, as a gap does")
     ignore: tuple[str, ...] = Field((), description="Node columns that are not features")
     keep: tuple[str, ...] = Field(
         (), description="Node columns that are features though they restate the label"
@@ -61,8 +107,8 @@ class Mapping(BaseModel):
     )
 
     def __init__(self, **given: Any) -> None:
-        for name in ("ignore", "keep", "categorical"):
-            if isinstance(given.get(name), str):
+        for name in ("ignore", "keep", "categorical", "unlabelled"):
+            if isinstance(given.get(name), str | int | float):
                 given[name] = (given[name],)
         try:
             super().__init__(**{name: value for name, value in given.items() if value is not None})
@@ -74,6 +120,8 @@ class Mapping(BaseModel):
                 raise UserError(f"Unknown import option {name!r}. Choose from {options}.") from None
             rule = first["msg"].replace("Input should", "must")
             raise UserError(f"{name} {rule}, not {first['input']!r}.") from None
+        if unknown := [role for role in self.files if role not in FILE_ROLES]:
+            raise UserError(f"Unknown role {unknown[0]!r}. Choose from {', '.join(FILE_ROLES)}.")
 
     def but(self, **changes: Any) -> "Mapping":
         return Mapping(**(self.model_dump() | changes))

@@ -8,28 +8,43 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from lightgntk_core.datasets.files import DAMAGE
-from lightgntk_core.datasets.importing import delimited, limits, networks, npz, sizing, tu
-from lightgntk_core.datasets.importing.mapping import Mapping
+from lightgntk_core.datasets.importing import limits, roles, sizing
+from lightgntk_core.datasets.importing.arranging import arrange
+from lightgntk_core.datasets.importing.mapping import SIDES, Mapping
+from lightgntk_core.datasets.importing.parts import Contents, Part
+from lightgntk_core.datasets.importing.readers import delimited, folders, matrices, networks, npz
 from lightgntk_core.datasets.importing.source import Source
 from lightgntk_core.errors import UserError
 from lightgntk_core.wording import listed
 
-SUFFIXES = (*delimited.SUFFIXES, ".graphml", ".npz")
-FORMATS = "CSV, TSV, Parquet, GraphML or .npz, or a folder or zip of tables or TU files"
-_UNMAPPED = Mapping()
-_TABLES = {
-    "nodes": r"(.*[\W_])?(nodes?|nodelist|vertices)",
-    "edges": r"(.*[\W_])?(edges?|edgelist|links)",
-    "graphs": r"(.*[\W_])?graphs",
+READERS = {
+    ".graphml": networks.graphml,
+    ".gml": networks.gml,
+    ".gexf": networks.gexf,
+    ".npz": npz.read,
+    ".npy": matrices.npy,
+    ".mtx": matrices.market,
+    ".json": matrices.lists,
 }
+SUFFIXES = (*delimited.SUFFIXES, *READERS, ".xlsx", ".sdf")
+WHOLE = (".graphml", ".gml", ".gexf", ".npz", ".xlsx")
+"""The formats in which one file can hold a whole graph."""
+PICKLES = (".pt", ".pth", ".pkl", ".pickle")
+FORMATS = (
+    "CSV, TSV, Parquet, .xlsx, SDF, GraphML, GML, GEXF, Matrix Market or .npz, or a folder or zip "
+    "of these or of TU or OGB files"
+)
+SPARE_BYTES = 2**24
+"""How much of the files that have no role is read, to see if they should have one."""
+_UNMAPPED = Mapping()
 
 
 @dataclass(frozen=True)
@@ -41,23 +56,50 @@ class File:
 
 @dataclass(frozen=True)
 class Files:
-    """The name and bytes of each file that is read, by its part in the dataset."""
+    """The name and bytes of each file that is read, by its role or its place in a layout.
+
+    `spare` holds the bytes of each that has no role, or None if it is not opened.
+    """
 
     name: str
     parts: dict[str, tuple[str, bytes]]
+    spare: dict[str, bytes | None] = field(default_factory=dict)
     unread: tuple[str, ...] = ()
+    mapping: Mapping = _UNMAPPED
 
     def source(self) -> Source:
-        notes = (f"Files that were not read: {listed(self.unread)}.",) * bool(self.unread)
-        if "graph_indicator" in self.parts:
-            return tu.read(self.name, self.parts, notes)
-        if "table" in self.parts:
-            name, data = self.parts["table"]
-            if suffix(name) in (".graphml", ".npz"):
-                with reading(name):
-                    return (npz.read if suffix(name) == ".npz" else networks.graphml)(name, data)
-        tables = {part: delimited.read_table(*file) for part, file in self.parts.items()}
-        return Source(self.name, notes=notes, **tables)  # type: ignore[arg-type]
+        return arrange(self.contents(), self.mapping)
+
+    def contents(self) -> Contents:
+        whole, parts, files = Contents(self.name, []), [], self.parts
+        for places, reader in folders.LAYOUTS:
+            if next(iter(places)) in self.parts:
+                with reading(self.name):
+                    whole = reader(self.name, self.parts)
+                files = {role: file for role, file in files.items() if role not in places}
+        for role, (name, data) in files.items():
+            read = _read_file(name, data, self.mapping.header)
+            is_one = len(read.parts) == 1 and not read.parts[0].role
+            if is_one and read.parts[0].name not in self.mapping.files.values():
+                parts.append(replace(read.parts[0], name=name, role=role))
+                read = replace(read, parts=[])
+            if read.parts or (role in ("table", "edges") and not whole.parts):
+                parts += whole.parts
+                whole = read
+        for name, held in self.spare.items():
+            part = Part(name, None)
+            with suppress(UserError):  # It has no role, so its faults do not matter.
+                if held is not None:
+                    part = _read_file(name, held, None).parts[0]
+            is_side = roles.usual(name)[0] in SIDES and suffix(name) in PICKLES
+            parts.append(replace(part, name=name, role="" if is_side else "unused"))
+        is_alone = len(self.parts) == 1 and suffix(whole.name) in WHOLE
+        return replace(
+            whole,
+            name=whole.name if is_alone else self.name,
+            parts=[*whole.parts, *parts],
+            unused=whole.unused + self.unread,
+        )
 
 
 def from_path(given: str | os.PathLike[str], mapping: Mapping = _UNMAPPED) -> Files:
@@ -66,15 +108,15 @@ def from_path(given: str | os.PathLike[str], mapping: Mapping = _UNMAPPED) -> Fi
         raise UserError(f"There is no file or folder {path}. Check the path.")
     if not path.is_dir():
         return _gather(path.name, [_file(path, path.name)], mapping)
-    inside = (path.glob(pattern) for pattern in ("*", "*/*"))
+    inside = (path.glob(pattern) for pattern in ("*", "*/*", "split/*/*"))
     found = [each for level in inside for each in islice(level, limits.LIMITS["files"] + 1)]
     files = [_file(each, each.relative_to(path).as_posix()) for each in found if each.is_file()]
     return _gather(path.resolve().name, files, mapping)
 
 
-def from_uploads(uploads: dict[str, bytes]) -> Files:
+def from_uploads(uploads: dict[str, bytes], mapping: Mapping = _UNMAPPED) -> Files:
     files = [File(name, len(data), partial(io.BytesIO, data)) for name, data in uploads.items()]
-    return _gather(files[0].name if len(files) == 1 else "graph", files, _UNMAPPED)
+    return _gather(files[0].name if len(files) == 1 else "graph", files, mapping)
 
 
 def file_of(given: Any) -> tuple[str, bytes] | None:
@@ -102,7 +144,14 @@ def reading(name: str) -> Iterator[None]:
         yield
     except UserError:
         raise
-    except (*DAMAGE, *networks.DAMAGE, TypeError, MemoryError) as error:
+    except (
+        *DAMAGE,
+        *networks.DAMAGE,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        MemoryError,
+    ) as error:
         raise UserError(
             f"Could not read {name}: {error}. It may be cut short; save it again."
         ) from error
@@ -129,51 +178,84 @@ def _gather(name: str, files: list[File], mapping: Mapping) -> Files:
 def _read(name: str, files: list[File], mapping: Mapping) -> Files:
     limits.check(name, len(files), "files", "Keep the dataset in a folder of its own.")
     files = [f for f in files if not re.search(r"(^|/)(\.[^./]|__MACOSX|~\$)", f.name)]
-    parts = _parts(name, files)
-    unread = [f.name for f in _readable(files) if f not in parts.values()]
-    return Files(name, _contents(name, parts, mapping), tuple(unread))
-
-
-def _readable(files: list[File]) -> list[File]:
-    """Those of a known format, but for a README."""
-    return [f for f in files if suffix(f.name) in SUFFIXES and "readme" not in f.name.lower()]
-
-
-def _parts(name: str, files: list[File]) -> dict[str, File]:
-    readable = _readable(files)
-
-    def matching(patterns: dict[str, str]) -> dict[str, File]:
-        parts = {}
-        for part, pattern in patterns.items():
-            found = [file for file in readable if re.fullmatch(pattern, _stem(file), re.IGNORECASE)]
-            if len(found) > 1:
-                names = listed(file.name for file in found)
-                raise UserError(f"{name} has more than one file of {part}: {names}. Keep one.")
-            if found:
-                parts[part] = found[0]
-        return parts
-
-    if any(_stem(file).lower().endswith("graph_indicator") for file in readable):
-        return matching({part: f"(.*_)?{part}" for part in tu.PARTS})
-    if len(readable) == 1:
-        return {"table": readable[0]}
-    if tables := matching(_TABLES):
-        return tables
-    if readable:
-        raise UserError(
-            f"{name} holds {listed(file.name for file in readable)}. Give one file, or call the "
-            "tables nodes, edges and graphs, as in nodes.csv."
-        )
-    if any(suffix(file.name) in (".pt", ".pth", ".pkl", ".pickle") for file in files):
+    readable = [f for f in files if suffix(f.name) in SUFFIXES and not _is_about(f)]
+    if not readable and any(suffix(file.name) in PICKLES for file in files):
         raise UserError(
             f"{name} is a pickle, which could run code, so it is not opened. "
             "Load it in Python, and pass the object to lightgntk_core.load."
         )
-    raise UserError(f"Cannot read {name}. Give {FORMATS}.")
+    if not readable:
+        raise UserError(f"Cannot read {name}. Give {FORMATS}.")
+    in_layout = _layout(name, readable)
+    others = [file for file in readable if file not in in_layout.values()]
+    parts = in_layout | _by_role(name, others, mapping, bool(in_layout))
+    spare: dict[str, bytes | None] = {}
+    unread, budget = [], SPARE_BYTES
+    for file in sorted(files, key=lambda file: file.name):
+        if file in parts.values():
+            continue
+        if "num-node-list" in parts and suffix(file.name) in PICKLES:  # OGB's splits of links.
+            spare[file.name] = None
+        elif file not in readable or in_layout:
+            unread.append(file.name)
+        else:
+            spare[file.name] = None
+            with suppress(UserError), _unpacked(file) as stream:
+                held = stream.read(budget + 1)
+                budget = max(budget - len(held), 0)
+                if budget and suffix(file.name) in (*delimited.TEXT, ".npy", ".json"):
+                    spare[file.name] = held
+    return Files(name, _contents(name, parts, mapping), spare, tuple(unread), mapping)
 
 
-def _stem(file: File) -> str:
-    return PurePosixPath(re.sub(r"(?i)\.gz$", "", file.name)).stem
+def _is_about(file: File) -> bool:
+    return bool(re.search(r"(?i)readme|(^|/)(licen[cs]e\.txt|about\.json)$", file.name))
+
+
+def _layout(name: str, files: list[File]) -> dict[str, File]:
+    """The files by their places, if they are in a known layout."""
+    for places, _ in folders.LAYOUTS:
+        found = {
+            place: [f for f in files if re.fullmatch(rf"(?i)(.*/)?{pattern}(\.gz)?", f.name)]
+            for place, pattern in places.items()
+        }
+        if not next(iter(found.values())):
+            continue
+        for place, same in found.items():
+            if len(same) > 1:
+                names = listed(file.name for file in same)
+                raise UserError(f"{name} has more than one file of {place}: {names}. Keep one.")
+        return {place: same[0] for place, same in found.items() if same}
+    return {}
+
+
+def _by_role(name: str, files: list[File], mapping: Mapping, in_layout: bool) -> dict[str, File]:
+    """One file that holds the data, whatever its name, has the role `table`."""
+    named = {file.name: file for file in files}
+    is_alone = len(files) == 1 and not in_layout
+    stated = dict.fromkeys(named, "table" if is_alone else "")
+    if in_layout:  # It names its own files, but for those of a split.
+        stated = {each: "" if roles.usual(each)[0] in SIDES else "unused" for each in named}
+    parts = {role: named[each] for role, each in roles.assign(name, stated, mapping.files).items()}
+    whole = [file for file in files if suffix(file.name) in WHOLE and file not in parts.values()]
+    if len(whole) == 1 and not (in_layout or parts.keys() & {"edges", "molecules", "table"}):
+        parts["table"] = whole[0]
+    return parts
+
+
+def _read_file(name: str, data: bytes, header: bool | None) -> Contents:
+    with reading(name):
+        if suffix(name) in READERS:
+            return READERS[suffix(name)](name, data)
+        if suffix(name) == ".xlsx":  # These two libraries are slow to import.
+            from lightgntk_core.datasets.importing.readers import excel
+
+            return excel.read(name, data, header)
+        if suffix(name) == ".sdf":
+            from lightgntk_core.datasets.importing.readers import sdf
+
+            return sdf.read(name, data)
+    return Contents(name, [Part(name, delimited.read_table(name, data, header))])
 
 
 def _contents(name: str, parts: dict[str, File], mapping: Mapping) -> dict[str, tuple[str, bytes]]:

@@ -1,19 +1,21 @@
 """Give the columns their roles: those that the user chose, and the rest by name or content."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from lightgntk_core.datasets.importing.delimited import UNNAMED
-from lightgntk_core.datasets.importing.mapping import NAMES, OURS, Mapping, key
+from lightgntk_core.datasets.importing import ends
+from lightgntk_core.datasets.importing.mapping import NAMES, OURS, Mapping, key, setting
 from lightgntk_core.datasets.importing.source import Source
-from lightgntk_core.datasets.importing.table import Table
+from lightgntk_core.datasets.importing.table import UNNAMED, Table, own_columns
 from lightgntk_core.errors import UserError
 from lightgntk_core.wording import listed, quoted
 
 SAMPLE = 50
 FEW_CLASSES = 20
+MOSTLY = 0.8
 
 
 def propose(source: Source, given: Mapping, unseen: bool = False) -> tuple[Source, Mapping]:
@@ -22,7 +24,7 @@ def propose(source: Source, given: Mapping, unseen: bool = False) -> tuple[Sourc
     The label alone stays None, if it is ambiguous. `unseen` data may be bare nodes.
     """
     if source.table is not None:
-        source, given = _place(source, source.table, given, unseen)
+        source, given = place(source, given, unseen)
     for table in source.tables.values():
         if not len(table) and (table is source.items or table is not source.edges):
             raise UserError(f"{table.name} has no rows of data. Export it again.")
@@ -35,13 +37,11 @@ def propose(source: Source, given: Mapping, unseen: bool = False) -> tuple[Sourc
         )
 
     if (edges := source.edges) is not None:
-        ends = {role: choose(role, edges) for role in ("source", "target")}
-        spare = (
-            c for c in own_columns(edges) if c not in (*ends.values(), edges.find(*NAMES["graph"]))
-        )
-        roles |= {role: column or next(spare, "") for role, column in ends.items()}
-        if not roles["target"] or roles["source"] in ("", roles["target"]):
-            raise UserError(f"{edges.name} needs two columns, source and target. Add or map them.")
+        first, second = ends.find(edges, given)
+        roles |= {"source": first, "target": second}
+        if source.nodes is None and not unseen:
+            edges = ends.checked(edges, first, second, given)
+            source = replace(source, edges=edges)
     if (molecules := source.molecules) is not None:
         roles |= {"smiles": given.smiles, "id": choose("id", molecules)}
         if given.id is None and roles["id"] and key(roles["id"]) != "id":
@@ -55,14 +55,16 @@ def propose(source: Source, given: Mapping, unseen: bool = False) -> tuple[Sourc
     if source.graphs is not None and not roles["graph"]:
         raise UserError(
             f"{source.graphs.name} lists graphs, but no graph column says which nodes are in "
-            "each. Add it to the table of nodes, or map it."
+            "each. Add it to the table of nodes, or name it with ",
+            setting("graph"),
+            ".",
         )
     if source.items is not edges:
         roles["split"] = choose("split", source.items)
         if given.split is None and roles["split"] and key(roles["split"]) != "split":
             roles["split"] *= _names_splits(source.items, roles["split"])
         roles["label"] = choose("label", source.items)
-        if given.label is None and key(roles["label"] or "") != "label" and not unseen:
+        if given.label is None and not unseen:
             roles["label"] = _label(source, given.but(**roles))
     for role, column in roles.items():
         if getattr(given, role) and not column:
@@ -81,16 +83,32 @@ def label_candidates(source: Source, mapping: Mapping) -> list[str]:
     taken = {mapping.id, mapping.smiles, mapping.split, *mapping.ignore, *source.categorical}
     taken.add(graph_column(items, mapping) if items is source.graphs else mapping.graph)
     spare = [column for column in own_columns(items) if column not in taken]
+    spare = [c for c in spare if key(c) not in NAMES["label"] or not is_caption(items, c)]
 
     def plausible(column: str) -> bool:
         cells = items.text(column)
         distinct = cells[cells != ""].drop_duplicates()
         few = 2 <= len(distinct) <= max(min(FEW_CLASSES, len(items) // 2), len(items) // 20)
+        if items.holds_times(column):
+            return False
         return few or distinct.str.fullmatch(r"-?\d*[.,]\d+(?:[eE]-?\d+)?").mean() > 0.5
 
     if len(spare) > SAMPLE or (len(spare) == 1 and items is not source.nodes):
         return spare
     return [column for column in spare if plausible(column) and not _names_splits(items, column)]
+
+
+def is_caption(table: Table, column: str) -> bool:
+    """Whether a column is empty or nearly all its values differ, and yet they measure nothing."""
+    cells = table.text(column)
+    cells = cells[cells != ""]
+    if len(cells) <= FEW_CLASSES or cells.nunique() < MOSTLY * len(cells):
+        return not len(cells)
+    id = table.find(*NAMES["id"])
+    is_id = bool(id) and (table.text(id or "") == table.text(column)).all()
+    return bool(
+        is_id or cells.str.fullmatch(r"[<>=≤≥~ ]*[-+−(]?[\d.,' ]+([eE][-+]?\d+)?[)-]?").mean() < 0.5
+    )
 
 
 def graph_column(table: Table, mapping: Mapping) -> str:
@@ -114,17 +132,24 @@ def _feature(source: Source, name: str) -> str:
 
 def _label(source: Source, mapping: Mapping) -> str | None:
     items = source.items
-    named = [column for column in items.columns if key(column) in NAMES["label"]]
+    usual = [column for column in own_columns(items) if key(column) in NAMES["label"]]
+    named = [column for column in usual if not is_caption(items, column)]
+    if (label := items.find("label")) in named:
+        return label
     if items.find("x"):  # Then y is a coordinate.
         named = [c for c in named if key(c) != "y" or items.text(c).nunique() <= FEW_CLASSES]
     candidates = named or label_candidates(source, mapping)
     if len(candidates) == 1:
         return candidates[0]
+    captions = [column for column in usual if is_caption(items, column)]
+    if captions and not candidates:
+        return captions[0]  # Reading it says what is wrong with it.
     return None if candidates or items is not source.nodes else ""
 
 
-def _place(source: Source, table: Table, given: Mapping, unseen: bool) -> tuple[Source, Mapping]:
+def place(source: Source, given: Mapping, unseen: bool = False) -> tuple[Source, Mapping]:
     """Decide what a table that came alone holds."""
+    table = source.items
     alone = replace(source, table=None)
     has_ends = table.find(*NAMES["source"]) and table.find(*NAMES["target"])
     smiles = given.smiles and table.named(given.smiles)
@@ -138,20 +163,26 @@ def _place(source: Source, table: Table, given: Mapping, unseen: bool) -> tuple[
         if given.label or not _holds_edges(table):
             raise UserError(
                 f"{table.name} has no smiles column, and no source and target columns; it has "
-                f"{listed(table.columns)}. Map those columns or, if these are nodes, give the "
-                "folder or zip that holds nodes.csv and edges.csv."
+                f"{listed(table.columns)}. Name them, with ",
+                setting("smiles"),
+                " or with ",
+                setting("source"),
+                " and ",
+                setting("target"),
+                ". If these are nodes, give the folder or zip that holds their edges too.",
             )
     return replace(alone, edges=table), given
 
 
 def _holds_edges(table: Table) -> bool:
     """Whether it has no header, or its first two columns name some of the same things."""
-    columns = own_columns(table)
-    if table.find("id", "label") or not 2 <= len(columns) <= 4:
+    columns = ends.candidates(table)
+    if table.find("label") or not 2 <= len(columns) <= 4:
         return False
-    return (
-        columns[1] == UNNAMED.format(2) or table.text(columns[0]).isin(table.text(columns[1])).any()
-    )
+    if table.find("id") and len(columns) == len(own_columns(table)):
+        return False
+    pairs = combinations(columns, 2)
+    return columns[1] == UNNAMED.format(2) or any(ends.shared(table, *pair) for pair in pairs)
 
 
 def _smiles_by_content(table: Table) -> str | None:
@@ -173,21 +204,19 @@ def _smiles_by_content(table: Table) -> str | None:
 def _first_column_as_id(nodes: Table, edges: Table | None, source: str | None) -> str:
     if not nodes.columns or edges is None or not source or not len(edges):
         return ""
-    first, ends = nodes.columns[0], edges.text(source)
-    if _identifies(nodes, first) and ends.isin(nodes.text(first)).mean() > 0.5:
+    first, wanted = nodes.columns[0], edges.ids(source)
+    if _identifies(nodes, first) and wanted.isin(nodes.ids(first)).mean() > 0.5:
         return first
     if not pd.api.types.is_integer_dtype(edges.frame[source]):
         raise UserError(
-            f"{nodes.name} has no id column; it has {listed(nodes.columns)}. Map the one that "
-            "the edges refer to, or map none if they count its rows from 0."
+            f"{nodes.name} has no id column; it has {listed(nodes.columns)}. Name the one that "
+            "the edges refer to, with ",
+            setting("id"),
+            ", or use ",
+            setting("id", ""),
+            " if they count its rows from 0.",
         )
     return ""
-
-
-def own_columns(table: Table) -> list[str]:
-    """The columns, less an export's additions and the row numbers that pandas and R write."""
-    numbered = table.columns[:1] == [UNNAMED.format(1)] and UNNAMED.format(2) not in table.columns
-    return [column for column in table.columns[numbered:] if not column.startswith(OURS)]
 
 
 def _identifies(table: Table, column: str) -> bool:

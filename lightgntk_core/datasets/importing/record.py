@@ -4,10 +4,12 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from lightgntk_core.wording import printable
+from lightgntk_core.wording import listed, printable, quoted
 
 FORMAT = 2
 """Of an imported dataset as it is stored. Format 2 added outliers that are pulled in."""
+MOLECULAR = {"graphs": "molecules", "nodes": "atoms", "edges": "bonds"}
+MOST_LISTED = 12
 
 
 class ImportRecord(BaseModel):
@@ -22,6 +24,7 @@ class ImportRecord(BaseModel):
         encoder: How to encode more data, as `FeatureRecipe` holds it.
         columns: The name of each feature column, if the features came from a table.
         rows: How many items the source had, with those that were left out.
+        unused: The files, arrays and columns that have no role.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -40,13 +43,39 @@ class ImportRecord(BaseModel):
     encoder: dict[str, Any]
     columns: list[str]
     rows: int
+    unused: list[str] = []
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The statistics, in the words that suit the data."""
+        words = MOLECULAR if self.encoder.get("kind") == "atoms" else {}
+        return {words.get(what, what): count for what, count in self.statistics.items()}
+
+    def roles(self) -> list[str]:
+        """What is the label, what are the features, and what is unused."""
+        label, lines = self.mapping.get("label"), []
+        lines.append(
+            f"Label: column {quoted(label)}." if label else "Label: none, so links are predicted."
+        )
+        columns = list(self.encoder.get("columns", ()))
+        if columns:
+            lines.append(f"Features: {_many(columns)}.")
+        else:
+            lines.append(f"Features: {self.encoding.partition(';')[0]}.")
+        if self.unused:
+            lines.append(f"Unused: {_many(self.unused)}.")
+        return lines
 
     def report(self, name: str) -> str:
         """The import's report, as plain text."""
-        facts = ", ".join(f"{what} {count:,}" for what, count in self.statistics.items())
+        facts = ", ".join(f"{what} {count:,}" for what, count in self.sizes.items())
         sizes = ", ".join(f"{label!r} {size:,}" for label, size in self.classes.items())
-        lines = [f"Size: {facts}."]
+        lines = [f"Size: {facts}.", *self.roles()]
         if sizes:
             lines.append(f"Classes: {sizes}.")
         lines += [f"Split: {self.split}. Metric: {self.metric}.", *self.notes]
         return "\n  ".join(map(printable, [f"Imported {self.source} as {name}.", *lines]))
+
+
+def _many(names: list[str]) -> str:
+    return ", ".join(map(quoted, names)) if len(names) <= MOST_LISTED else listed(names)

@@ -17,7 +17,7 @@ from scipy.special import gammaln
 
 from lightgntk_core.datasets.importing.assembly import Assembly
 from lightgntk_core.datasets.importing.feature_recipe import FeatureRecipe
-from lightgntk_core.datasets.importing.mapping import Mapping
+from lightgntk_core.datasets.importing.mapping import Mapping, setting
 from lightgntk_core.datasets.importing.table import Table
 from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.graph import Graph
@@ -89,8 +89,11 @@ def refuse(
         subject = f"column {first} restates" if one else f"columns {every} restate"
         raise UserError(
             f"{assembly.nodes.name}: {subject} the label {quoted(mapping.label)}, so scores would "
-            f"mean nothing. Ignore {'it' if one else 'each'}, as in --ignore {first}, or keep it "
-            f"if it is a true feature, with --keep {first}."
+            f"mean nothing. Ignore {'it' if one else 'each'}, as in ",
+            setting("ignore", found[0]),
+            ", or keep it if it is a true feature, with ",
+            setting("keep", found[0]),
+            ".",
         )
 
 

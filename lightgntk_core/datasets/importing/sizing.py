@@ -4,6 +4,7 @@ Each check reads a header, or counts as the file streams by, so it takes almost 
 """
 
 import math
+import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,9 +15,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lightgntk_core.datasets.importing import delimited, limits
+from lightgntk_core.datasets.importing import limits, roles
 from lightgntk_core.datasets.importing.mapping import Mapping
-from lightgntk_core.datasets.importing.proposal import SAMPLE, propose
+from lightgntk_core.datasets.importing.proposal import SAMPLE, place
+from lightgntk_core.datasets.importing.readers import delimited
 from lightgntk_core.datasets.importing.source import Source
 from lightgntk_core.datasets.importing.table import Table
 from lightgntk_core.errors import UserError
@@ -24,14 +26,24 @@ from lightgntk_core.errors import UserError
 HEAD_BYTES, BYTES_AT_ONCE = 2**21, 2**16
 MOST_COMPRESSION = 1032
 """No gzip file unpacks to more than this many times its size."""
-ROWS = {"edges": "edges", "A": "edges", "table": "edges"}
+_OF_EDGES = ("table", "edges", "A", "edge", "cites", "edge-feat", "edge_labels", "edge_attributes")
+ROWS = dict.fromkeys(_OF_EDGES, "edges") | {"molecules": "molecules"}
 """The limit on the rows of each part of a dataset. Any other part has that of nodes."""
-_NODE_ARRAYS = ("x", "y", "labels", "ids", "attr_matrix")
+_XML = {"nodes": rb"<node[\s>]", "edges": rb"<edge[\s>]"}
+MARKS = {
+    ".graphml": _XML,
+    ".gexf": _XML,
+    ".gml": {"nodes": rb"\bnode\s{0,9}\[", "edges": rb"\bedge\s{0,9}\["},
+    ".sdf": {"molecules": rb"\n\${4}"},
+    ".json": {"nodes": rb":\s?\["},
+}
+"""What marks each thing that is counted in a file of these formats."""
+LONGEST_MARK = 16
 
 
 def check(name: str, suffix: str, stream: IO[bytes], part: str, mapping: Mapping) -> None:
     """`stream` holds the file `name`, which is to be read as this `part` of a dataset."""
-    counted = suffix in (*delimited.SUFFIXES, ".graphml") and suffix not in delimited.PARQUET
+    counted = suffix in (*delimited.TEXT, *MARKS)
     if name.lower().endswith(".gz") and not counted:
         for _ in _chunks(name, stream):  # Only its end tells how large it is.
             pass
@@ -44,9 +56,13 @@ def check(name: str, suffix: str, stream: IO[bytes], part: str, mapping: Mapping
     elif suffix == ".npz":
         _check_npz(name, stream, part)
     elif suffix == ".npy":
-        _check_rows(name, _shape(stream))
-    elif suffix == ".graphml":
-        _check_graphml(name, stream)
+        _check_array(name, _shape(stream), part)
+    elif suffix == ".mtx":
+        _check_market(name, stream, part)
+    elif suffix == ".xlsx":
+        _check_workbook(name, stream)
+    elif suffix in MARKS:
+        _count_marks(name, stream, MARKS[suffix])
 
 
 def archive(name: str, stream: IO[bytes]) -> zipfile.ZipFile:
@@ -92,13 +108,13 @@ def _check_parquet(name: str, stream: IO[bytes], part: str, mapping: Mapping) ->
 
 def _check_text(name: str, stream: IO[bytes], part: str, mapping: Mapping) -> None:
     head, what = stream.read(HEAD_BYTES), ROWS.get(part, "nodes")
-    width = delimited.first_width(name, head)
+    width = delimited.layout(head.decode("utf-8-sig", "replace"))[2]
     limits.check(name, width, "columns")
     header, top = 1, None
     for lines in _count_rows(chain([head], _chunks(name, stream))):
         if top is None and lines > limits.LIMITS["molecules"]:  # The lowest limit on rows.
             top = _top(name, head)
-            header = int(top.columns[-1:] != [delimited.UNNAMED.format(len(top.columns))])
+            header = int(not top.is_headless)
             if part == "table" and _holds_molecules(top, mapping):
                 what = "molecules"
         limits.check(name, lines - header, what)
@@ -139,17 +155,35 @@ def _top(name: str, head: bytes) -> Table:
 
 def _holds_molecules(top: Table, mapping: Mapping) -> bool:
     try:
-        return propose(Source(top.name, top), mapping)[0].molecules is not None
+        return place(Source(top.name, top), mapping)[0].molecules is not None
     except UserError:
         return False
 
 
-def _check_graphml(name: str, stream: IO[bytes]) -> None:
-    tag, nodes, text = b"<node ", 0, b""
+def _count_marks(name: str, stream: IO[bytes], marks: dict[str, bytes]) -> None:
+    counts, tail = dict.fromkeys(marks, 0), b""
     for chunk in _chunks(name, stream):
-        text = text[1 - len(tag) :] + chunk  # A tag may straddle two chunks.
-        nodes += text.count(tag)
-        limits.check(name, nodes, "nodes")
+        for what, mark in marks.items():  # A mark may straddle two chunks.
+            counts[what] += len(re.findall(mark, tail + chunk)) - len(re.findall(mark, tail))
+            limits.check(name, counts[what], what)
+        tail = (tail + chunk)[-LONGEST_MARK:]
+
+
+def _check_market(name: str, stream: IO[bytes], part: str) -> None:
+    found = re.search(rb"(?m)^\s*(\d+)[ \t]+(\d+)[ \t]*(\d*)", stream.read(HEAD_BYTES))
+    if found:
+        rows, columns = int(found[1]), int(found[2])
+        limits.check(name, max(rows, columns), "nodes")
+        what = "edges" if found[3] and part != "features" else "feature values"
+        limits.check(name, int(found[3] or rows * columns), what)
+
+
+def _check_workbook(name: str, stream: IO[bytes]) -> None:
+    opened = archive(name, stream)
+    for member in opened.namelist():
+        if "worksheets/" in member:
+            with opened.open(member) as sheet:
+                _count_marks(name, sheet, {"table cells": rb"<c[\s>]"})
 
 
 def _check_npz(name: str, stream: IO[bytes], part: str) -> None:
@@ -158,18 +192,21 @@ def _check_npz(name: str, stream: IO[bytes], part: str) -> None:
         array = member.removesuffix(".npy").replace("_matrix.", "_")
         with opened.open(member) as file:
             shape = _shape(file)
-            if part == "embeddings" or array in _NODE_ARRAYS:
-                _check_rows(name, shape)
-            elif array in ("edge_index", "adj_data"):
+            role = part if part == "embeddings" else roles.usual(array)[0]
+            if role in ("embeddings", "features", "labels", "edges") or array == "ids":
+                _check_array(name, shape, role)
+            elif array in ("adj_data", "src", "source", "senders"):
                 limits.check(name, max(shape, default=0), "edges")
-            elif array in ("num_nodes", "adj_shape") and math.prod(shape) <= 2:
+            elif array in ("num_nodes", "adj_shape", "shape") and math.prod(shape) <= 2:
                 file.seek(0)
                 limits.check(name, int(np.lib.format.read_array(file).max()), "nodes")
 
 
-def _check_rows(name: str, shape: tuple[int, ...]) -> None:
-    """An array with a row for each node."""
-    if shape:
+def _check_array(name: str, shape: tuple[int, ...], role: str) -> None:
+    """A list of edges, or an array with a row for each node."""
+    if role in ("edges", "table") and 2 in shape:
+        limits.check(name, max(shape), "edges")
+    elif shape:
         limits.check(name, shape[0], "nodes")
         limits.check(name, math.prod(shape[1:]), "columns")
         limits.check(name, math.prod(shape), "feature values")

@@ -1,9 +1,10 @@
 """What every format and every Python object is read into."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from lightgntk_core.datasets.importing import limits
+from lightgntk_core.datasets.importing.parts import Part
 from lightgntk_core.datasets.importing.table import Table
 
 
@@ -16,7 +17,10 @@ class Source:
         x: Features that came as an array or a SciPy matrix, with a row for each row of `nodes`.
         atoms: Whether `x` holds OGB's atom features.
         categorical: Node columns that the format itself declares to be categories.
-        notes: What the format holds that was not read.
+        directed: Whether the file says that its edges have a direction. None if it does not say.
+        roles: The name of the file, sheet or array that has each role.
+        spare: The parts that have none.
+        unused: Other files, attributes and columns that were left out.
     """
 
     name: str
@@ -28,6 +32,10 @@ class Source:
     x: Any = None
     atoms: bool = False
     categorical: tuple[str, ...] = ()
+    directed: bool | None = None
+    roles: dict[str, str] = field(default_factory=dict)
+    spare: tuple[Part, ...] = ()
+    unused: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:

@@ -1,6 +1,7 @@
 """Decide how an imported set is split, so that duplicates and scaffolds stay on one side."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.datasets.importing import labels
-from lightgntk_core.datasets.importing.mapping import Mapping
+from lightgntk_core.datasets.importing.mapping import Mapping, setting
 from lightgntk_core.datasets.importing.table import Table
 from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.graph import Graph
@@ -16,7 +17,7 @@ from lightgntk_core.graphs.isomorphism import identical
 from lightgntk_core.graphs.node_hashes import graph_keys
 from lightgntk_core.tasks.dataset import Dataset, Split
 from lightgntk_core.tasks.splits import divide
-from lightgntk_core.wording import counted, listed, quoted
+from lightgntk_core.wording import SHOWN, at_rows, counted, listed, quoted
 
 if TYPE_CHECKING:
     from lightgntk_core.datasets.molecules import Molecules
@@ -52,7 +53,7 @@ def groupings(
 
 
 def duplicates(
-    same: Tensor, y: Tensor, table: Table, ids: list[Any], notes: list[str]
+    same: Tensor, y: Tensor, table: Table, ids: list[Any], smiles: str | None, notes: list[str]
 ) -> list[dict[str, Any]]:
     """A remark on each row that has a duplicate."""
     rows = pd.DataFrame({"row": table.frame.index, "id": ids, "same": same.numpy(), "y": y.numpy()})
@@ -70,6 +71,13 @@ def duplicates(
     ]
     reason = "kept: the structure of row " + copies["row"].transform("first").astype("str")
     rows["reason"] = reason.mask(conflict, reason + ", with conflicting labels")
+    if smiles and len(rows):
+        rows["smiles"] = table.text(smiles).to_numpy()[rows.index]
+        rows["reason"] += ": " + rows["smiles"]
+        for _, group in islice(rows.groupby("same", sort=False), SHOWN):
+            places = at_rows(group["row"].tolist())
+            notes.append(f"Duplicates in {places}: {group['smiles'].iloc[0]}")
+    rows = rows.iloc[copies["row"].transform("first").argsort(kind="stable")]
     return rows[["row", "id", "reason"]].to_dict("records")
 
 
@@ -91,12 +99,12 @@ def choose(
         if not (fault := max(_fault(splits, metric, share) for splits in trials)):
             break
     else:
-        remedy = (
-            f"Correct column {quoted(mapping.split)}, or map no split."
-            if mapping.split
-            else f"Give at least {labels.SMALLEST_CLASS} different items of each of two classes."
-        )
-        raise UserError(f"{table.name} cannot be split: {fault}. {remedy}")
+        remedy: list[Any] = [
+            f"Give at least {labels.SMALLEST_CLASS} different items of each of two classes."
+        ]
+        if mapping.split:
+            remedy = [f"Correct column {quoted(mapping.split)}, or use ", setting("split", ""), "."]
+        raise UserError(f"{table.name} cannot be split: {fault}. ", *remedy)
     if tried > 1 and groups is None:
         remarks.append("Too few graphs differ to keep duplicates in one split, so scores flatter.")
     elif tried > 1:

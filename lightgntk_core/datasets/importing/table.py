@@ -14,12 +14,21 @@ import pandas as pd
 import pyarrow as pa
 
 from lightgntk_core.datasets.importing import limits
-from lightgntk_core.datasets.importing.mapping import key
-from lightgntk_core.errors import UserError
+from lightgntk_core.datasets.importing.mapping import OURS, key
+from lightgntk_core.errors import Setting, UserError
 from lightgntk_core.wording import listed, quoted
 
+UNNAMED = "column {}"
 MISSING = r"(?i)|na|n/a|nan|null|none|<na>|\?|-|\.|#[a-z/0]+[!?]?"
 """What stands for a missing number, with a spreadsheet's errors."""
+_WHOLE = r"(-?\d+([.,]0+)?)?"
+_CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?\d\d)?"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d)?\d\d|(19|20)\d\d[-/][01]\d"
+    rf"|(\d\d?[ -])?{_MONTH}[ -](\d\d?,? )?(\d\d)?\d\d"
+)
+_TIME = rf"(?i)({_DAY})([t, ]+{_CLOCK})?|{_CLOCK}"
 _IN_THE_RED = r"^\((.+)\)$|^([\d.,]+)-$"
 _NUMBER = r"[+-]?(?:(?:[1-9]\d{0,2}(?:[M ']\d{3})+|\d+)(?:P\d*)?|P\d+)(?:[eE][+-]?\d+)?"
 
@@ -29,11 +38,13 @@ class Table:
     """`frame`'s index holds row numbers, as a spreadsheet shows them.
 
     `decimal_commas` says that the file has semicolons between cells and commas within numbers.
+    `drawing` names the columns that only say how a program drew the graph.
     """
 
     name: str
     frame: pd.DataFrame
     decimal_commas: bool = False
+    drawing: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.frame.columns.is_unique:
@@ -60,6 +71,20 @@ class Table:
     def columns(self) -> list[str]:
         return list(self.frame.columns)
 
+    @property
+    def is_headless(self) -> bool:
+        return self.columns[-1:] == [UNNAMED.format(len(self.columns))]
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the first row is 0, 1 and so on, as pandas heads columns that have no names."""
+        return self.frame.iloc[0].tolist() == list(map(str, range(len(self.columns))))
+
+    def with_names_as_data(self) -> Table:
+        names = pd.DataFrame([self.columns], [self.frame.index[0] - 1], self.columns)
+        unnamed = [UNNAMED.format(at + 1) for at in range(len(self.columns))]
+        return replace(self, frame=pd.concat([names, self.frame]).set_axis(unnamed, axis=1))
+
     def take(self, rows: Any) -> Table:
         """The rows at these positions, or where this mask is true."""
         return replace(self, frame=self.frame.iloc[np.asarray(rows)])
@@ -84,6 +109,17 @@ class Table:
         cells = self.frame[column]
         text = cells.astype("str").where(cells.notna(), "").str.strip()
         return text.str.removesuffix(".0") if pd.api.types.is_float_dtype(cells) else text
+
+    def ids(self, column: str) -> pd.Series:
+        """The cells as text. If all are whole numbers, 1.0 is 1, as pandas writes it among gaps."""
+        text = self.text(column)
+        if text.str.endswith((".0", ",0")).any() and text.str.fullmatch(_WHOLE).all():
+            return text.str.replace(r"[.,]0+$", "", regex=True)
+        return text
+
+    def holds_times(self, column: str) -> bool:
+        cells = self.text(column).iloc[:1000]
+        return bool(cells[cells != ""].str.fullmatch(_TIME).mean() > 0.9)
 
     def numbers(self, column: str) -> tuple[np.ndarray, np.ndarray]:
         """The cells as numbers, with NaN for the others, and which of those are not just blanks."""
@@ -113,7 +149,7 @@ class Table:
         stray = ~np.isfinite(values) & ~spellings.str.fullmatch(MISSING).to_numpy()
         return np.where(stray, np.nan, values)[codes], stray[codes]
 
-    def refuse(self, wrong: Any, column: str, problem: str) -> None:
+    def refuse(self, wrong: Any, column: str, *problem: str | Setting) -> None:
         """Stop at the first cell of `column` where `wrong` is true, if there is one."""
         rows = self.frame.index[np.asarray(wrong)]
         if len(rows):
@@ -121,12 +157,21 @@ class Table:
             more = f" {len(rows):,} rows are like it." if len(rows) > 1 else ""
             raise UserError(
                 f"{self.name}, row {rows.min()}, column {quoted(column)}: "
-                f"{quoted(value) if value else 'an empty cell'} {problem}{more}"
+                f"{quoted(value) if value else 'an empty cell'} ",
+                *problem,
+                more,
             )
 
     @cached_property
     def _by_key(self) -> dict[str, str]:
         return {key(column): column for column in reversed(self.columns) if key(column)}
+
+
+def own_columns(table: Table) -> list[str]:
+    """The columns, less an export's additions, drawings, and the row numbers of pandas and R."""
+    numbered = table.columns[:1] == [UNNAMED.format(1)] and UNNAMED.format(2) not in table.columns
+    columns = table.columns[1:] if numbered and len(table.columns) > 1 else table.columns
+    return [c for c in columns if not c.startswith(OURS) and c not in table.drawing]
 
 
 def _read(spellings: pd.Series, point: str, mark: str) -> np.ndarray:

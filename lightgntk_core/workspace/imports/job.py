@@ -11,7 +11,7 @@ from typing import Any
 from lightgntk_core.datasets.importing import building, opening
 from lightgntk_core.datasets.importing.mapping import Mapping
 from lightgntk_core.disk import ownership
-from lightgntk_core.errors import Cancelled
+from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.home import home
 from lightgntk_core.workspace.imports import saving
 from lightgntk_core.workspace.runs import STAGED, Run
@@ -44,9 +44,13 @@ def execute(run: Run) -> None:
                 name: (_uploads(spec) / str(index)).read_bytes()
                 for index, name in enumerate(spec["files"])
             }
-            source, mapping = opening.from_uploads(uploads).source(), Mapping(**spec["mapping"])
-            report("building the graphs", 0)
-            draft = building.build(source, mapping, partial(report, "building the graphs"))
+            try:
+                mapping = Mapping(**spec["mapping"])
+                source = opening.from_uploads(uploads, mapping).source()
+                report("building the graphs", 0)
+                draft = building.build(source, mapping, partial(report, "building the graphs"))
+            except UserError as error:  # The app shows it.
+                raise UserError(error.worded("control")) from error
             report("writing", 1)
             saving.stage(draft, staged(run))
     finally:

@@ -15,6 +15,8 @@ from lightgntk_core.workspace.imports.name_or_path import is_path
 from lightgntk_core.workspace.imports.receipts import content_receipt, digest, place_receipt
 
 if TYPE_CHECKING:
+    from lightgntk_core.datasets.importing.building import Draft
+    from lightgntk_core.datasets.importing.opening import Files
     from lightgntk_core.tasks.dataset import Dataset
 
 
@@ -40,15 +42,37 @@ def resolve(data: Any, name: str | None = None, progress: Progress = silent, **o
     from lightgntk_core.workspace.imports import saving
 
     if not isinstance(data, str | os.PathLike):
-        return saving.save(building.build(objects.source_of(data), mapping, progress), name)
+        return saving.save(
+            building.build(objects.source_of(data, mapping), mapping, progress), name
+        )
     files = opening.from_path(data, mapping)
-    request = f"{content_receipt(files)}-{digest((mapping, name, VERSION))}"
-    for known in saving.recall(request):
+    for known in saving.recall(_request(files, name)):
         return known
-    made = saving.save(building.build(files.source(), mapping, progress), name)
-    saving.remember(made, request)
-    saving.remember(made, place_receipt(data))
-    return made
+    return _keep(data, files, name, progress)[0]
+
+
+def import_path(
+    path: Path, name: str | None = None, progress: Progress = silent, **options: Any
+) -> tuple[str, "Draft"]:
+    """Read a path afresh and keep it. Returns the dataset's name, and what this reading made."""
+    from lightgntk_core.datasets.importing import opening
+
+    return _keep(path, opening.from_path(path, Mapping(**options)), name, progress)
+
+
+def _keep(path: Any, files: "Files", name: str | None, progress: Progress) -> tuple[str, "Draft"]:
+    from lightgntk_core.datasets.importing import building
+    from lightgntk_core.workspace.imports import saving
+
+    draft = building.build(files.source(), files.mapping, progress)
+    made = saving.save(draft, name)
+    saving.remember(made, _request(files, name))
+    saving.remember(made, place_receipt(path))
+    return made, draft
+
+
+def _request(files: "Files", name: str | None) -> str:
+    return f"{content_receipt(files)}-{digest((files.mapping, list(files.spare), name, VERSION))}"
 
 
 def read_in_memory(data: Any, name: str | None = None, **options: Any) -> tuple[Entry, "Dataset"]:
@@ -60,7 +84,9 @@ def read_in_memory(data: Any, name: str | None = None, **options: Any) -> tuple[
         entry = library.find(resolve(data, name, **options))
         return entry, library.read(entry)
     is_file = isinstance(data, str | os.PathLike)
-    source = opening.from_path(data, mapping).source() if is_file else objects.source_of(data)
+    source = (
+        opening.from_path(data, mapping).source() if is_file else objects.source_of(data, mapping)
+    )
     draft = building.build(source, mapping)
     title = f"{name or source.name} (in memory)"  # No stored dataset can have this name.
     logging.getLogger(__name__).warning(draft.record.report(title))

@@ -38,7 +38,7 @@ class Unseen:
 def read_unseen(facts: dict[str, Any], width: int, data: Any, **options: Any) -> Unseen:
     """`data` for a model with these `facts` and `width` inputs. `options` map its columns."""
     name, many = facts["spec"]["dataset"], facts["spec"]["level"] == "graph"
-    source = _source(data)
+    source = _source(data, options)
     if layout := facts.get("layout") or layouts.of(name):
         encoder, before = FeatureRecipe(**layout["encoder"]), layout["mapping"]
     else:
@@ -69,7 +69,7 @@ def read_unseen(facts: dict[str, Any], width: int, data: Any, **options: Any) ->
 
 def read_pairs(data: Any, **options: Any) -> pd.DataFrame:
     """The `source` and `target` of each row of one table, as text."""
-    source = _source(data)
+    source = _source(data, options)
     if source.table is None:
         raise UserError(
             f"This run predicts links, and {source.name} is not a table of pairs. Give one table "
@@ -77,13 +77,15 @@ def read_pairs(data: Any, **options: Any) -> pd.DataFrame:
         )
     pairs = source.table
     _, mapping = propose(Source(source.name, edges=pairs), Mapping(**options), unseen=True)
-    ends = {end: pairs.text(getattr(mapping, end)) for end in ("source", "target")}
+    ends = {end: pairs.ids(getattr(mapping, end)) for end in ("source", "target")}
     return pd.DataFrame(ends).reset_index(drop=True)
 
 
-def _source(data: Any) -> Source:
-    is_path = isinstance(data, str | os.PathLike)
-    return opening.from_path(data).source() if is_path else objects.source_of(data)
+def _source(data: Any, options: dict[str, Any]) -> Source:
+    mapping = Mapping(**options)
+    if isinstance(data, str | os.PathLike):
+        return opening.from_path(data, mapping).source()
+    return objects.source_of(data, mapping)
 
 
 def _has(source: Source, column: str | None) -> bool:

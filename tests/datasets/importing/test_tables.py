@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import lightgntk_core as lg
-from lightgntk_core.datasets.importing.delimited import read_table
+from lightgntk_core.datasets.importing.readers.delimited import read_table
 from tests.datasets.importing.samples import (
     features,
     file,

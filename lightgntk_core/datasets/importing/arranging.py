@@ -1,0 +1,204 @@
+"""Give the parts of a dataset their roles, and make them its graphs, nodes and edges."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from lightgntk_core.datasets.importing import arrays, joining, limits, roles
+from lightgntk_core.datasets.importing.mapping import SIDES, Mapping, is_usual, key, setting
+from lightgntk_core.datasets.importing.parts import Contents, Part
+from lightgntk_core.datasets.importing.readers.matrices import from_lists
+from lightgntk_core.datasets.importing.source import Source
+from lightgntk_core.datasets.importing.table import Table
+from lightgntk_core.errors import UserError
+from lightgntk_core.wording import listed, quoted
+
+TABLES = ("table", "molecules", "graphs", "nodes", "edges")
+SMALLEST_MATRIX = 10
+"""A smaller table may be square by chance."""
+_VECTOR = r"[\[(]?\s*[-+.\deE]+(?:[,;\s]+[-+.\deE]+)*\s*[\])]?|\[\]|"
+
+
+def proposed(contents: Contents, mapping: Mapping) -> dict[str, Part]:
+    """The part that has each role."""
+    parts = {part.name: part for part in contents.parts}
+    for role, name in mapping.files.items():
+        if name and not roles.find(name, parts):
+            raise UserError(
+                f"{contents.name} has no file or array {quoted(name)}. Give one of "
+                f"{listed(parts)}, as in ",
+                setting("files", next(iter(parts), ""), role),
+                ".",
+            )
+    stated = {name: part.role for name, part in parts.items()}
+    placed = roles.assign(contents.name, stated, mapping.files)
+    return {role: parts[name] for role, name in placed.items()}
+
+
+def arrange(contents: Contents, mapping: Mapping) -> Source:
+    placed = proposed(contents, mapping)
+    for role, part in list(placed.items()):
+        if part.data is None and role in (*roles.PATTERNS, "ptr", "anchor"):
+            raise UserError(
+                f"{contents.name}: {quoted(part.name)} is pickled or damaged, so it is not opened. "
+                "Save plain arrays of numbers or text, or go without it, with ",
+                setting("files", "", "split" if role in SIDES else role),
+                ".",
+            )
+        if part.data is None:
+            del placed[role]
+    waiting = dict(placed)
+    _stack_sides(waiting, mapping)
+    source = _base(contents, waiting, mapping)
+    source = joining.join(source, waiting, mapping)
+    placed = {role: part for role, part in placed.items() if role not in waiting}
+    spare = [part for part in contents.parts if part not in placed.values()]
+    if source.edges is not None:
+        source, spare = _with_edge_values(source, source.edges, spare)
+    closed = [part.name for part in spare if part.data is None]
+    notes = [f"Not opened, as pickled, damaged or large: {listed(closed)}."] if closed else []
+    return replace(
+        source,
+        atoms=contents.atoms,
+        categorical=contents.categorical,
+        directed=contents.directed,
+        roles={role: part.name for role, part in placed.items()},
+        spare=tuple(spare),
+        unused=contents.unused + source.unused,
+        notes=(*contents.notes, *source.notes, *notes),
+    )
+
+
+def _stack_sides(parts: dict[str, Part], mapping: Mapping) -> None:
+    """Files of train, valid and test that hold the items themselves become one table."""
+    sides = {side: parts[side].data for side in SIDES if side in parts}
+    whole = all(isinstance(table, Table) and len(table.columns) > 1 for table in sides.values())
+    if not (sides and whole) or parts.keys() & {"table", "molecules", "nodes", "graphs"}:
+        return
+    first, frames = next(iter(sides.values())), []
+    for side, table in sides.items():
+        frame = table.frame.rename(columns=lambda column: first.find(column) or column)
+        frames.append(frame if "split" in mapping.files else frame.assign(split=side))
+        del parts[side]
+    name = " + ".join(table.name for table in sides.values())
+    frame = Table.of(name, pd.concat(frames, ignore_index=True)).frame
+    stacked = replace(first, name=name, frame=frame)
+    parts["nodes" if "edges" in parts else "table"] = Part(name, stacked)
+
+
+def _base(contents: Contents, parts: dict[str, Part], mapping: Mapping) -> Source:
+    """The source of the parts that hold the items and the edges. They leave `parts`."""
+    name = contents.name
+    main = {role: parts.pop(role) for role in TABLES if role in parts}
+    for role in main.keys() & {"table", "edges"}:
+        if not isinstance(main[role].data, Table):
+            main["edges"] = main.pop(role)
+        elif matrix := _as_matrix(main[role].data):
+            del main[role]
+            main["edges"] = matrix
+    if not main.keys() - {"graphs"}:
+        _ask_for_main(contents, [*main.values(), *parts.values()])
+    tables = {role: part.data for role, part in main.items() if isinstance(part.data, Table)}
+    if wrong := [main[role] for role in main.keys() - tables.keys() - {"edges"}]:
+        raise UserError(
+            f"{wrong[0].name} is an array, not a table. Give it another role, as in ",
+            setting("files", wrong[0].name, "features"),
+            ".",
+        )
+    if "molecules" in tables:
+        return Source(name, table=tables["molecules"])
+    for role in tables.keys() & {"nodes", "graphs"}:
+        tables[role] = _spread(tables[role])
+    if "features" in parts and isinstance(parts["features"].data, Table):
+        parts["features"] = replace(parts["features"], data=_spread(parts["features"].data))
+    if "edges" in tables or "edges" not in main:
+        return Source(name, **tables)
+    edges = main["edges"]
+    if "nodes" in tables:
+        return Source(name, edges=joining.edges_among(tables["nodes"], edges, mapping), **tables)
+    plain = [r for r, p in parts.items() if not isinstance(p.data, Table) and p.ids is None]
+    given = {role: parts.pop(role).data for role in plain if role != "split"}
+    if edges.ids is not None:
+        given["ids"] = np.array(edges.ids)
+    return arrays.source_of(name, given | {"edges": edges.data}, mapping.split_number)
+
+
+def _ask_for_main(contents: Contents, placed: list[Part]) -> None:
+    spare = [part for part in contents.parts if part not in placed] or contents.parts
+    names = [part.name for part in contents.parts]
+    if not names:
+        raise UserError(f"{contents.name} is empty. Export it again.")
+    raise UserError(
+        f"{contents.name} holds {listed(names)}, and no name says which has the edges or the "
+        "molecules. Give one file, or say which, as in ",
+        setting("files", spare[0].name, "edges"),
+        " or ",
+        setting("files", spare[0].name, "molecules"),
+        ".",
+    )
+
+
+def _as_matrix(table: Table) -> Part | None:
+    """The adjacency matrix that a square table of numbers is, with any names of its nodes."""
+    columns, ids = table.columns, None
+    if len(columns) < SMALLEST_MATRIX or abs(len(columns) - len(table)) > 1:
+        return None
+    if table.text(columns[0]).tolist() == columns[1:]:
+        columns = ids = columns[1:]
+    elif not table.is_headless:
+        ids = columns
+    elif len(table) > len(columns) and table.is_numbered:
+        table = table.take(range(1, len(table)))
+    if len(columns) != len(table) or (ids == table.columns and any(map(is_usual, columns))):
+        return None
+    values, stray = zip(*map(table.numbers, columns), strict=True)
+    if np.any(stray):
+        return None
+    return Part(table.name, sp.coo_array(np.nan_to_num(values).T), ids=ids)
+
+
+def _spread(table: Table) -> Table:
+    """With a column for each entry of a vector in a cell, and masks as one column of splits."""
+    if not len(table):
+        return table
+    frame = table.frame
+    masks = {roles.usual(c)[0]: c for c in table.columns if key(c).endswith("mask")}
+    masks = {side: column for side, column in masks.items() if side in SIDES}
+    if masks and not table.find("split"):
+        marked = {side: joining.is_true(table, column) for side, column in masks.items()}
+        split = arrays.split_of(table.name, marked, len(table), None, [])
+        frame = frame.drop(columns=masks.values()).assign(split=split)
+    for column, cell in table.frame.iloc[0].items():
+        # 1,234 and 1 234 are numbers, so a vector needs a telling name, brackets or ", ".
+        named = re.match(r"feat|attr|emb|vec", key(column)) and not table.decimal_commas
+        if not (isinstance(cell, str) and re.search(r"[\[, ]" if named else r"^\[|\d, ", cell)):
+            continue
+        cells = table.text(column)
+        if cells.str.fullmatch(_VECTOR).all():
+            with suppress(ValueError):  # Then it is text.
+                values = from_lists(table.name, cells.str.findall(r"[-+.\deE]+").tolist())
+                limits.check(table.name, values.shape[0] * values.shape[1], "feature values")
+                dense = values.toarray() if sp.issparse(values) else values
+                entries = pd.DataFrame(dense, frame.index).add_prefix(column)
+                frame = pd.concat([frame.drop(columns=column), entries], axis=1)
+    return replace(table, frame=frame)
+
+
+def _with_edge_values(source: Source, edges: Table, parts: list[Part]) -> tuple[Source, list[Part]]:
+    """Arrays such as `edge_weight` become columns of the edges. Returns the other parts too."""
+    frame, others = edges.frame, []
+    for part in parts:
+        values = part.data
+        named = re.fullmatch(roles.OF_EDGES, roles.words(part.name))
+        if not (named and isinstance(values, np.ndarray) and values.shape[:1] == (len(edges),)):
+            others.append(part)
+        elif values.size == len(edges):
+            frame = frame.assign(**{part.name: values.ravel()})
+        else:
+            entries = pd.DataFrame(values.reshape(len(edges), -1), frame.index)
+            frame = pd.concat([frame, entries.add_prefix(part.name)], axis=1)
+    return replace(source, edges=replace(edges, frame=frame)), others

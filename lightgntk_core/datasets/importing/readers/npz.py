@@ -1,0 +1,51 @@
+"""Read .npz files, with nothing unpickled."""
+
+import io
+import zipfile
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from lightgntk_core.datasets import features, readers
+from lightgntk_core.datasets.importing.arrays import STATED
+from lightgntk_core.datasets.importing.parts import Contents, Part
+
+_CSR = ("data", "indices", "indptr", "shape")
+_ENDS = (("src", "dst"), ("source", "target"), ("senders", "receivers"), ("row", "col"))
+_OF_AN_EXPORT = ("dataset", "method", "columns", "row_scaling", "encoding", "spec", "version")
+
+
+def load(data: bytes) -> tuple[dict[str, np.ndarray], list[str]]:
+    """The plain arrays, and the names of the pickled ones, which are never opened."""
+    opened, arrays = zipfile.ZipFile(io.BytesIO(data)), {}
+    names = [member.removesuffix(".npy") for member in opened.namelist()]
+    for array, member in zip(names, opened.namelist(), strict=True):
+        with suppress(ValueError), opened.open(member) as file:
+            arrays[array] = np.lib.format.read_array(file, allow_pickle=False)
+    return arrays, [array for array in names if array not in arrays]
+
+
+def read(name: str, data: bytes) -> Contents:
+    """A sparse matrix, which is saved as several arrays, is one part."""
+    plain, closed = load(data)
+    if {"format", "shape", "data"} <= plain.keys():
+        matrix = sp.load_npz(io.BytesIO(data))
+        if hasattr(matrix, "check_format"):
+            matrix.check_format(full_check=True)
+        return Contents(name, [Part(name, sp.coo_array(matrix))])
+    arrays: dict[str, Any] = dict.fromkeys(closed) | plain
+    arrays = {array.replace("_matrix.", "_"): values for array, values in arrays.items()}
+    for stem in [array.removesuffix("_indptr") for array in arrays if array.endswith("_indptr")]:
+        pieces = {piece: arrays.pop(f"{stem}_{piece}") for piece in _CSR}
+        is_closed = any(values is None for values in pieces.values())
+        arrays[stem] = None if is_closed else readers.csr(pieces, "")
+    for source, target in _ENDS:
+        if source in plain and target in plain and "edge_index" not in arrays:
+            arrays["edge_index"] = np.stack([arrays.pop(source), arrays.pop(target)])
+    atoms = str(arrays.get("encoding")) == features.ATOMS
+    if "spec" in arrays:
+        arrays = {array: values for array, values in arrays.items() if array not in _OF_AN_EXPORT}
+    parts = [Part(array, values, STATED.get(array, "")) for array, values in arrays.items()]
+    return Contents(name, parts, atoms=atoms)
