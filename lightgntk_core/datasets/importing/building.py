@@ -91,6 +91,8 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
         if source.items is not source.nodes:
             same, groupings = splitting.groupings(graph, table, mapping, molecules, notes)
             remarks += splitting.duplicates(same, y, table, ids, mapping.smiles, notes)
+        if source.atoms and mapping.split:  # Atom codes alone take some isomers for duplicates.
+            groupings = {"": None}
         dataset, split = splitting.choose(dataset, table, mapping, metric, groupings, notes)
     else:
         _require_links(source.name, graph)

@@ -3,12 +3,11 @@
 from collections import defaultdict
 
 import numpy as np
-import pandas as pd
 import torch
 
-from lightgntk_core.datasets.importing import limits
+from lightgntk_core.datasets.importing import limits, spelling
 from lightgntk_core.datasets.importing.assembly import Assembly
-from lightgntk_core.datasets.importing.labels import natural_order, refuse_slips
+from lightgntk_core.datasets.importing.labels import natural_order
 from lightgntk_core.datasets.importing.mapping import Mapping, key, setting
 from lightgntk_core.datasets.importing.source import Source
 from lightgntk_core.datasets.importing.table import Table, own_columns
@@ -53,9 +52,7 @@ def choose(assembly: Assembly, source: Source, mapping: Mapping, notes: list[str
         elif not forced and nodes.holds_times(column):
             unused["times"].append(column)
         elif forced or len(names) <= min(MOST_CATEGORIES, max(len(nodes) // 2, 1)):
-            if not forced:
-                apart = setting("categorical", column)
-                refuse_slips(nodes, column, cells, ", or keep them apart, with ", apart)
+            names = spelling.corrected(cells[cells != ""], notes).drop_duplicates()
             columns[column] = names.iloc[natural_order(names)].tolist()
         else:
             unused["free text, or too many categories"].append(column)
@@ -111,7 +108,7 @@ def matrix(nodes: Table, columns: Columns, notes: list[str]) -> np.ndarray:
             values[:, at] = numbers
         else:
             cells = nodes.text(column)
-            codes = pd.Index(names, "str").get_indexer(cells)
+            codes = spelling.positions(names, cells)
             values[codes >= 0, at + codes[codes >= 0]] = 1
             if len(new := cells[(codes < 0) & (cells != "")].unique()):
                 notes.append(f"New in column {quoted(column)}, so encoded as zeros: {listed(new)}.")

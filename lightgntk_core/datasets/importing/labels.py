@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lightgntk_core.datasets.importing import limits
+from lightgntk_core.datasets.importing import limits, spelling
 from lightgntk_core.datasets.importing.mapping import Mapping, key, setting
 from lightgntk_core.datasets.importing.proposal import is_caption
 from lightgntk_core.datasets.importing.table import MISSING, Table
@@ -20,8 +20,6 @@ SPLITS = {
 NEGATIVE = ("false", "no", "n", "inactive", "negative", "neg")
 SMALLEST_CLASS = 3
 """One item for each split."""
-RARE = 5
-"""A spelling may be a slip if another is this many times as common."""
 
 
 def read(items: Table, mapping: Mapping, notes: list[str]) -> pd.Series:
@@ -44,25 +42,7 @@ def read(items: Table, mapping: Mapping, notes: list[str]) -> pd.Series:
             setting("label", ""),
             ".",
         )
-    refuse_slips(items, column, labels)
-    return labels
-
-
-def refuse_slips(items: Table, column: str, cells: pd.Series, *remedy: str | Setting) -> None:
-    """Stop at a rare spelling, such as one `Active` among many `active`."""
-    counts = cells.value_counts()
-    alike = _folded(counts.index)
-    slips = counts.index[RARE * counts <= counts.groupby(alike).transform("first")]
-    if len(slips):
-        usual = counts.index[alike == _folded(slips)[0]][0]
-        problem = f"is spelled almost as {quoted(usual)} is. Spell them alike"
-        items.refuse(cells == slips[0], column, problem, *remedy, ".")
-
-
-def _folded(names: pd.Index) -> pd.Index:
-    """Less letter case, character width and a full stop. Short codes such as Co and CO differ."""
-    plain = names.str.normalize("NFKC").str.casefold().str.removesuffix(".")
-    return plain.where(plain.str.len() > 2, names)
+    return spelling.corrected(labels, notes)
 
 
 def _holding(items: Table, column: str, cells: pd.Series) -> Table:
@@ -148,7 +128,7 @@ def doubts(sizes: dict[str, int]) -> list[str]:
             names.str.fullmatch(MISSING)
         ],
         "These classes are spelled alike, and kept apart: {}.": names[
-            _folded(pd.Index(names)).duplicated(keep=False)
+            spelling.folded(pd.Index(names)).duplicated(keep=False)
         ],
     }
     return [note.format(listed(named)) for note, named in found.items() if len(named)]

@@ -68,7 +68,11 @@ class Files:
     mapping: Mapping = _UNMAPPED
 
     def source(self) -> Source:
-        return arrange(self.contents(), self.mapping)
+        contents = self.contents()
+        # A file of several parts has done its job once it is chosen: its parts have the roles.
+        opened = {name for name, _ in self.parts.values()} - {p.name for p in contents.parts}
+        files = {r: name for r, name in self.mapping.files.items() if not roles.find(name, opened)}
+        return arrange(contents, self.mapping.but(files=files))
 
     def contents(self) -> Contents:
         whole, parts, files = Contents(self.name, []), [], self.parts
@@ -89,8 +93,8 @@ class Files:
         for name, held in self.spare.items():
             part = Part(name, None)
             with suppress(UserError):  # It has no role, so its faults do not matter.
-                if held is not None:
-                    part = _read_file(name, held, None).parts[0]
+                found = [] if held is None else _read_file(name, held, None).parts
+                part = found[0] if len(found) == 1 else part
             is_side = roles.usual(name)[0] in SIDES and suffix(name) in PICKLES
             parts.append(replace(part, name=name, role="" if is_side else "unused"))
         is_alone = len(self.parts) == 1 and suffix(whole.name) in WHOLE
@@ -203,7 +207,8 @@ def _read(name: str, files: list[File], mapping: Mapping) -> Files:
             with suppress(UserError), _unpacked(file) as stream:
                 held = stream.read(budget + 1)
                 budget = max(budget - len(held), 0)
-                if budget and suffix(file.name) in (*delimited.TEXT, ".npy", ".json"):
+                if budget and suffix(file.name) not in (".graphml", ".gml", ".gexf", ".sdf"):
+                    sizing.check(file.name, suffix(file.name), io.BytesIO(held), "", _UNMAPPED)
                     spare[file.name] = held
     return Files(name, _contents(name, parts, mapping), spare, tuple(unread), mapping)
 

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from rdkit import Chem
 
 import lightgntk_core as lg
 from lightgntk_core.workspace import imported
@@ -52,6 +53,12 @@ def paths(count=30):
         "nodes": pd.DataFrame(nodes, columns=["graph", "id", "size"]),
         "edges": pd.DataFrame(edges, columns=["graph", "source", "target"]),
     }
+
+
+def sdf(table):
+    blocks = (Chem.MolToMolBlock(Chem.MolFromSmiles(s, sanitize=False)) for s in table["smiles"])
+    rows = zip(table["id"], blocks, table["label"], strict=True)
+    return "".join(f"{id}{block}>  <label>\n{label}\n\n$$$$\n" for id, block, label in rows)
 
 
 def write(folder, tables, suffix=".csv", **options):

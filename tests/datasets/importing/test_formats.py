@@ -54,7 +54,7 @@ def test_gnn_benchmark_npz_is_read_without_its_pickles(tmp_path):
         }
     np.savez(path := tmp_path / "graph.npz", **arrays)
     assert_is_the_sample(task := lg.load(path), "abc")
-    assert "Pickled arrays were not opened: 'meta'" in notes(task)
+    assert "Not opened, as pickled, damaged or large: 'meta'" in notes(task)
     np.savez(path, **arrays | {"labels": arrays["meta"]})
     refused(path, "'labels' is pickled")
     np.savez(path, **arrays | {"adj_indices": links.indices + 9})
@@ -71,7 +71,7 @@ def test_one_pyg_graph_keeps_its_numbering_and_masks():
     data.y[-1] = -1
     task = lg.load(data)
     assert task.names(task.test.anchors) == list(range(40, 59)) and len(task.train) == 30
-    refused(data.clone().update({"val_mask": index < 35}), "val_mask overlaps another mask")
+    refused(data.clone().update({"val_mask": index < 35}), "the valid split overlaps another")
     refused(data.clone().update({"y": data.y[1:]}), "y has shape (59, 1), but there are 60 nodes")
     refused(data.clone().update({"edge_index": data.edge_index + 2}), "'60' is not a node")
     assert lg.load(Data(edge_index=data.edge_index, num_nodes=NODES)).level == "edge"
@@ -142,7 +142,7 @@ def test_limits_refuse(tmp_path, monkeypatch, limit):
 
 def test_other_things_are_refused(tmp_path):
     refused(tmp_path / "none.csv", "There is no file or folder")
-    refused(file(tmp_path, "x", "book.xlsx"), "Cannot read book.xlsx. Give CSV")
+    refused(file(tmp_path, "x", "book.doc"), "Cannot read book.doc. Give CSV")
     refused(file(tmp_path, molecules().to_parquet()[:-9], "cut.parquet"), "is cut short")
     refused(file(tmp_path, "smiles,label\n"), "has no rows of data")
     refused(nx.complete_graph(12), "a fifth of all pairs unlinked")

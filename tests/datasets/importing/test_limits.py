@@ -2,15 +2,18 @@
 
 import gzip
 import shutil
+from functools import partial
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
+from scipy.io import mmwrite
 
 import lightgntk_core as lg
 from lightgntk_core.datasets.importing import limits, opening, sizing
-from tests.datasets.importing.samples import file, molecules, network, refused, write
+from tests.datasets.importing.samples import file, molecules, network, refused, sdf, write
 from tests.datasets.test_readers import EDGES, X, Y, tu_files
 
 
@@ -24,6 +27,14 @@ def graphml(folder):
     return folder / "graph.graphml"
 
 
+def written(name, write):
+    def make(folder):
+        write(folder / name)
+        return folder / name
+
+    return make
+
+
 def tu(folder):
     tu_files(folder / "Toy")
     return folder / "Toy"
@@ -33,6 +44,7 @@ def zipped(folder):
     return shutil.make_archive(folder / "net", "zip", write(folder / "net", network()))
 
 
+PATH = nx.path_graph(30)
 TABLES = {"nodes": 60, "edges": 60, "columns": 4, "table cells": 240}
 FILES = {
     "csv": (lambda folder: write(folder / "net", network()), TABLES),
@@ -47,6 +59,15 @@ FILES = {
     ),
     "npz": (npz, {"nodes": len(X), "edges": len(EDGES), "feature values": X.size, "columns": 4}),
     "graphml": (graphml, {"nodes": 30}),
+    "gml": (written("g.gml", partial(nx.write_gml, PATH)), {"nodes": 30, "edges": 29}),
+    "gexf": (written("g.gexf", partial(nx.write_gexf, PATH)), {"nodes": 30, "edges": 29}),
+    "mtx": (written("g.mtx", partial(mmwrite, a=sp.eye(30, k=1))), {"nodes": 30, "edges": 29}),
+    "sdf": (lambda folder: file(folder, sdf(molecules()), "set.sdf"), {"molecules": 60}),
+    "xlsx": (written("set.xlsx", partial(molecules().to_excel, index=False)), {"table cells": 244}),
+    "other npz names": (
+        written("g.npz", partial(np.savez, node_features=X, edges=EDGES)),
+        {"nodes": len(X), "edges": len(EDGES)},
+    ),
     "tu": (tu, {"nodes": 90}),
 }
 

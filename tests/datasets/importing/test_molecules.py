@@ -52,8 +52,11 @@ def test_duplicates_are_reported_and_leave_the_users_test_split():
     assert labelled(task)["copy"][0] == "train" and labelled(task)["right"][0] == "test"
     assert "2 rows of duplicates with conflicting labels: 1, 61." in notes(task)
     assert imported.remarks(imported.root() / task.name)[1] == {
-        "row": 61, "id": "copy", "reason": "kept: the structure of row 1, with conflicting labels",
-    }  # fmt: skip
+        "row": 61,
+        "id": "copy",
+        "reason": "kept: the structure of row 1, with conflicting labels: c1ccc(CC)cc1",
+    }
+    assert "Duplicates in rows 1, 61: CCc1ccccc1" in notes(task)
 
 
 def test_rejected_rows_are_listed_with_their_reasons(tmp_path):
@@ -79,8 +82,8 @@ def test_a_numeric_label_needs_a_threshold(tmp_path):
     assert above == set(table["id"][table["pIC50"] >= table["pIC50"][3]])
     assert task.metric == "roc-auc" and len(above) == 15
     table = table.astype(str)
-    table.loc[9, "pIC50"] = "<4"
-    refused(table, "row 10, column 'pIC50': '<4' is not a number", threshold=7)
+    table.loc[9, "pIC50"] = "low"
+    refused(table, "row 10, column 'pIC50': 'low' is not a number", threshold=7)
 
 
 def test_labels_that_pandas_wrote_as_floats_are_integers(tmp_path):

@@ -126,7 +126,7 @@ def test_the_user_ignores_the_column_or_keeps_it(tmp_path, call):  # noqa: F811
     assert columns_of(tables, ignore="copy") == ["noise"]
     command = f"run --dataset '{write(tmp_path / 'net', tables)}' --method random --seeds 1"
     status, _, err = call(command)
-    assert status == 2 and "--keep 'copy'" in " ".join(err.split())
+    assert status == 2 and "--keep copy" in " ".join(err.split())
     assert call(f"{command} --keep COPY")[0] == 0
     assert imported.record("net").columns == ["noise", "copy"]
 
@@ -137,10 +137,10 @@ def test_the_form_offers_the_columns_of_x():
         import streamlit as st
 
         from lightgntk_app.data import import_form
-        from lightgntk_core.datasets.importing.arrays import source_of
+        from lightgntk_core.datasets.importing.objects import source_of
 
         arrays = {"x": np.eye(3), "edge_index": np.array([[0], [1]]), "y": np.arange(3)}
-        st.session_state["mapping"] = import_form.mapping(source_of("x", arrays), "form")
+        st.session_state["mapping"] = import_form.mapping(source_of(arrays), "form")
 
     form = AppTest.from_function(page, default_timeout=30).run()
     form.multiselect("form-ignore").select("x0")
