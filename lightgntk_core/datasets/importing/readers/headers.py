@@ -14,7 +14,7 @@ from lightgntk_core.errors import UserError
 TITLE_ROWS = 10
 NEO4J = {"ID": "id", "LABEL": "label", "START_ID": "source", "END_ID": "target", "TYPE": "type"}
 DRAWING = {
-    "timeset": ("x", "y", "z", "size", "color", "r", "g", "b"),
+    "timeset": ("x", "y", "z", "size", "color"),
     "suid": ("suid", "selected", "sharedname"),
 }
 """By a column that only Gephi or Cytoscape writes, the columns that it draws with."""
