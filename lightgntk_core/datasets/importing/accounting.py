@@ -73,7 +73,9 @@ def _could_be(part: Part, role: str, source: Source, mapping: Mapping) -> bool:
     data = part.data
     if data is None:
         is_large = re.search(r"(?i)\.(csv|tsv|txt|parquet|npy|json|mtx)(\.gz)?$", part.name)
-        return role == "edges" or (bool(is_large) and role != "split")
+        usual = roles.usual(part.name)[0]
+        is_named = role == ("split" if usual in SIDES else usual)
+        return role == "edges" or is_named or (bool(is_large) and role != "split")
     assert source.nodes is not None or role in ("labels", "split")
     count = len(source.nodes or ()) if role == "features" else len(source.items)
     if isinstance(data, Table):

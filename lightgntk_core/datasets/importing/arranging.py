@@ -3,13 +3,14 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
 from lightgntk_core.datasets.importing import arrays, joining, limits, roles
-from lightgntk_core.datasets.importing.mapping import SIDES, Mapping, is_usual, key, setting
+from lightgntk_core.datasets.importing.mapping import NAMES, SIDES, Mapping, is_usual, key, setting
 from lightgntk_core.datasets.importing.parts import Contents, Part
 from lightgntk_core.datasets.importing.readers.matrices import from_lists
 from lightgntk_core.datasets.importing.source import Source
@@ -36,7 +37,18 @@ def proposed(contents: Contents, mapping: Mapping) -> dict[str, Part]:
             )
     stated = {name: part.role for name, part in parts.items()}
     placed = roles.assign(contents.name, stated, mapping.files)
+    sheets = [part.name for part in contents.parts if not part.role and _stands_alone(part)]
+    if len(sheets) == 1 and not placed.keys() & set(TABLES) and sheets[0] not in placed.values():
+        placed["table"] = sheets[0]
     return {role: parts[name] for role, name in placed.items()}
+
+
+def _stands_alone(part: Part) -> bool:
+    """Whether its column names say that it holds molecules or edges."""
+    if not isinstance(part.data, Table):
+        return False
+    has = {role for role, names in NAMES.items() if part.data.find(*names)}
+    return "smiles" in has or has >= {"source", "target"}
 
 
 def arrange(contents: Contents, mapping: Mapping) -> Source:
@@ -44,8 +56,8 @@ def arrange(contents: Contents, mapping: Mapping) -> Source:
     for role, part in list(placed.items()):
         if part.data is None and role in (*roles.PATTERNS, "ptr", "anchor"):
             raise UserError(
-                f"{contents.name}: {quoted(part.name)} is pickled or damaged, so it is not opened. "
-                "Save plain arrays of numbers or text, or go without it, with ",
+                f"{contents.name}: {quoted(part.name)} is pickled, damaged or of an unknown "
+                "format. Save it as a table or a plain array, or go without it, with ",
                 setting("files", "", "split" if role in SIDES else role),
                 ".",
             )
@@ -60,7 +72,7 @@ def arrange(contents: Contents, mapping: Mapping) -> Source:
     if source.edges is not None:
         source, spare = _with_edge_values(source, source.edges, spare)
     closed = [part.name for part in spare if part.data is None]
-    notes = [f"Not opened, as pickled, damaged or large: {listed(closed)}."] if closed else []
+    notes = [f"Not opened, as pickled, large or unreadable: {listed(closed)}."] if closed else []
     return replace(
         source,
         atoms=contents.atoms,
@@ -82,6 +94,11 @@ def _stack_sides(parts: dict[str, Part], mapping: Mapping) -> None:
     first, frames = next(iter(sides.values())), []
     for side, table in sides.items():
         frame = table.frame.rename(columns=lambda column: first.find(column) or column)
+        if len(frame.columns.symmetric_difference(first.columns)) > 1:  # One may have no label.
+            raise UserError(
+                f"{table.name} has {listed(table.columns)}, but {first.name} has "
+                f"{listed(first.columns)}. Give them the same columns."
+            )
         frames.append(frame if "split" in mapping.files else frame.assign(split=side))
         del parts[side]
     name = " + ".join(table.name for table in sides.values())
@@ -102,7 +119,7 @@ def _base(contents: Contents, parts: dict[str, Part], mapping: Mapping) -> Sourc
             main["edges"] = matrix
     if not main.keys() - {"graphs"}:
         _ask_for_main(contents, [*main.values(), *parts.values()])
-    tables = {role: part.data for role, part in main.items() if isinstance(part.data, Table)}
+    tables: dict[str, Any] = {r: p.data for r, p in main.items() if isinstance(p.data, Table)}
     if wrong := [main[role] for role in main.keys() - tables.keys() - {"edges"}]:
         raise UserError(
             f"{wrong[0].name} is an array, not a table. Give it another role, as in ",

@@ -44,7 +44,7 @@ def complete(source: Source, mapping: Mapping, many: bool | None = None) -> tupl
         assert edges is not None
         own = {graph: edges.text(graph)} if graph else {}
         ends = [{"id": _keys(edges, end)} | own for end in (mapping.source, mapping.target)]
-        frame = pd.concat(pd.DataFrame(end).drop_duplicates() for end in ends)
+        frame = pd.concat(map(pd.DataFrame, ends))
         frame = frame.astype({"id": "str"}) if frame["id"].dtype == object else frame
         frame = frame.drop_duplicates()
         nodes, mapping = Table.of(edges.name, frame[frame["id"] != ""]), mapping.but(id="id")

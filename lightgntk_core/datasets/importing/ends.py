@@ -4,14 +4,12 @@ import re
 from dataclasses import replace
 from itertools import combinations
 
-import pandas as pd
-
 from lightgntk_core.datasets.importing.mapping import NAMES, Mapping, key, setting
 from lightgntk_core.datasets.importing.table import Table, own_columns
 from lightgntk_core.errors import UserError
 from lightgntk_core.wording import quoted
 
-MOST_COLUMNS, SAMPLE = 8, 100_000
+MOST_COLUMNS, SAMPLE = 8, 20_000
 _NO_END = r"(edge|link|row)?(id|index|idx)|weight|rating|score|time(stamp)?|date|type|label|split"
 _KINDS = "user|customer|item|movie|product|book|author|paper|drug|disease|gene|actor|artist|tag"
 
@@ -38,6 +36,8 @@ def find(edges: Table, given: Mapping) -> tuple[str, str]:
             setting("target"),
             ".",
         )
+    if given.header is None and edges.is_headless and len(edges) > 1:
+        _refuse_false_first_edge(edges, source, target)
     return source, target
 
 
@@ -51,14 +51,12 @@ def candidates(edges: Table) -> list[str]:
 def shared(edges: Table, first: str, second: str) -> float:
     """The share of the values of two columns that are in both."""
     rows = edges.take(range(0, len(edges), len(edges) // SAMPLE + 1))
-    one, other = (pd.Index(rows.ids(column).unique()) for column in (first, second))
-    return len(one.intersection(other)) / max(len(one.union(other)), 1)
+    one, other = (set(rows.ids(column).tolist()) for column in (first, second))
+    return len(one & other) / max(len(one | other), 1)
 
 
 def checked(edges: Table, source: str, target: str, given: Mapping) -> Table:
     """Edges that come with no table of nodes to check them against."""
-    if given.header is None and edges.is_headless and len(edges) > 1:
-        _refuse_false_first_edge(edges, source, target)
     if given.bipartite:
         ends = {column: f"{column} " + edges.ids(column) for column in (source, target)}
         return replace(edges, frame=edges.frame.assign(**ends))
@@ -101,14 +99,17 @@ def _refuse_better_pair(edges: Table, source: str, target: str, columns: list[st
 
 def _refuse_false_first_edge(edges: Table, source: str, target: str) -> None:
     """The first row may be the 0,1 that pandas writes, or the numbers of nodes and edges."""
-    first, rest = [edges.text(end).iloc[0] for end in (source, target)], len(edges) - 1
+    top = edges.take(range(2))
+    first, rest = [top.text(end).iloc[0] for end in (source, target)], len(edges) - 1
     counts = {str(rest), str(2 * rest), str(rest // 2)}
     if not (edges.is_numbered or counts & set(first)):
         return
-    ids = pd.concat([edges.ids(end).iloc[1:] for end in (source, target)])
-    known = [bool((ids == cell).any()) for cell in first]
-    is_count = bool(counts & set(first)) and not all(known)
-    if is_count or not any(known):
+    is_count = bool(counts & set(first)) and not all(
+        any((edges.frame[end].iloc[1:] == cell).any() for end in (source, target)) for cell in first
+    )
+    # A list that truly starts with the edge 0,1 goes on from one of those two.
+    goes_on = any(top.text(end).iloc[1] in first for end in (source, target))
+    if is_count or (edges.is_numbered and not goes_on):
         raise UserError(
             f"{edges.name}: its first row, {' '.join(first)}, could be an edge, or else column "
             "numbers or counts. Leave it out, with ",

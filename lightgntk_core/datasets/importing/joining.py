@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from lightgntk_core.datasets.importing import arrays, assembly
+from lightgntk_core.datasets.importing import arrays, assembly, roles
 from lightgntk_core.datasets.importing.mapping import NAMES, SIDES, Mapping, setting
 from lightgntk_core.datasets.importing.parts import Part
 from lightgntk_core.datasets.importing.proposal import is_caption, propose, unmapped_splits
@@ -92,7 +92,9 @@ def _keyed(part: Part, ids: pd.Index, id: str | None) -> tuple[Table | None, pd.
         column = first if is_whole or table.ids(first).isin(ids).mean() > 0.5 else None
     if not column:
         return table, None
-    table.refuse(table.ids(column).duplicated(), column, "is in an earlier row too. Keep one.")
+    if len(twice := table.ids(column)[table.ids(column).duplicated()]):
+        role = part.role or roles.usual(part.name)[0] or "labels"
+        raise _mismatch(part, role, f"it has several rows for the id {quoted(twice.iloc[0])}")
     return replace(table, frame=table.frame.drop(columns=column)), pd.Index(table.ids(column))
 
 

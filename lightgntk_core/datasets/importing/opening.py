@@ -95,7 +95,7 @@ class Files:
             with suppress(UserError):  # It has no role, so its faults do not matter.
                 found = [] if held is None else _read_file(name, held, None).parts
                 part = found[0] if len(found) == 1 else part
-            is_side = roles.usual(name)[0] in SIDES and suffix(name) in PICKLES
+            is_side = roles.usual(name)[0] in SIDES and "num-node-list" in self.parts
             parts.append(replace(part, name=name, role="" if is_side else "unused"))
         is_alone = len(self.parts) == 1 and suffix(whole.name) in WHOLE
         return replace(
@@ -199,6 +199,8 @@ def _read(name: str, files: list[File], mapping: Mapping) -> Files:
         if file in parts.values():
             continue
         if "num-node-list" in parts and suffix(file.name) in PICKLES:  # OGB's splits of links.
+            spare[file.name] = None
+        elif file not in readable and roles.usual(file.name)[0] and not in_layout:
             spare[file.name] = None
         elif file not in readable or in_layout:
             unread.append(file.name)

@@ -21,7 +21,7 @@ from lightgntk_core.wording import listed, quoted
 UNNAMED = "column {}"
 MISSING = r"(?i)|na|n/a|nan|null|none|<na>|\?|-|\.|#[a-z/0]+[!?]?"
 """What stands for a missing number, with a spreadsheet's errors."""
-_WHOLE = r"(-?\d+([.,]0+)?)?"
+_WHOLE = r"(-?\d+(\.0+)?)?"
 _CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?\d\d)?"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = (
@@ -113,12 +113,14 @@ class Table:
     def ids(self, column: str) -> pd.Series:
         """The cells as text. If all are whole numbers, 1.0 is 1, as pandas writes it among gaps."""
         text = self.text(column)
-        if text.str.endswith((".0", ",0")).any() and text.str.fullmatch(_WHOLE).all():
-            return text.str.replace(r"[.,]0+$", "", regex=True)
+        if self.decimal_commas and text.str.fullmatch(_WHOLE.replace(r"\.", ",")).all():
+            text = text.str.replace(",", ".")
+        if text.str.contains(".", regex=False).any() and text.str.fullmatch(_WHOLE).all():
+            return text.str.replace(r"\.0+$", "", regex=True)
         return text
 
     def holds_times(self, column: str) -> bool:
-        cells = self.text(column).iloc[:1000]
+        cells = self.take(range(min(len(self), 1000))).text(column)
         return bool(cells[cells != ""].str.fullmatch(_TIME).mean() > 0.9)
 
     def numbers(self, column: str) -> tuple[np.ndarray, np.ndarray]:

@@ -54,7 +54,7 @@ def test_gnn_benchmark_npz_is_read_without_its_pickles(tmp_path):
         }
     np.savez(path := tmp_path / "graph.npz", **arrays)
     assert_is_the_sample(task := lg.load(path), "abc")
-    assert "Not opened, as pickled, damaged or large: 'meta'" in notes(task)
+    assert "Not opened, as pickled, large or unreadable: 'meta'" in notes(task)
     np.savez(path, **arrays | {"labels": arrays["meta"]})
     refused(path, "'labels' is pickled")
     np.savez(path, **arrays | {"adj_indices": links.indices + 9})

@@ -63,6 +63,7 @@ def lines(head, line, tail=""):
         lines("# made by hand\n", "{}\t{}", "# end\n"),
         lines("% sym\n", "  {}   {} ", "# end\n"),
         lines("", "{} {} 1"),
+        lines("", "{},{},{}"),
         nx.to_pandas_adjacency(nx.Graph(PAIRS))
         .rename(index="n{}".format, columns="n{}".format)
         .to_csv(),
@@ -84,6 +85,10 @@ def test_edge_lists(tmp_path, text):
 def test_doubtful_edge_lists_ask(tmp_path, text, ask, answer, nodes):
     refused(path := file(tmp_path, text), ask)
     assert size(path, **answer) == (nodes, 120)
+
+
+def test_a_first_edge_whose_ends_never_recur_is_no_header(tmp_path):
+    assert size(file(tmp_path, lines("n77 n78\n", "n{} n{}"))) == (42, 121)
 
 
 def test_an_ogb_folder_is_many_graphs_with_its_own_split(tmp_path):
@@ -158,6 +163,19 @@ def test_an_unused_file_that_could_be_what_is_missing_stops_the_import(tmp_path,
     refused(folder := write(tmp_path / "net", tables), f"files={{'{role}': 'other.csv'}}")
     assert draft(folder, files={role: "other.csv"}).record.unused == []
     assert "other.csv" in draft(folder, files={role: "", "features": ""}).record.unused
+
+
+def test_edges_that_cannot_be_read_stop_the_import(tmp_path):
+    folder = write(tmp_path / "net", {"nodes": network()["nodes"]})
+    file(folder, b"", "edges.pkl")
+    refused(folder, "has no edges, and 'edges.pkl' is unused")
+
+
+def test_a_workbook_may_have_a_sheet_of_notes(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"made by": ["me"]}).to_excel(book, sheet_name="About", index=False)
+        molecules().to_excel(book, sheet_name="Sheet2", index=False)
+    assert size(path) == size(molecules()) and "About" in draft(path).record.unused
 
 
 def test_an_unused_array_stops_the_import_too():

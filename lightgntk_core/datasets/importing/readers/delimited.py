@@ -109,12 +109,13 @@ def _names_columns(comment: str, separator: str, below: list[str]) -> bool:
 
 def _separator(lines: list[str]) -> str:
     """The one that cuts the most lines into the same number of cells."""
+    has_counts = lines[0].replace(" ", "").strip().isdigit()
 
     def agreement(separator: str) -> int:
         bare = (re.sub(r'"[^"]*"', "x", line) for line in lines)
         widths = [len(line.split(separator.strip(" ") or None)) for line in bare]
         width, count = Counter(widths).most_common(1)[0]
-        if separator == " " and width != widths[0]:
+        if separator == " " and width != widths[0] and not has_counts:
             return 0
         return count if width > 1 else int(separator != " " and widths[0] > 1)
 
@@ -182,7 +183,7 @@ def _cells(
 def _ragged(name: str, number: int, cells: int, first: int, width: int) -> UserError:
     cause = (
         "The file may be cut short; export it again."
-        if cells < width
+        if cells < width and number > first + 1
         else "Remove any title above the column names, and quote cells that hold the separator."
     )
     return UserError(

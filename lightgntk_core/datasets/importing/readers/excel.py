@@ -17,7 +17,8 @@ def read(name: str, data: bytes, header: bool | None) -> Contents:
     parts = []
     for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True):
         sheet.reset_dimensions()  # The stated size is often wrong.
-        rows, numbers, width = [], [], 0
+        rows: list[list[str]] = []
+        numbers, width = [], 0
         for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
             limits.check(name, number - 1, "edges")
             cells = ["" if cell is None else str(cell).strip() for cell in row]

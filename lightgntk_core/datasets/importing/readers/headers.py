@@ -90,6 +90,9 @@ def _has_header(name: str, frame: pd.DataFrame) -> bool:
         return True  # Numbered features, after the name of the id.
     if name.lower().endswith(".smi") or numbers[:2].notna().any():
         return False
+    shapes = frame.iloc[:2, :2].replace(r"\d+", "0", regex=True)
+    if len(shapes) == 2 and shapes.iloc[0].tolist() == shapes.iloc[1].tolist():
+        return False  # Such as user1 above user7.
     return not frame.iloc[1:, :2].isin(set(row[:2])).any(axis=None)
 
 
