@@ -37,6 +37,7 @@ def upload(app, table):
 def control(app, label):
     assert not app.exception
     controls = [*app.button, *app.number_input, *app.selectbox, *app.text_input, *app.radio]
+    controls += app.multiselect
     return next((each for each in controls if each.label == label), None)
 
 
@@ -55,7 +56,7 @@ def test_a_check_is_saved_only_while_the_form_shows_its_settings(checked):
         "Id": "",
         "Label": "id",
         "Metric": "pr-auc",
-        "No label is written as": "?",
+        "No label is written as": ["?"],
         "The table holds": "edges",
     }
     for label, value in changes.items():

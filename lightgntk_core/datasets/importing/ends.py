@@ -10,6 +10,8 @@ from lightgntk_core.errors import UserError
 from lightgntk_core.wording import quoted
 
 MOST_COLUMNS, SAMPLE = 8, 20_000
+CLEARLY = 1.5
+"""Another pair of columns is in doubt if it shares this many times as much."""
 _NO_END = r"(edge|link|row)?(id|index|idx)|weight|rating|score|time(stamp)?|date|type|label|split"
 _KINDS = "user|customer|item|movie|product|book|author|paper|drug|disease|gene|actor|artist|tag"
 
@@ -86,7 +88,7 @@ def _kind(column: str) -> str:
 def _refuse_better_pair(edges: Table, source: str, target: str, columns: list[str]) -> None:
     shares = {pair: shared(edges, *pair) for pair in combinations(columns, 2)}
     best = max(shares, key=shares.__getitem__)
-    if shares[best] > shared(edges, source, target):
+    if shares[best] > CLEARLY * shared(edges, source, target):
         raise UserError(
             f"{edges.name} does not name the ends of its edges, and {quoted(source)} and "
             f"{quoted(target)} share fewer ids than other columns do. Choose them, as in ",

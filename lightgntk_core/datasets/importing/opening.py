@@ -198,9 +198,9 @@ def _read(name: str, files: list[File], mapping: Mapping) -> Files:
     for file in sorted(files, key=lambda file: file.name):
         if file in parts.values():
             continue
-        if "num-node-list" in parts and suffix(file.name) in PICKLES:  # OGB's splits of links.
-            spare[file.name] = None
-        elif file not in readable and roles.usual(file.name)[0] and not in_layout:
+        # OGB's splits of links are pickles. Those and other files that cannot be read may matter.
+        may_matter = suffix(file.name) in PICKLES if in_layout else roles.usual(file.name)[0]
+        if file not in readable and may_matter:
             spare[file.name] = None
         elif file not in readable or in_layout:
             unread.append(file.name)

@@ -37,7 +37,7 @@ def propose(source: Source, given: Mapping, unseen: bool = False) -> tuple[Sourc
         )
 
     if (edges := source.edges) is not None:
-        first, second = ends.find(edges, given)
+        first, second = ends.find(edges, given.but(header=False) if unseen else given)
         roles |= {"source": first, "target": second}
         if source.nodes is None and not unseen:
             edges = ends.checked(edges, first, second, given)

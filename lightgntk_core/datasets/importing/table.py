@@ -120,7 +120,7 @@ class Table:
         return text
 
     def holds_times(self, column: str) -> bool:
-        cells = self.take(range(min(len(self), 1000))).text(column)
+        cells = Table(self.name, self.frame[[column]].iloc[:1000]).text(column)
         return bool(cells[cells != ""].str.fullmatch(_TIME).mean() > 0.9)
 
     def numbers(self, column: str) -> tuple[np.ndarray, np.ndarray]:

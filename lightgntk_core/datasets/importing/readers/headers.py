@@ -32,28 +32,30 @@ def headed(
     rows = filled.any(0)
     if not rows.any():
         raise UserError(f"{name} is empty. Export it again.")
-    frame = cells.filter(rows).to_pandas().set_axis(numbers[rows])
-    names, first = frame.iloc[0].tolist(), frame.index[0]
-    _refuse_titles(name, frame.iloc[: TITLE_ROWS + 1, :20])
+    cells, numbers = cells if rows.all() else cells.filter(rows), numbers[rows]
+    names, first = [column[0].as_py() for column in cells.columns], numbers[0]
+    left = cells.select(range(min(len(names), 20))).to_pandas().set_axis(numbers)
+    _refuse_titles(name, left.iloc[: TITLE_ROWS + 1])
     if header is None or sum(len(cell) > 1 and is_usual(cell) for cell in names) > 1:
-        header = _has_header(name, frame)
+        header = _has_header(name, pd.Series(names), left)
     if header:
-        names, frame = _plain(names), frame.iloc[1:]
+        names, cells, numbers = _plain(names), cells.slice(1), numbers[1:]
     else:
         names = [""] * len(names)
+    used = np.flatnonzero(filled.any(1))
+    frame = cells.select(used).to_pandas().set_axis(numbers)
     if any(column.startswith(OURS) for column in names):  # An export: undo its formula guard.
         names = [column.removeprefix("'") for column in names]
         frame = frame.apply(lambda cells: cells.str.removeprefix("'"))
     if names[0] == "PUBCHEM_RESULT_TAG":  # Rows of types and units come before the data.
         frame = frame[~frame.iloc[:, 0].str.startswith("RESULT_")]
-    used = np.flatnonzero(filled.any(1))
     if any(names) and sum(not names[at] for at in used) > 1:
         raise UserError(
             f"{name}, row {first}: some columns have no name. "
             "The first row must name the columns, so remove any title above it."
         )
     names = [names[at] or UNNAMED.format(at + 1) for at in used]
-    frame = frame.iloc[:, used].set_axis(names, axis=1)
+    frame.columns = names
     _refuse_totals(name, frame)
     return Table(name, frame, decimal_commas, drawing(names))
 
@@ -80,9 +82,8 @@ def _plain(names: list[str]) -> list[str]:
     ]
 
 
-def _has_header(name: str, frame: pd.DataFrame) -> bool:
+def _has_header(name: str, row: pd.Series, frame: pd.DataFrame) -> bool:
     """Edge lists, SMILES files and matrices often start straight with their data."""
-    row = frame.iloc[0]
     if not row.iloc[0] or any(map(is_usual, row)):
         return True
     numbers = pd.to_numeric(row.str.replace(",", "."), errors="coerce")
@@ -104,6 +105,6 @@ def _refuse_titles(name: str, top: pd.DataFrame) -> None:
 
 
 def _refuse_totals(name: str, frame: pd.DataFrame) -> None:
-    last = frame.iloc[-1] if len(frame) else pd.Series([""])
-    if re.fullmatch(r"(?i)(grand )?totals?:?", last.iloc[0]) and (last == "").any():
-        raise UserError(f"{name}, row {last.name} holds totals, not data. Remove it.")
+    is_total = len(frame) and re.fullmatch(r"(?i)(grand )?totals?:?", frame.iat[-1, 0])
+    if is_total and (frame.iloc[-1] == "").any():
+        raise UserError(f"{name}, row {frame.index[-1]} holds totals, not data. Remove it.")
