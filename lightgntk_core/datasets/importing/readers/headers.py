@@ -42,7 +42,7 @@ def headed(
         names, cells, numbers = _plain(names), cells.slice(1), numbers[1:]
     else:
         names = [""] * len(names)
-    used = np.flatnonzero(filled.any(1))
+    used = np.flatnonzero(filled.any(1)).tolist()
     frame = cells.select(used).to_pandas().set_axis(numbers)
     if any(column.startswith(OURS) for column in names):  # An export: undo its formula guard.
         names = [column.removeprefix("'") for column in names]
