@@ -168,6 +168,8 @@ def test_an_unused_file_that_could_be_what_is_missing_stops_the_import(tmp_path,
 def test_edges_that_cannot_be_read_stop_the_import(tmp_path):
     folder = write(tmp_path / "net", {"nodes": network()["nodes"]})
     file(folder, b"", "edges.pkl")
+    refused(folder, "no source and target columns")
+    file(folder, "made by me", "notes.txt")
     refused(folder, "has no edges, and 'edges.pkl' is unused")
 
 
