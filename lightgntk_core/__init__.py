@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from lightgntk_core.evaluators.base import Evaluator as Evaluator
     from lightgntk_core.evaluators.trial import Evaluation as Evaluation
     from lightgntk_core.evaluators.trial import Trial as Trial
+    from lightgntk_core.inspection.exporting import export as export
     from lightgntk_core.methods.base import Method as Method
     from lightgntk_core.methods.base import Selector as Selector
     from lightgntk_core.methods.distilled import Distilled as Distilled
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from lightgntk_core.studies.continual.memory import Memory as Memory
     from lightgntk_core.studies.continual.result import ContinualResult as ContinualResult
     from lightgntk_core.studies.continual.spec import ContinualSpec as ContinualSpec
+    from lightgntk_core.studies.other_models import compare as compare
     from lightgntk_core.tasks.task import Task as Task
     from lightgntk_core.workspace.result import Result as Result
 
@@ -67,8 +69,10 @@ _MODULES = {
     "Task": "tasks.task",
     "Trial": "evaluators.trial",
     "UserError": "errors",
+    "compare": "studies.other_models",
     "distill": "api",
     "evaluate": "api",
+    "export": "inspection.exporting",
     "load": "api",
     "load_tasks": "studies.continual.api",
     "predict": "prediction",

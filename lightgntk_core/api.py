@@ -21,6 +21,7 @@ from lightgntk_core.pipeline.torch_state import standard_torch
 from lightgntk_core.tasks.splits import make_task
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.workspace import library
+from lightgntk_core.workspace.export.molecules import with_smiles
 from lightgntk_core.workspace.imports.resolving import read_in_memory, resolve
 from lightgntk_core.workspace.result import Result
 from lightgntk_core.workspace.runs import Run
@@ -153,7 +154,7 @@ def distill(
         "p": p,
     }
     options |= {"backbone": backbone, "embeddings": embeddings, "seed": seed, "device": device}
-    return _pipeline(_as_it_is_now(task), options, "distill", cache).distill()
+    return with_smiles(_pipeline(_as_it_is_now(task), options, "distill", cache).distill(), task)
 
 
 @memory_limits.explained()

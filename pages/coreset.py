@@ -78,7 +78,8 @@ elif tab == "List":
     st.caption(
         "An item stands for the training samples of its class that are nearer to it than to any "
         "other item. Its score is the published rule's if that chose it; otherwise its worth, "
-        "which is how much ridge selection's error J rises without it."
+        "which is how much ridge selection's error J rises without it, or what it added to a "
+        "committee's correlation."
     )
 elif tab == "Coverage":
     whole, name = "all training samples", f"this set ({spec.method})"

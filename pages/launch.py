@@ -4,7 +4,7 @@ import streamlit as st
 
 from lightgntk_app.launch import launch_form, outside_set
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, comparison, controls, panels
+from lightgntk_app.shared import actions, comparison, controls, other_models, panels
 from lightgntk_app.shared import run_figures as figures
 from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import footer, heading, plain
@@ -38,7 +38,9 @@ with form:
                 True,
                 disabled=not rivals,
                 **controls.bound(
-                    "compare", "Also runs these, with the same data, budget and evaluator."
+                    "compare",
+                    "Also runs these, with the same data, budget and evaluator. Unless the data is "
+                    "large, other models then score the set too.",
                 ),
             )
             pressed = st.button(
@@ -50,6 +52,8 @@ with form:
             )
             if pressed and (name := actions.launch([spec, *rivals] if compared else [spec])):
                 own.append(name)
+                if compared:
+                    other_models.queue_if_quick(spec, name)
         outside_set.offer(spec, compared, own)
     except UserError as error:
         (action if entry else form).error(plain(error))
@@ -63,17 +67,23 @@ with view:
         runs, st.query_params["launch"] = mine, own[-1]
     latest = [run for run in runs if run.record["launch"] == runs[-1].record["launch"]]
     earlier = [run for run in runs if run not in latest and run.status()["state"] in ACTIVE]
-    shown = comparison.statuses(latest)
+    behind = [run for run in latest if spec_of(run).evaluator != spec_of(latest[0]).evaluator]
+    shown = comparison.statuses([run for run in latest if run not in behind])
+    behind = [run for run in behind if comparison.state(run) in ACTIVE]
+    if latest and shown[latest[0]]["state"] not in ("done", *ACTIVE):  # No table will show them.
+        earlier += behind
     finished = comparison.finished(shown)
     if latest:
         st.subheader(plain(panels.title(spec_of(latest[0]))), anchor=False)
     else:
         st.info("Press **Launch**. The defaults use built-in data and take a few seconds.")
-    panels.follow(comparison.statuses(earlier) | shown)
+    panels.follow(comparison.statuses(earlier) | shown, behind)
     with st.container():
         panels.outcomes(shown)
     if finished:
         panels.compare(finished)
+        if finished[0].run == latest[0].id:
+            other_models.show(finished[0], latest[0])
         if curve := finished[0].seeds[0].curve:
             chart(figures.curves(curve), "curve")
         panels.links(finished[0], "results")

@@ -5,6 +5,7 @@ import streamlit as st
 from lightgntk_app.explore.cached import View
 from lightgntk_app.server import services
 from lightgntk_app.shared import actions, comparison, panels
+from lightgntk_core.inspection.run_embeddings import has_backbone, lender_for
 from lightgntk_core.pipeline.options import defaults_for
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.workspace.result import spec_of
@@ -13,21 +14,17 @@ from lightgntk_core.workspace.runs import ACTIVE, Run
 
 def view(run: Run, seed: int) -> View:
     """A run that kept none borrows the pretrained one of another run on its data and seed."""
-    spec = spec_of(run)
-    own = spec.backbone or spec.embeddings or run.weights_path(seed, "pretrained").exists()
-    if own or run.kind != "runs":
+    if run.kind != "runs":
         return View.of(run, seed)
+    spec, lender = spec_of(run), lender_for(run, seed)
+    if lender or has_backbone(run, seed):
+        return View.of(run, seed, lender)
     steps = spec.get("pretrain_steps") or defaults_for(spec.level, spec.method)["pretrain_steps"]
-    data = comparison.result_of(run).seeds[seed - spec.seed].data
     alike = [
         other
         for other in Run.all()
         if (spec_of(other).dataset, spec_of(other).get("pretrain_steps")) == (spec.dataset, steps)
     ]
-    for other in reversed(alike):
-        kept = other.weights_path(seed, "pretrained").exists()
-        if kept and comparison.shares(other, spec, seed, data):
-            return View.of(run, seed, other)
     found = View.of(run, seed)
     shared = spec.values(("dataset", "level", "split_seed")) | {"pretrain_steps": steps}
     _offer(

@@ -20,6 +20,7 @@ from lightgntk_core.inspection import sketch
 from lightgntk_core.inspection.condensed import SetKernels
 from lightgntk_core.inspection.fidelity import Fidelity
 from lightgntk_core.inspection.lesson import Lesson
+from lightgntk_core.inspection.molecule_drawing import molecule
 from lightgntk_core.inspection.run_embeddings import RunEmbeddings
 from lightgntk_core.inspection.spectra import Population
 from lightgntk_core.methods.distilled import Selection, Synthetic
@@ -137,7 +138,7 @@ def real_picture(view: View, row: int) -> tuple[str, str]:
     """The SVG of a training or validation sample, and any caption."""
     found = subject(view)
     anchor = found.samples.anchors[row]
-    if (smiles := _smiles(view)) and (picture := drawings.molecule(smiles[int(anchor)])):
+    if (smiles := _smiles(view)) and (picture := molecule(smiles[int(anchor)])):
         return picture, ""
     return _picture(sketch.real(found.task, anchor))
 

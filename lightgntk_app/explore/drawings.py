@@ -5,11 +5,10 @@ import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
 from lightgntk_app.shared import palette
+from lightgntk_core.inspection.molecule_drawing import HEIGHT, INK, WIDTH
 from lightgntk_core.inspection.sketch import Sketch
 
-WIDTH, HEIGHT, MARGIN = 260, 180, 14
-INK = "#808a9b"
-ELEMENTS = {7: "#3388dd", 8: "#e0552b", 9: "#009e73", 15: "#cc79a7", 16: "#b8930a", 17: "#009e73"}
+MARGIN = 14
 SPRING_ABOVE = 200
 
 
@@ -51,23 +50,3 @@ def network(sketch: Sketch, by_class: bool) -> str:
         parts.append(f'<circle {place} r="{radius:.1f}" fill="{colour}"/>')
     box = f'width="{WIDTH}" height="{HEIGHT}" viewBox="0 0 {WIDTH} {HEIGHT}"'
     return f'<svg xmlns="http://www.w3.org/2000/svg" {box}>{"".join(parts)}</svg>'
-
-
-def molecule(smiles: str) -> str | None:
-    """None if RDKit rejects it, as it does a few of OGB's."""
-    from rdkit.Chem.Draw import rdMolDraw2D
-
-    from lightgntk_core.datasets.atoms import molecule as parse
-
-    if (parsed := parse(smiles)) is None:
-        return None
-    drawer = rdMolDraw2D.MolDraw2DSVG(WIDTH, HEIGHT)
-    options = drawer.drawOptions()
-    options.clearBackground, options.bondLineWidth, options.minFontSize = False, 2.6, 11
-    options.setAtomPalette({
-        element: tuple(part / 255 for part in bytes.fromhex(colour[1:]))
-        for element, colour in ({-1: INK} | ELEMENTS).items()
-    })  # fmt: skip
-    rdMolDraw2D.PrepareAndDrawMolecule(drawer, parsed)
-    drawer.FinishDrawing()
-    return drawer.GetDrawingText()

@@ -57,11 +57,11 @@ def submit(spec: Callable[[], dict[str, Any]], kind: str) -> Run:
 
 
 @guarded
-def complete(specs: list[Spec]) -> None:
-    """Queue those of a grid's cells that no run covers."""
+def complete(specs: list[Spec], launch: str | None = None) -> None:
+    """Queue those of a grid's cells that no run covers, as more of any `launch`."""
     pool = services.workers()
     with _queueing:
-        for run in claim(specs, _unlisted()):
+        for run in claim(specs, launch or _unlisted()):
             pool.submit(run)
 
 

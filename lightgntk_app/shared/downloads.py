@@ -1,12 +1,15 @@
 """A button for each format that a run's distilled set can be exported in."""
 
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import streamlit as st
 
 from lightgntk_app.server import services
-from lightgntk_core.execution.reopening import distilled_set, graphslim_files, weights_of
-from lightgntk_core.workspace.export import graphslim
+from lightgntk_core.execution.reopening import graphslim_files, weights_of
+from lightgntk_core.inspection.exporting import REPORT, contents, described
+from lightgntk_core.workspace.export import graphslim, tables
 from lightgntk_core.workspace.export.formats import FORMATS
 from lightgntk_core.workspace.result import spec_of
 from lightgntk_core.workspace.runs import Run
@@ -23,11 +26,22 @@ _WEIGHTS = {
 def download_buttons(run: Run, seed: int) -> None:
     """Each file is made when its button is pressed."""
     spec = spec_of(run)
-    offers = [
-        (suffix, suffix, form.about, partial(_exported, run, seed, suffix))
-        for suffix, form in FORMATS.items()
-        if not (spec.method == "whole" and services.read_only())  # That set is the dataset.
-    ]
+    offers: list[tuple[str, str, str, Callable[[], bytes]]] = []
+    if not (spec.method == "whole" and services.read_only()):  # That set is the dataset.
+        splits = st.checkbox(
+            "With the validation and test ids",
+            key="download-splits",
+            help="Adds them to the set's files. For a .csv they are a file of their own.",
+        )
+        for suffix, form in FORMATS.items():
+            offers.append(
+                (suffix, suffix, form.about, partial(_exported, run, seed, suffix, splits))
+            )
+        if splits:
+            about = "The validation and test ids, as CSV"
+            offers.append(("splits", "-splits.csv", about, partial(_splits, run, seed)))
+        about = "One page with the data, scores, curve, picks and command"
+        offers.append(("report", REPORT, about, partial(_exported, run, seed, REPORT, False)))
     if offers and spec.level == "node":
         about = "GraphSlim's adj, feat and label files, in a zip"
         offers.append(("GraphSlim", "-graphslim.zip", about, partial(_graphslim, run, seed)))
@@ -59,5 +73,10 @@ def _weights(run: Run, seed: int, stage: str) -> bytes:
     return weights_of(run, seed, stage).to_bytes()
 
 
-def _exported(run: Run, seed: int, suffix: str) -> bytes:
-    return FORMATS[suffix].write(distilled_set(run, seed))
+def _exported(run: Run, seed: int, suffix: str, splits: bool) -> bytes:
+    name = Path(f"set{suffix}")
+    return contents(run, name, seed, splits)[1][name]
+
+
+def _splits(run: Run, seed: int) -> bytes:
+    return tables.csv(tables.split_rows(described(run, seed, splits=True)))

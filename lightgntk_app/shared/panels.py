@@ -31,7 +31,7 @@ def dataset_facts(entry: Entry, level: str) -> None:
         st.caption("Not on this machine yet. It is downloaded when you launch.")
         return
     try:
-        facts, metric, noun = _describe(entry.name, level, library.checksum(entry))
+        facts, metric, noun = describe(entry.name, level, library.checksum(entry))
     except UserError as error:
         st.error(plain(error))
         return
@@ -42,7 +42,7 @@ def dataset_facts(entry: Entry, level: str) -> None:
 
 
 @st.cache_data(show_spinner="Reading the dataset", max_entries=64)
-def _describe(dataset: str, level: str, checksum: str) -> tuple[dict[str, int], str, str]:
+def describe(dataset: str, level: str, checksum: str) -> tuple[dict[str, int], str, str]:
     """A task's statistics, its metric, and what its samples are called."""
     from lightgntk_core.execution.loading import load_task
 
@@ -50,8 +50,11 @@ def _describe(dataset: str, level: str, checksum: str) -> tuple[dict[str, int], 
     return task.statistics(), task.metric, task.level.noun
 
 
-def follow(shown: comparison.Statuses) -> None:
-    """Live progress of the unfinished runs. The page redraws when one of them ends."""
+def follow(shown: comparison.Statuses, behind: Sequence[Run] = ()) -> None:
+    """Live progress of the unfinished runs. The page redraws when one of them ends.
+
+    The runs `behind` them are not shown, but are cancelled with them all.
+    """
     runs = [run for run, status in shown.items() if status["state"] in ACTIVE]
 
     @st.fragment(run_every=POLL_SECONDS)
@@ -64,7 +67,7 @@ def follow(shown: comparison.Statuses) -> None:
         if len(runs) > 1 and st.button(
             "Cancel all", disabled=services.read_only(), help="Stops these runs."
         ):
-            actions.cancel(runs)
+            actions.cancel([*runs, *behind])
 
     with st.container():
         if runs:

@@ -31,12 +31,17 @@ def export(
     graphslim: Annotated[
         bool, typer.Option("--graphslim", help="Write GraphSlim's files into the folder --out")
     ] = False,
+    splits: Annotated[
+        bool, typer.Option("--splits", help="Add the validation and test ids")
+    ] = False,
     force: Force = False,
 ) -> None:
-    """Write a run's set as .csv, .npz, .pt, .graphml or .zip, or its weights as .safetensors."""
-    from lightgntk_core.execution.reopening import distilled_set, graphslim_files, weights_of
-    from lightgntk_core.workspace.export.formats import FORMATS
+    """Write a run's set (.csv, .npz, .pt, .graphml, .zip), report (.html) or .safetensors."""
+    from lightgntk_core.execution.reopening import graphslim_files, weights_of
+    from lightgntk_core.inspection.exporting import SUFFIXES, contents
 
+    if splits and (graphslim or out.suffix.lower() == WEIGHTS):
+        raise UserError("--splits goes with a set's .csv, .npz, .pt, .graphml or .zip. Choose one.")
     if graphslim:
         if pretrained:
             raise UserError("Give --graphslim or --pretrained, not both.")
@@ -46,7 +51,7 @@ def export(
         for name, data in made.items():
             _write(out / name, data, force, name.partition("_")[0])
         return
-    if (suffix := out.suffix.lower()) not in (known := [*FORMATS, WEIGHTS]):
+    if (suffix := out.suffix.lower()) not in (known := [*SUFFIXES, WEIGHTS]):
         raise UserError(f"Cannot export to {out.name}: the name must end in {', '.join(known)}.")
     found = Run.find(run, "runs", "continual")
     if pretrained and (found.kind == "continual" or suffix != WEIGHTS):
@@ -60,8 +65,14 @@ def export(
         stage = "pretrained" if pretrained else "tuned"
         what, data = f"the {stage} weights", weights_of(found, seed, stage).to_bytes()
     else:
-        distilled = distilled_set(found, seed)
-        what, data = f"{len(distilled)} items", FORMATS[suffix].write(distilled)
+        distilled, written = contents(found, out, seed, splits)
+        for path in written:
+            _refuse_existing(path, force)
+        for path, data in written.items():
+            _write(path, data, force, f"{len(distilled)} items" if path == out else "the splits")
+        if reason := distilled.extras.get("left_out"):
+            terminal.err.print(f"The picks' worth is left out. {reason}", soft_wrap=True)
+        return
     _write(out, data, force, what)
 
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from lightgntk_core.cli import terminal
+from lightgntk_core.cli import comparing, terminal
+from lightgntk_core.cli.comparing import Compare
 from lightgntk_core.cli.options import Json
 from lightgntk_core.cli.own_data import importing
 from lightgntk_core.errors import UserError
@@ -13,6 +14,7 @@ from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.execution.own_models import with_stored_models
 from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.studies import other_models
 from lightgntk_core.studies.continual import result as continual
 from lightgntk_core.workspace import library
 from lightgntk_core.workspace.result import Result, score_text, spec_of
@@ -20,9 +22,9 @@ from lightgntk_core.workspace.runs import Run
 
 
 @importing
-def run(as_json: Json = False, **options: Any) -> None:
+def run(as_json: Json = False, compare: Compare = False, **options: Any) -> None:
     """Distil a dataset and score the result. The dataset is a name, or the path of your data."""
-    _execute(Spec(**library.located(with_stored_models(options))), as_json)
+    _execute(Spec(**library.located(with_stored_models(options))), as_json, compare)
 
 
 @importing
@@ -31,12 +33,13 @@ def evaluate(
         str, typer.Argument(metavar="FILE", help="An export, a list of ids, or GraphSlim's files")
     ],
     as_json: Json = False,
+    compare: Compare = False,
     **options: Any,
 ) -> None:
     """Score a set that was made elsewhere, as a stored run."""
     from lightgntk_core.execution.outside_sets import spec_for
 
-    _execute(spec_for(set_file, **options), as_json)
+    _execute(spec_for(set_file, **options), as_json, compare)
 
 
 def distilling_options() -> set[str]:
@@ -46,17 +49,22 @@ def distilling_options() -> set[str]:
     return making - scoring | {"method", "per_class", "size", "spectrum", "p", "max_neighbours"}
 
 
-def _execute(spec: Spec, as_json: bool) -> None:
+def _execute(spec: Spec, as_json: bool, compare: bool) -> None:
     from lightgntk_core import api
 
+    if compare:
+        other_models.plan(spec)  # It refuses a baseline before anything is computed.
     with terminal.progress_bars(spec.seeds) as show:
         result = api.run(spec, show)
     if as_json:
         for note in result.notes:
             terminal.err.print(note, soft_wrap=True)
-        print(json.dumps(result.summary()))
+        more = {"comparison": comparing.computed(result).summary()} if compare else {}
+        print(json.dumps(result.summary() | more))
     else:
         terminal.print_result(result)
+        if compare:
+            comparing.show(result)
 
 
 def runs() -> None:

@@ -13,6 +13,7 @@ from lightgntk_core.inspection.run_embeddings import (
 from lightgntk_core.kernels.greedy import objective
 from lightgntk_core.kernels.ridge import solve, with_bias
 from lightgntk_core.methods.distilled import Distilled, Selection
+from lightgntk_core.methods.selection import committee
 from lightgntk_core.pipeline.options import defaults_for
 from lightgntk_core.tasks.targets import hard_labels
 
@@ -44,6 +45,12 @@ class Coverage:
     def stands_for(self) -> Tensor:
         return self.nearest[1].bincount(minlength=len(self.y))
 
+    @property
+    def members(self) -> tuple[Tensor, ...]:
+        """The anchors of the training samples that each item stands for."""
+        anchors = self.subject.task.train.anchors[self.nearest[1].argsort(stable=True)]
+        return anchors.split(self.stands_for.tolist())
+
     def neighbours(self, item: int, count: int) -> list[int]:
         """The training samples nearest to an item: of those it stands for, if it is a real one."""
         distance = (self.subject.train - self.h[item]).norm(dim=1)
@@ -54,7 +61,14 @@ class Coverage:
 
     @cached_property
     def worth(self) -> Tensor:
-        """How much ridge selection's error J rises if each item alone is left out."""
+        """How much ridge selection's error J rises if each item alone is left out.
+
+        A committee's pick is worth what it added to the committee's correlation.
+        """
+        if (merit := self.distilled.trace.get("merit")) is not None:
+            quota = [len(members) for members in self.subject.task.target.strata(self.y)]
+            rounds = merit.double().split(_round_sizes(quota))
+            return torch.cat([each.diff(prepend=each.new_zeros(1)) for each in rounds])
         task, h = self.subject.task, with_bias(self.h).double()
         options = self.distilled.origin.get("spec", {})
         G, B = objective(with_bias(self.subject.train), task.train.y, task.target)
@@ -92,6 +106,15 @@ class Coverage:
     def sizes(self) -> Tensor:
         task = self.subject.task
         return task.level.sizes(*self.distilled.samples(task))
+
+
+def _round_sizes(quota: list[int]) -> list[int]:
+    """The picks in each of a committee's rounds, in which its correlation starts afresh."""
+    rounds = -(-sum(quota) // committee.PICKS)
+    return [
+        sum(len(range((index + at) % rounds, count, rounds)) for at, count in enumerate(quota))
+        for index in range(rounds)
+    ]
 
 
 def chart(subject: RunEmbeddings, projection: str, *sets: Tensor) -> tuple[Tensor, list[Tensor]]:

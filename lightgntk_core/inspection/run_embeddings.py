@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,13 +11,15 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lightgntk_core.encoders.base import Encoder
+from lightgntk_core.errors import UserError
 from lightgntk_core.execution.pipelines import pipeline_for
 from lightgntk_core.execution.reopening import distilled_set, task_of
 from lightgntk_core.methods.distilled import Distilled, Selection
+from lightgntk_core.pipeline.options import defaults_for
 from lightgntk_core.tasks.dataset import Split
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.workspace import weights
-from lightgntk_core.workspace.result import spec_of
+from lightgntk_core.workspace.result import Result, spec_of
 from lightgntk_core.workspace.runs import Run
 
 
@@ -70,6 +73,28 @@ class RunEmbeddings:
         """The user's id of a row of `h`."""
         [name] = self.task.names(self.samples.anchors[row : row + 1])
         return " – ".join(map(str, name)) if isinstance(name, list) else str(name)
+
+
+def has_backbone(run: Run, seed: int) -> bool:
+    spec = spec_of(run)
+    return bool(spec.backbone or spec.embeddings or run.weights_path(seed, "pretrained").exists())
+
+
+def lender_for(run: Run, seed: int) -> Run | None:
+    """For a run that kept no backbone, the oldest that pretrained one on its data and seed."""
+    if has_backbone(run, seed):
+        return None
+    spec = spec_of(run)
+    steps = spec.get("pretrain_steps") or defaults_for(spec.level, spec.method)["pretrain_steps"]
+    data = Result.of(run).seeds[seed - spec.seed].data
+    for other in reversed(Run.all()):
+        theirs = spec_of(other)
+        alike = (theirs.dataset, theirs.get("pretrain_steps")) == (spec.dataset, steps)
+        if alike and other.weights_path(seed, "pretrained").exists():
+            with suppress(UserError):  # It is unfinished or damaged.
+                if any((s.seed, s.data) == (seed, data) for s in Result.of(other).seeds):
+                    return other
+    return None
 
 
 def spread_over(y: Tensor, count: int) -> Tensor:

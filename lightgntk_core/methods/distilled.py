@@ -37,6 +37,8 @@ class Distilled(ABC):
         notes: What the user should know about this set.
         origin: The dataset, the spec and the seed that made it.
         own_encoder: The user's model that it was made with, in the process that made it.
+        extras: What the dataset adds to an export: for each pick its `smiles`, its `worth` and the
+            ids that it `stands_for`; the `valid_ids` and `test_ids`; or why any is `left_out`.
     """
 
     y: Tensor
@@ -49,6 +51,7 @@ class Distilled(ABC):
     notes: tuple[str, ...] = ()
     origin: dict[str, Any] = field(default_factory=dict)
     own_encoder: Encoder | None = None
+    extras: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -113,6 +116,8 @@ class Distilled(ABC):
                 parts = tensor.split(counts.tolist())
             for data, part in zip(graphs, parts, strict=True):
                 data[name] = part
+        for data, smiles in zip(graphs, self.extras.get("smiles", ()), strict=False):
+            data.smiles = smiles
         return graphs
 
 

@@ -139,6 +139,7 @@ class Pipeline:
             task, encoder = self.inputs, self.encoder
         # An evaluator is given only what its key covers.
         bare = replace(distilled, ids=None, trace={}, notes=(), origin={}, own_encoder=None)
+        bare = replace(bare, extras={})
 
         def compute(generator: Generator, progress: Progress) -> Evaluation:
             given = (task, bare) if ours else deepcopy((task, bare))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from lightgntk_core.datasets.importing.mapping import OURS
 from lightgntk_core.graphs.attributes import FEATURE, TYPE
 from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.methods.distilled import Distilled, Synthetic
@@ -35,6 +36,11 @@ def scoring_facts(distilled: Distilled) -> dict[str, Any]:
 def to_npz(distilled: Distilled) -> bytes:
     """Plain arrays with no pickled objects."""
     arrays: dict[str, Any] = {name: tensor.numpy() for name, tensor in distilled.tensors().items()}
+    arrays |= _extras(distilled)
+    if "stands_for" in arrays:  # The lists differ in length, so they are joined.
+        groups = arrays["stands_for"]
+        arrays["stands_for"] = [id for ids in groups for id in ids]
+        arrays["stands_for_ptr"] = np.cumsum([0, *map(len, groups)])
     file = io.BytesIO()
     np.savez_compressed(
         file, allow_pickle=False, **arrays, **_facts(distilled), **scoring_facts(distilled)
@@ -47,7 +53,8 @@ def to_pt(distilled: Distilled) -> bytes:
     made = distilled.to_pyg()
     graphs = [data.clone().to_dict() for data in (made if isinstance(made, list) else [made])]
     file = io.BytesIO()
-    torch.save({"graphs": graphs, **_facts(distilled), **scoring_facts(distilled)}, file)
+    facts = _facts(distilled) | scoring_facts(distilled) | _extras(distilled)
+    torch.save({"graphs": graphs, **facts}, file)
     return file.getvalue()
 
 
@@ -70,7 +77,7 @@ def to_zip(distilled: Distilled) -> bytes:
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, table in tables.of(distilled).items():
             archive.writestr(f"{name}.csv", tables.csv(table, provenance(distilled)))
-        archive.writestr("about.json", json.dumps(_facts(distilled), indent=1))
+        archive.writestr("about.json", json.dumps(_facts(distilled) | _extras(distilled), indent=1))
     return file.getvalue()
 
 
@@ -78,7 +85,11 @@ def to_graphml(distilled: Distilled) -> bytes:
     from lightgntk_core.workspace.export import graphml, tables
 
     facts = {name: value for name, value in _facts(distilled).items() if name != "ids"}
-    return graphml.write(tables.of(distilled), facts)
+    facts |= {name: ids for name, ids in _extras(distilled).items() if name.endswith("_ids")}
+    parts = tables.of(distilled)
+    if "graphs" in parts:  # Nodes carry these columns, and an import must not take it as a feature.
+        parts["graphs"] = parts["graphs"].rename(columns={"smiles": f"{OURS}smiles"})
+    return graphml.write(parts, facts)
 
 
 class Format(NamedTuple):
@@ -112,6 +123,10 @@ def _facts(distilled: Distilled) -> dict[str, Any]:
         "spec": provenance(distilled),
         "version": VERSION,
     }
+
+
+def _extras(distilled: Distilled) -> dict[str, Any]:
+    return {name: value for name, value in distilled.extras.items() if name != "left_out"}
 
 
 def _listed_facts(listing: Listing) -> dict[str, Any]:

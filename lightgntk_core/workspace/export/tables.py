@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lightgntk_core.datasets import catalogue, features
+from lightgntk_core.datasets import features
 from lightgntk_core.datasets.importing.mapping import OURS
 from lightgntk_core.datasets.importing.record import ImportRecord
 from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.attributes import Attribute
 from lightgntk_core.methods.distilled import Distilled
-from lightgntk_core.workspace import imported, library, packing
+from lightgntk_core.workspace import imported, packing
 from lightgntk_core.workspace.export.spreadsheets import UnixRows, inert
-from lightgntk_core.workspace.imports.smiles import smiles_of
 
 _OWN = {"id", "label", "graph"}
 
@@ -34,6 +33,7 @@ def of(distilled: Distilled) -> dict[str, pd.DataFrame]:
     """`nodes` and `edges`, with `graphs` at graph level and `pairs` at edge level."""
     arrays = {name: tensor.numpy() for name, tensor in distilled.tensors().items()}
     x, anchor, labels = arrays["x"], arrays.get("anchor"), _labels(distilled)
+    labels = labels.assign(**_worth(distilled))
     ids = np.arange(len(x)).astype(str).astype(object)
     if anchor is not None and distilled.ids is not None:
         ids = "context-" + ids
@@ -49,6 +49,8 @@ def of(distilled: Distilled) -> dict[str, pd.DataFrame]:
     elif distilled.origin["spec"]["level"] == "graph":
         names = distilled.ids or range(len(distilled))
         items["graphs"] = pd.DataFrame({"graph": names}).join(labels)
+        if "smiles" in distilled.extras:
+            items["graphs"]["smiles"] = distilled.extras["smiles"]
         nodes["graph"] = np.repeat(names, np.diff(arrays["ptr"]))
     else:
         nodes = nodes.join(labels)
@@ -85,7 +87,9 @@ def picked_rows(distilled: Distilled) -> pd.DataFrame:
     ids, level, rows = distilled.ids, distilled.origin["spec"]["level"], _labels(distilled)
     assert ids is not None
     if level == "edge":
-        return pd.DataFrame(ids, columns=["source", "target"]).join(rows)
+        return (
+            pd.DataFrame(ids, columns=["source", "target"]).join(rows).assign(**_worth(distilled))
+        )
     name, record = distilled.origin["spec"]["dataset"], _record(distilled)
     rows.insert(0, "id", ids)
     if record:
@@ -99,14 +103,22 @@ def picked_rows(distilled: Distilled) -> pd.DataFrame:
         if not record.mapping["id"] and (level == "node" or record.mapping["smiles"]):
             own.insert(0, f"{OURS}id" if "id" in own else "id", ids)
         rows = own
-    elif distilled.origin["encoding"] == features.ATOMS and (smiles := _smiles(name, ids)):
-        rows["smiles"] = smiles
+    elif "smiles" in distilled.extras:
+        rows["smiles"] = distilled.extras["smiles"]
     given = distilled.origin["encoding"] != features.IDENTITIES
     if level == "node" and given and not (record and record.columns):
         tensors = distilled.tensors()
         x = tensors["x"][tensors["anchor"]].numpy()
         rows = pd.concat([rows, pd.DataFrame(x, columns=feature_names(distilled))], axis=1)
-    return rows
+    return rows.assign(**_worth(distilled))
+
+
+def split_rows(distilled: Distilled) -> pd.DataFrame:
+    """A row for each validation and test sample."""
+    valid, test = distilled.extras["valid_ids"], distilled.extras["test_ids"]
+    rows = pd.DataFrame(valid + test)
+    rows.columns = ["id"] if rows.shape[1] == 1 else ["source", "target"]
+    return rows.assign(split=["valid"] * len(valid) + ["test"] * len(test))
 
 
 def synthetic_rows(distilled: Distilled) -> pd.DataFrame:
@@ -161,15 +173,15 @@ def _labels(distilled: Distilled) -> pd.DataFrame:
     return pd.DataFrame({"label": classes[y.argmax(1)]}).join(shares)
 
 
+def _worth(distilled: Distilled) -> dict[str, list[Any]]:
+    """Columns of each pick's worth, and of how many samples it stands for."""
+    if "worth" not in distilled.extras:
+        return {}
+    counts = [len(ids) for ids in distilled.extras["stands_for"]]
+    return {f"{OURS}worth": distilled.extras["worth"], f"{OURS}stands_for": counts}
+
+
 def _record(distilled: Distilled) -> ImportRecord | None:
     """The import that the set came from, if it did and that has not been deleted."""
     name = distilled.origin["spec"]["dataset"]
     return imported.record(name) if name in imported.names() else None
-
-
-def _smiles(name: str, ids: list[Any]) -> list[str] | None:
-    """The SMILES of a benchmark's molecules."""
-    if not catalogue.reserved(name) or (smiles := smiles_of(name)) is None:
-        return None
-    known = library.read(library.find(name)).ids if isinstance(ids[0], str) else range(len(smiles))
-    return pd.Series(smiles, known)[ids].tolist()
