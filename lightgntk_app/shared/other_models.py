@@ -16,7 +16,7 @@ from lightgntk_core.workspace.runs import ACTIVE, Run
 
 
 def queue_if_quick(spec: Spec, launch: str) -> None:
-    """Behind the launch's own runs. A large dataset, or one still to download, waits to be asked."""
+    """Behind the launch's own runs. A large dataset, or one to download, waits to be asked."""
     entry = library.find(spec.dataset)
     if spec.method in BASELINES or not files.available(entry):
         return
