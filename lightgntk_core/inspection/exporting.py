@@ -1,5 +1,6 @@
 """A run's set as a file, with what its dataset adds: SMILES, each pick's worth, and the splits."""
 
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,7 @@ from lightgntk_core.inspection.coverage import Coverage
 from lightgntk_core.inspection.run_embeddings import RunEmbeddings, lender_for
 from lightgntk_core.methods.distilled import Distilled, Selection
 from lightgntk_core.pipeline.torch_state import standard_torch
+from lightgntk_core.tasks.task import Task
 from lightgntk_core.workspace import library
 from lightgntk_core.workspace.export import tables
 from lightgntk_core.workspace.export.formats import FORMATS
@@ -65,7 +67,10 @@ def contents(
         raise UserError("A report lists no validation or test ids. Export the set for those.")
     distilled = described(run, seed, splits)
     if suffix == REPORT:
-        return distilled, {out: report.page(Result.of(run), distilled).encode()}
+        facts = {}
+        with suppress(UserError):
+            facts = _task(run, seed).statistics()
+        return distilled, {out: report.page(Result.of(run), distilled, facts).encode()}
     made = {out: FORMATS[suffix].write(distilled)}
     if splits and suffix == ".csv":
         made[out.with_stem(f"{out.stem}-splits")] = tables.csv(tables.split_rows(distilled))
@@ -79,9 +84,7 @@ def described(run: Run, seed: int | None = None, splits: bool = False) -> Distil
     if not (splits or isinstance(distilled, Selection)):
         return distilled
     try:
-        if not files.available(library.find(spec.dataset)):
-            raise UserError(f"{spec.dataset} is no longer on this machine. Run it again.")
-        task = task_of(run, seed)
+        task = _task(run, seed)
         distilled = with_smiles(distilled, task)
         if splits:
             extras["valid_ids"] = task.names(task.valid.anchors)
@@ -95,3 +98,11 @@ def described(run: Run, seed: int | None = None, splits: bool = False) -> Distil
             raise
         distilled = replace(distilled, extras=distilled.extras | {"left_out": str(error)})
     return replace(distilled, extras=distilled.extras | extras)
+
+
+def _task(run: Run, seed: int | None) -> Task:
+    """An export downloads nothing."""
+    dataset = spec_of(run).dataset
+    if not files.available(library.find(dataset)):
+        raise UserError(f"{dataset} is no longer on this machine. Run it again.")
+    return task_of(run, seed)

@@ -29,18 +29,20 @@ pre { white-space: pre-wrap; background: #f3f4f6; padding: .75rem } * { overflow
 </style>"""
 
 
-def page(result: Result, distilled: Distilled) -> str:
+def page(result: Result, distilled: Distilled, facts: Mapping[str, int]) -> str:
+    """`facts` are the task's statistics, or none if its dataset has gone."""
     spec, origin = result.spec, distilled.origin
     title = f"{spec.dataset} in {counted(len(distilled), 'item')}"
     counts = Counter(_labels(distilled))
     data = (
         f"{spec.dataset} ({result.source or 'source not recorded'}), at {spec.level} level. "
-        f"Features: {origin['encoding']}. {spec.label} made this set with seed {origin['seed']}, "
+        f"Features: {origin['encoding']}. The method {spec.label} made this set with seed {origin['seed']}, "
         f"and read {distilled.labels_read}."
     )
     parts = [_HEAD, _tag("title", title), _tag("h1", title), _tag("h2", "Data"), _tag("p", data)]
     parts += [_tag("p", note) for note in distilled.notes]
-    parts.append(_table(["Class", "Items"], counts.items()))
+    parts.append(_table(map(str.capitalize, facts), [[f"{n:,}" for n in facts.values()]]))
+    parts.append(_table(["Class", "Items in the set"], counts.items()))
     parts += [*_scores(result), *_curves(distilled), *_picks(distilled)]
     made = f"Run {result.run}, with LightGNTK {result.versions.get('lightgntk', '')}."
     parts += [_tag("h2", "Command"), _tag("pre", spec.command()), _tag("p", made), "</html>"]
@@ -48,7 +50,7 @@ def page(result: Result, distilled: Distilled) -> str:
 
 
 def line_chart(series: Mapping[str, Sequence[tuple[float, float]]], x: str, y: str) -> str:
-    """An SVG of named series of (x, y) points, with these titles on its axes."""
+    """An SVG of named series of (x, y) points, with these titles on its axes. x is a count."""
     xs, ys = zip(*(point for points in series.values() for point in points), strict=True)
 
     def place(point: tuple[float, float]) -> str:
@@ -59,7 +61,8 @@ def line_chart(series: Mapping[str, Sequence[tuple[float, float]]], x: str, y: s
     parts = ['<path d="M70,10V220H530" fill="none" stroke="#999"/>']
     for share in (0, 0.5, 1):
         tick_x, tick_y = (min(each) + share * (max(each) - min(each)) for each in (xs, ys))
-        parts.append(_tag("text", f"{tick_x:,g}", x=80 + 440 * share, y=238, text_anchor="middle"))
+        across = place((round(tick_x), tick_y)).partition(",")[0]
+        parts.append(_tag("text", f"{round(tick_x):,}", x=across, y=238, text_anchor="middle"))
         parts.append(_tag("text", f"{tick_y:.3g}", x=64, y=214 - 190 * share, text_anchor="end"))
     parts.append(_tag("text", x, x=300, y=258, text_anchor="middle"))
     parts.append(_tag("text", y, transform="translate(14,115) rotate(-90)", text_anchor="middle"))
