@@ -36,8 +36,8 @@ def page(result: Result, distilled: Distilled, facts: Mapping[str, int]) -> str:
     counts = Counter(_labels(distilled))
     data = (
         f"{spec.dataset} ({result.source or 'source not recorded'}), at {spec.level} level. "
-        f"Features: {origin['encoding']}. The method {spec.label} made this set with seed {origin['seed']}, "
-        f"and read {distilled.labels_read}."
+        f"Features: {origin['encoding']}. The method {spec.label} made this set with seed "
+        f"{origin['seed']}, and read {distilled.labels_read}."
     )
     parts = [_HEAD, _tag("title", title), _tag("h1", title), _tag("h2", "Data"), _tag("p", data)]
     parts += [_tag("p", note) for note in distilled.notes]
