@@ -44,6 +44,12 @@ class Coverage:
     def stands_for(self) -> Tensor:
         return self.nearest[1].bincount(minlength=len(self.y))
 
+    @property
+    def members(self) -> tuple[Tensor, ...]:
+        """The anchors of the training samples that each item stands for."""
+        anchors = self.subject.task.train.anchors[self.nearest[1].argsort(stable=True)]
+        return anchors.split(self.stands_for.tolist())
+
     def neighbours(self, item: int, count: int) -> list[int]:
         """The training samples nearest to an item: of those it stands for, if it is a real one."""
         distance = (self.subject.train - self.h[item]).norm(dim=1)
@@ -54,7 +60,12 @@ class Coverage:
 
     @cached_property
     def worth(self) -> Tensor:
-        """How much ridge selection's error J rises if each item alone is left out."""
+        """How much ridge selection's error J rises if each item alone is left out.
+
+        A committee's pick is worth what it added to the committee's correlation.
+        """
+        if "gain" in self.distilled.trace:
+            return self.distilled.trace["gain"].double()
         task, h = self.subject.task, with_bias(self.h).double()
         options = self.distilled.origin.get("spec", {})
         G, B = objective(with_bias(self.subject.train), task.train.y, task.target)

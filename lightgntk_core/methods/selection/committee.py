@@ -60,6 +60,7 @@ class CommitteeSelection(Method):
         )
         picks: list[Tensor] = []
         merits: list[Tensor] = []
+        gains: list[Tensor] = []
         for index in range(rounds):
             # Each class starts in another round, so that small quotas are spread over them all.
             starts = [(index + stratum) % rounds for stratum in range(len(strata))]
@@ -68,11 +69,15 @@ class CommitteeSelection(Method):
                 members[at::rounds][: max(offered, 2 * count)]
                 for at, (members, _), count in zip(starts, strata, quota, strict=True)
             ]
+            before: Tensor | int = 0
             for pick, merit in self._round(problem, pools, quota):
                 problem.progress(len(picks) / sum(problem.quota))
                 picks.append(pick)
                 merits.append(merit)
-        return problem.select(torch.cat(picks), trace={"merit": torch.cat(merits)})
+                gains.append(merit - before)
+                before = merit
+        trace = {"merit": torch.cat(merits), "gain": torch.cat(gains)}
+        return problem.select(torch.cat(picks), trace=trace)
 
     def _round(
         self, problem: Problem, pools: list[Tensor], quota: list[int]
