@@ -14,7 +14,8 @@ from lightgntk_core.execution.reopening import evaluation_of
 from lightgntk_core.execution.running import Listener, execute
 from lightgntk_core.graphs.nested import moved
 from lightgntk_core.methods.distilled import Distilled
-from lightgntk_core.pipeline.options import OWN, applicable, needs_propagation
+from lightgntk_core.pipeline.options import AUTO, OWN, applicable, needs_propagation
+from lightgntk_core.pipeline.size_search import smallest_set
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.pipeline.stages import Pipeline
 from lightgntk_core.pipeline.torch_state import standard_torch
@@ -114,6 +115,7 @@ def distill(
     *,
     per_class: int | None = None,
     size: int | str | None = None,
+    within: float | None = None,
     spectrum: str | None = None,
     p: float | None = None,
     backbone: Any = None,
@@ -129,7 +131,9 @@ def distill(
         task: What `load` returned.
         method: By default "ridge".
         per_class: Items for each class; by default 10.
-        size: Items in all, or a share such as "2.6%", in place of `per_class`.
+        size: Items in all, or a share such as "2.6%", in place of `per_class`. "auto" finds
+            the smallest set that will do for the `evaluator`, and gives it a `learning_curve`.
+        within: How many points below all the data that set may score; by default 2.
         spectrum: Which eigenpairs the embeddings keep; by default the method's own choice.
         p: The share of eigenpairs that a sampled spectrum keeps.
         backbone: Your own `torch.nn.Module`, the result of `pretrain`, or a saved one's path.
@@ -149,11 +153,13 @@ def distill(
         "method": method,
         "per_class": per_class,
         "size": size,
+        "within": within,
         "spectrum": spectrum,
         "p": p,
     }
     options |= {"backbone": backbone, "embeddings": embeddings, "seed": seed, "device": device}
-    return _pipeline(_as_it_is_now(task), options, "distill", cache).distill()
+    pipeline = _pipeline(_as_it_is_now(task), options, "distill", cache)
+    return smallest_set(pipeline) if pipeline.spec.size == AUTO else pipeline.distill()
 
 
 @memory_limits.explained()

@@ -104,7 +104,7 @@ else:
         others = [r for r in others if comparison.result_of(r).seeds[0].selected]
     if not others:
         # Neither the run's method nor its evaluator need still be installed.
-        protocol = spec.protocol() | spec.values(("per_class", "size"))
+        protocol = spec.protocol() | spec.values(("per_class", "size", "within"))
         if spec.evaluator not in EVALUATORS:
             del protocol["evaluator"]
         rival = Spec(**protocol, method="herding" if spec.method == "random" else "random")

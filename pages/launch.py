@@ -4,7 +4,7 @@ import streamlit as st
 
 from lightgntk_app.launch import launch_form, outside_set
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, comparison, controls, panels
+from lightgntk_app.shared import actions, comparison, controls, learning_curve, panels
 from lightgntk_app.shared import run_figures as figures
 from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import footer, heading, plain
@@ -74,6 +74,7 @@ with view:
         panels.outcomes(shown)
     if finished:
         panels.compare(finished)
+        learning_curve.show(finished[0])
         if curve := finished[0].seeds[0].curve:
             chart(figures.curves(curve), "curve")
         panels.links(finished[0], "results")

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, comparison, panels, pickers
+from lightgntk_app.shared import actions, comparison, learning_curve, panels, pickers
 from lightgntk_app.shared import run_figures as figures
 from lightgntk_app.shared.downloads import download_buttons
 from lightgntk_app.shared.frames import chart
@@ -30,6 +30,7 @@ with main:
     if state == "done":
         result = comparison.result_of(run)
         panels.compare(shown := comparison.results(result, rivals))
+        learning_curve.show(result)
         if curve := result.seeds[0].curve:
             chart(figures.curves(curve), "curve")
         present = {each.spec.method for each in shown}

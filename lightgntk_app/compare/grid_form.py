@@ -12,7 +12,7 @@ from lightgntk_app.shared import controls
 from lightgntk_core.errors import UserError
 from lightgntk_core.evaluators.registry import EVALUATORS, evaluators_for
 from lightgntk_core.methods.registry import METHODS, methods_at
-from lightgntk_core.pipeline.options import value_type
+from lightgntk_core.pipeline.options import AUTO, value_type
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.sweeps.grid import cells
 from lightgntk_core.workspace import library
@@ -134,6 +134,10 @@ def form() -> Grid:
     options["device"] = second[4].selectbox(
         "Device", services.devices(), **controls.bound("on", controls.about("device"))
     )
+    if AUTO in (budget.strip().lower() for budget in budgets):
+        raise UserError(
+            "A grid here needs fixed budgets. Find the smallest set on the Launch page."
+        )
     options = {name: value for name, value in options.items() if value != []}
     grid = Grid(datasets, level, methods, budgets or ["10"], unit, options)
     amounts = {spec.per_class or spec.size: spec.amount for spec in grid.cells() if spec.amount}

@@ -9,6 +9,7 @@ from lightgntk_app.server import services
 from lightgntk_app.shared import actions
 from lightgntk_app.shared.controls import (
     COUNTED,
+    SMALLEST,
     bound,
     budget,
     describe,
@@ -22,6 +23,8 @@ from lightgntk_core.datasets import catalogue
 from lightgntk_core.evaluators.registry import EVALUATORS, default_evaluator, evaluators_for
 from lightgntk_core.methods.registry import METHODS, methods_at
 from lightgntk_core.pipeline.options import (
+    AUTO,
+    BUDGET,
     COMMITTEE,
     DEFAULTS,
     OWN,
@@ -76,7 +79,11 @@ def experiment(entry: catalogue.Entry) -> dict[str, Any]:
     choices: dict[str, Any] = {"dataset": entry.name, "level": level, "method": name}
 
     choices |= budget(
-        "Budget", "How many items the distilled set has.", COUNTED, not method.takes_budget
+        "Budget",
+        "How many items the distilled set has.",
+        COUNTED,
+        not method.takes_budget,
+        search=True,
     )
 
     if name == COMMITTEE:
@@ -119,7 +126,7 @@ def advanced(choices: dict[str, Any]) -> dict[str, Any]:
     chosen = METHODS[choices["method"]], EVALUATORS[choices["evaluator"]]
     ours = [each for each in all_components() if not is_plug_in(each)]
     offered = [*Spec.model_fields, *(n for each in (*ours, *chosen) for n in each.model_fields)]
-    names = [n for n in dict.fromkeys(offered) if n not in (*choices, "per_class", "size")]
+    names = [n for n in dict.fromkeys(offered) if n not in (*choices, *BUDGET)]
     live = applicable(choices | {"mc_rounds": 1})
     names.sort(key=lambda name: (name not in live, not _plug_in_with(name, chosen)))
     for index, name in enumerate(names):
@@ -161,7 +168,9 @@ def form_of(spec: Spec) -> dict[str, str]:
     found = METHODS.get(spec.method), EVALUATORS.get(spec.evaluator)
     chosen = [component for component in found if component]
     values = {_key(name, chosen): value for name, value in spec.chosen().items()}
-    if isinstance(spec.size, str):
+    if spec.size == AUTO:
+        values["counted"] = SMALLEST
+    elif isinstance(spec.size, str):
         values |= {"counted": "percent", "budget_share": spec.amount}
     else:
         values["budget"] = spec.amount or DEFAULTS["per_class"]

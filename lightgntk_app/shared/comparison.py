@@ -21,7 +21,7 @@ class Row:
     label: str
     scores: list[float]
     method: str = ""
-    size: int | None = None
+    size: str = ""
     seconds: dict[str, float] = field(default_factory=dict)
     also: dict[str, list[float]] = field(default_factory=dict)
 
@@ -114,7 +114,7 @@ def rows(shown: list[Result]) -> list[Row]:
                 result.spec.label,
                 result.scores,
                 result.spec.method,
-                result.size,
+                result.size_text,
                 result.seconds,
                 result.also,
             )

@@ -7,12 +7,14 @@ import streamlit as st
 
 from lightgntk_app.shared.text import plain
 from lightgntk_core.errors import UserError
-from lightgntk_core.pipeline.options import DEFAULTS
+from lightgntk_core.pipeline.options import AUTO, DEFAULTS
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.registry import Registry
 
 COUNTED = "Whether the budget is for each class, or is shared among the classes."
 SHARE = "A share of the training graph's nodes at node level, and otherwise of the training set."
+SMALLEST = "smallest"
+WITHIN = "Finds the smallest set within this many points of all the data, on validation."
 _STRATEGIES = """- **bernoulli**: each eigenpair with probability p, as in the paper
 - **top**, **bottom**: the largest or the smallest eigenvalues
 - **weighted**: by chance, in proportion to energy"""
@@ -40,15 +42,30 @@ def warn_if_gone(key: str, registry: Registry[Any]) -> None:
             st.warning(f"{plain(error)} The form shows another in its place.")
 
 
-def budget(label: str, help: str, counted: str, disabled: bool = False) -> dict[str, Any]:
-    """A number and its unit, as the option that they stand for."""
+def budget(
+    label: str, help: str, counted: str, disabled: bool = False, search: bool = False
+) -> dict[str, Any]:
+    """A number and its unit, as the options that they stand for. `search` offers size auto."""
     left, right = st.columns(2)
+    units = ["per class", "in all", "percent"]
     unit = right.selectbox(
         "Counted",
-        ["per class", "in all", "percent"],
+        [*units, SMALLEST] if search else units,
         disabled=disabled,
         **bound("counted", counted),
     )
+    if unit == SMALLEST:
+        within = left.number_input(
+            "Within (points)",
+            0.0,
+            100.0,
+            DEFAULTS["within"],
+            0.5,
+            "%g",
+            disabled=disabled,
+            **bound("within", WITHIN),
+        )
+        return {"size": AUTO, "within": within}
     if unit == "percent":
         share = left.number_input(
             f"{label} (%)",

@@ -150,7 +150,7 @@ def compare(results: list[Result]) -> None:
         "Method": lambda row: row.label,
         score: lambda row: score_text(row.scores),
         **{f"Test {metric_name(other)}": partial(_also, other) for other in lead.also},
-        "Items": lambda row: f"{row.size:,}" if row.size else "",
+        "Items": lambda row: row.size,
         "Distil (s)": lambda row: _seconds(row, "kernel", "distill"),
         "Evaluate (s)": lambda row: _seconds(row, "evaluate"),
     }

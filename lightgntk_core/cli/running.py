@@ -5,13 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from lightgntk_core.cli import terminal
+from lightgntk_core.cli import learning_curves, terminal
 from lightgntk_core.cli.options import Json
 from lightgntk_core.cli.own_data import importing
 from lightgntk_core.errors import UserError
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.execution.own_models import with_stored_models
 from lightgntk_core.methods.registry import METHODS
+from lightgntk_core.pipeline.options import BUDGET
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.continual import result as continual
 from lightgntk_core.workspace import library
@@ -43,7 +44,7 @@ def distilling_options() -> set[str]:
     """The options that only making a set reads."""
     making = {name for method in METHODS.values() for name in method.model_fields}
     scoring = {name for evaluator in EVALUATORS.values() for name in evaluator.model_fields}
-    return making - scoring | {"method", "per_class", "size", "spectrum", "p", "max_neighbours"}
+    return making - scoring | {"method", *BUDGET, "spectrum", "p", "max_neighbours"}
 
 
 def _execute(spec: Spec, as_json: bool) -> None:
@@ -57,6 +58,7 @@ def _execute(spec: Spec, as_json: bool) -> None:
         print(json.dumps(result.summary()))
     else:
         terminal.print_result(result)
+        learning_curves.print_curves(result)
 
 
 def runs() -> None:

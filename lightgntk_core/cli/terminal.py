@@ -80,7 +80,9 @@ def print_source(source: str | None) -> None:
 def print_result(result: Result) -> None:
     spec = result.spec
     seeds = counted(spec.seeds, "seed")
-    out.print(f"{spec.dataset}, {spec.level} level, {result.size} items, {seeds}", style="bold")
+    out.print(
+        f"{spec.dataset}, {spec.level} level, {result.size_text} items, {seeds}", style="bold"
+    )
     print_source(result.source)
     rows = {spec.label: result.scores, **result.references}
     header = ["method", f"test {result.metric} ({spec.evaluator})"]

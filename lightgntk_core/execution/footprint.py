@@ -10,8 +10,9 @@ from lightgntk_core.encoders.pretraining import STEP_NODES
 from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.graphs.sparse import Sparse
-from lightgntk_core.methods.budget import quota
+from lightgntk_core.methods.budget import ladder, quota
 from lightgntk_core.methods.registry import METHODS
+from lightgntk_core.pipeline.options import AUTO
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.tasks.levels import GRAPHS_A_STEP
 from lightgntk_core.tasks.task import Task
@@ -56,7 +57,9 @@ def estimate(
 
 def _sizes(task: Task, spec: Spec, recipe: PretrainedGin) -> Sizes:
     graph, x = task.graph, task.graph.x
-    items = sum(quota(task, spec.per_class, spec.size, METHODS[spec.method])[0])
+    method = METHODS[spec.method]
+    size = ladder(task, method)[-1] if spec.size == AUTO else spec.size
+    items = sum(quota(task, spec.per_class, size, method)[0])
     active, made = float(graph.nodes), float(items)
     if len(graph.sizes) > 1:
         mean = graph.nodes / len(graph.sizes)

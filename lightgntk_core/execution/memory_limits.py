@@ -14,6 +14,7 @@ from lightgntk_core.errors import UserError
 from lightgntk_core.evaluators.registry import evaluators_for
 from lightgntk_core.execution.footprint import WHOLE_RUN, estimate, loading
 from lightgntk_core.methods.budget import total_size
+from lightgntk_core.pipeline.options import AUTO, BUDGET
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.tasks.task import Task
 
@@ -77,7 +78,8 @@ def _changes(task: Task, spec: Spec, distils: bool) -> Iterator[dict[str, Any]]:
     if distils:
         yield from ({"mc_rounds": 0}, {"variant": "x"}, {"spectrum": "exact"})
         budget = "size" if spec.size else "per_class"
-        count = total_size(task, spec.size) or spec.per_class or 1
+        size = len(task.train) if spec.size == AUTO else spec.size
+        count = total_size(task, size) or spec.per_class or 1
         yield from ({budget: count >> halvings} for halvings in range(1, count.bit_length()))
     yield from ({"evaluator": name} for name in evaluators_for(spec.method, spec.level))
     for method in ("ridge", "herding", "random") if distils else ():
@@ -88,7 +90,7 @@ def _changed(spec: Spec, change: dict[str, Any]) -> tuple[Spec, str]:
     """The spec after the change, and the change in words, with the options that must then go."""
     kept = spec.chosen()
     if "method" in change:
-        kept = spec.values((*spec.protocol(), "per_class", "size"))
+        kept = spec.values((*spec.protocol(), *BUDGET))
     other = Spec.where_applicable(kept | change)
     gone = [name for name in spec.chosen() if name not in {*change, *other.chosen()}]
     words = [*(f"{name} {value}" for name, value in change.items()), *(f"no {n}" for n in gone)]

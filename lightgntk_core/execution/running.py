@@ -15,6 +15,8 @@ from lightgntk_core.execution import devices, memory_limits
 from lightgntk_core.execution.loading import load_task
 from lightgntk_core.execution.outside_sets import kept_set
 from lightgntk_core.execution.pipelines import pipeline_for
+from lightgntk_core.pipeline.options import AUTO
+from lightgntk_core.pipeline.size_search import smallest_set
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.pipeline.stages import Pipeline
 from lightgntk_core.workspace import library, sets, weights
@@ -69,7 +71,11 @@ def _compute(run: Run, spec: Spec, listener: Listener | None, cached: bool) -> R
 
 def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
     spec, file = pipeline.spec, pipeline.spec.get("file")
-    distilled = pipeline.distill(kept_set(pipeline.task, file) if file else None)
+    if spec.size == AUTO:
+        distilled = smallest_set(pipeline)
+        spec = pipeline.spec  # It now has the chosen size.
+    else:
+        distilled = pipeline.distill(kept_set(pipeline.task, file) if file else None)
     evaluation, references = pipeline.evaluate(distilled), {}
     if spec.method != "whole":  # That one is the dataset itself, and is rebuilt on export.
         sets.save(distilled, run.set_path(pipeline.seed))
@@ -97,6 +103,7 @@ def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
         references=references,
         details=evaluation.also | evaluation.details,
         curve={name: values.tolist() for name, values in trace.items()},
+        learning_curve=None if file else distilled.learning_curve,
     )
 
 

@@ -37,6 +37,8 @@ class Method(Component):
         synthetic: Whether it returns a `Synthetic` set, and not a `Selection`.
         soft_labels: Whether its labels are shares, so that a set may have fewer items than classes.
         takes_budget: Whether the size of its set is the user's choice.
+        in_order_up_to: Up to this size, the first picks of each class make a smaller set, so a
+            search for the smallest one need not run the method for each size.
     """
 
     evaluators: ClassVar[tuple[str, ...]] = ("finetune",)
@@ -44,6 +46,7 @@ class Method(Component):
     synthetic: ClassVar[bool] = False
     soft_labels: ClassVar[bool] = False
     takes_budget: ClassVar[bool] = True
+    in_order_up_to: ClassVar[float] = 0
 
     @abstractmethod
     def distill(self, problem: Problem) -> Distilled:

@@ -7,6 +7,10 @@ from lightgntk_core.methods.base import Method
 from lightgntk_core.tasks.task import Task
 
 LARGEST_SYNTHETIC = 2000
+RUNGS = (1, 2, 3, 5, 7, *(n * 10**power for power in range(5) for n in (10, 15, 20, 30, 50, 70)))
+"""The items for each stratum, on average, that a search tries."""
+LARGEST_SHARE = 0.8
+"""A set with more of the training samples than this would save too little to search for."""
 
 
 def total_size(task: Task, size: int | str | None) -> int | None:
@@ -14,6 +18,14 @@ def total_size(task: Task, size: int | str | None) -> int | None:
     if not isinstance(size, str):
         return size
     return max(round(float(size.removesuffix("%")) / 100 * task.level.population(task)), 1)
+
+
+def ladder(task: Task, method: type[Method]) -> list[int]:
+    """The sizes that a search for the smallest set may try, in order."""
+    strata, most = sum(map(bool, task.stratum_sizes())), LARGEST_SHARE * len(task.train)
+    if method.synthetic:
+        most = min(most, LARGEST_SYNTHETIC)
+    return [rung * strata for rung in RUNGS if rung * strata <= most] or [strata]
 
 
 def quota(

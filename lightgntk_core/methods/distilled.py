@@ -16,6 +16,7 @@ from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.graphs.sparse import Sparse
 from lightgntk_core.methods.base import TRAINING
+from lightgntk_core.methods.learning_curve import LearningCurve
 from lightgntk_core.tasks.dataset import Split
 from lightgntk_core.tasks.task import Task
 
@@ -55,6 +56,12 @@ class Distilled(ABC):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self):,} items)"
+
+    @property
+    def learning_curve(self) -> LearningCurve | None:
+        """How the size was chosen, if it was "auto"."""
+        measured = self.origin.get("learning_curve")
+        return LearningCurve(**measured) if measured else None
 
     @abstractmethod
     def attach(self, task: Task) -> Distilled:

@@ -14,6 +14,7 @@ from lightgntk_core.methods.registry import METHODS, methods_at
 
 DEFAULTS: dict[str, Any] = {
     "per_class": 10,
+    "within": 2.0,
     "p": 0.1,
     "seed": 0,
     "seeds": 1,
@@ -22,6 +23,9 @@ DEFAULTS: dict[str, Any] = {
 OWN = ("backbone", "embeddings")
 """The options that replace pretraining with the user's own model."""
 ALWAYS = ("dataset", "level", "method", "evaluator", "seed", "seeds", "split_seed", "device")
+BUDGET = ("per_class", "size", "within")
+AUTO = "auto"
+"""The size that asks for the smallest set that will do."""
 LARGEST_SIZE = 10**6
 COMMITTEE, RIDGE = "committee", "ridge"
 
@@ -90,6 +94,8 @@ def settled(given: dict[str, Any]) -> dict[str, Any]:
             raise UserError(f"Give {one} or {other}, not both.")
 
     given = given | {"level": level, "method": name, "evaluator": evaluator}
+    if str(given.get("size")).strip().lower() == AUTO:
+        given["size"] = AUTO
     if spectra := method.spectra:
         implied = "bernoulli" if "p" in given and "bernoulli" in spectra else spectra[0]
         if given.setdefault("spectrum", implied) not in spectra:
@@ -97,7 +103,7 @@ def settled(given: dict[str, Any]) -> dict[str, Any]:
                 f"{name} has no spectrum {given['spectrum']!r}. Choose from {', '.join(spectra)}."
             )
     if not method.takes_budget:
-        return {name: value for name, value in given.items() if name not in ("per_class", "size")}
+        return {name: value for name, value in given.items() if name not in BUDGET}
     return given
 
 
@@ -116,6 +122,8 @@ def applicable(choices: dict[str, Any]) -> set[str]:
         names |= component.model_fields.keys() - component.idle(level, choices).keys()
     if method.takes_budget:
         names |= {"per_class", "size"}
+        if choices.get("size") == AUTO:
+            names.add("within")
     if _needs_encoder(choices):
         names |= set(OWN)
     if method.spectra:
@@ -171,25 +179,29 @@ def case(given: dict[str, Any], name: str) -> str:
             return idle[name]
     if name in PretrainedGin.model_fields and given.keys() & OWN:
         return "a model that is already trained"
+    if name == "within":
+        return "a size other than auto"
     if name in ("p", "max_neighbours") and given.get("spectrum") == "exact":
         return f"{method} with the exact spectrum"
     return f"{method} with the {given['evaluator']} evaluator at {level} level"
 
 
 def read_size(size: Any) -> int | str:
-    """A count, or a share in its shortest spelling.
+    """A count, "auto", or a share in its shortest spelling.
 
     >>> read_size("70"), read_size("2.60 %")
     (70, '2.6%')
     """
     text = str(size).strip()
+    if text == AUTO:
+        return AUTO
     if re.fullmatch(r"\d{1,7}(\.0)?", text) and 1 <= float(text) <= LARGEST_SIZE:
         return int(float(text))
     share = re.fullmatch(r"(\d*\.?\d+) ?%", text)
     if share and 1e-6 <= float(share[1]) <= 100:
         return f"{float(share[1]):.8f}".rstrip("0").removesuffix(".") + "%"
     raise UserError(
-        f"size must be a whole number from 1 to {LARGEST_SIZE:,}, or a share such as 2.6%, "
+        f"size must be auto, a whole number from 1 to {LARGEST_SIZE:,}, or a share such as 2.6%, "
         f"not {size!r}."
     )
 

@@ -14,7 +14,7 @@ from lightgntk_core.errors import UserError, known
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.pipeline import options
-from lightgntk_core.pipeline.options import ALWAYS, OWN
+from lightgntk_core.pipeline.options import ALWAYS, AUTO, BUDGET, OWN
 
 
 def _option(description: str, **limits: Any) -> Any:
@@ -40,7 +40,12 @@ class Spec(BaseModel):
     level: Literal["graph", "node", "edge"] = _option("The task; by default the dataset's own")
     method: str = _option("How to distil; by default committee for graphs, and otherwise ridge")
     per_class: int | None = _option("Items per class; `whole` ignores the budget", ge=1, le=10**9)
-    size: int | str | None = _option("Items in all, or a share such as 2.6%")
+    size: int | str | None = _option(
+        "Items in all, a share such as 2.6%, or auto for the fewest that will do"
+    )
+    within: float | None = _option(
+        "How many points below all the data a set of size auto may score", ge=0, le=100
+    )
     spectrum: Literal["exact", "bernoulli", "top", "bottom", "weighted"] | None = _option(
         "Which eigenpairs the kernel keeps"
     )
@@ -137,13 +142,15 @@ class Spec(BaseModel):
     @property
     def label(self) -> str:
         """The method, and whatever sets this run apart from the method's defaults."""
-        shared = (*self.protocol(), "method", "per_class", "size")
+        shared = (*self.protocol(), "method", *BUDGET)
         chosen = [f"{name} {value}" for name, value in self.chosen().items() if name not in shared]
         method = self.method or "the default method"
         return f"{method} ({', '.join(chosen)})" if chosen else method
 
     @property
     def budget(self) -> str:
+        if self.size == AUTO:
+            return f"smallest within {self.within:g}"
         if self.size:
             return f"{self.size} in all"
         return f"{self.per_class} per class" if self.per_class else "all"
@@ -151,6 +158,8 @@ class Spec(BaseModel):
     @property
     def amount(self) -> float | None:
         """The number in the budget, to order and plot by: a count, or a share in percent."""
+        if self.size == AUTO:
+            return None
         if isinstance(self.size, str):
             return float(self.size.removesuffix("%"))
         return self.per_class or self.size
@@ -190,7 +199,9 @@ class Spec(BaseModel):
         if method.starts_from_picks(self.level):
             default = options.method_of(self.values(("level", *OWN)))
             rivals = (default, "gntk" if self.embeddings else "lightgntk", "random")
-        shared = self.protocol() | self.values(("per_class", "size"))
+        if self.size == AUTO:  # Each makes its own search, and this run has done most of random's.
+            rivals = ("random",)
+        shared = self.protocol() | self.values(BUDGET)
         names = [name for name in (*rivals, "whole") if not METHODS[name].clashes(evaluator)]
         return [Spec(**shared, method=name) for name in names if name != self.method]
 

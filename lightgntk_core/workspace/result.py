@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from lightgntk_core.datasets.catalogue import Entry
 from lightgntk_core.evaluators.registry import EVALUATORS
+from lightgntk_core.methods.learning_curve import LearningCurve
 from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.version import STAGES, VERSION, stages
@@ -39,6 +40,7 @@ class SeedResult(BaseModel):
     references: dict[str, float]
     details: dict[str, float]
     curve: dict[str, list[float]]
+    learning_curve: LearningCurve | None = None
 
 
 class Result(BaseModel):
@@ -84,6 +86,17 @@ class Result(BaseModel):
         return self.seeds[0].size
 
     @property
+    def size_text(self) -> str:
+        """The size, or its range if the seeds chose their own."""
+        sizes = sorted({seed.size for seed in self.seeds})
+        return f"{sizes[0]:,} to {sizes[-1]:,}" if len(sizes) > 1 else f"{sizes[0]:,}"
+
+    @property
+    def learning_curves(self) -> list[LearningCurve]:
+        """Each seed's, if the size was "auto"."""
+        return [seed.learning_curve for seed in self.seeds if seed.learning_curve]
+
+    @property
     def seconds(self) -> dict[str, float]:
         """Mean seconds a seed in each stage, as first computed."""
         return {stage: fmean(seed.seconds[stage] for seed in self.seeds) for stage in STAGES}
@@ -112,6 +125,7 @@ class Result(BaseModel):
     def summary(self) -> dict[str, Any]:
         """The object that `lightgntk run --json` prints."""
         selected = [seed.selected for seed in self.seeds]
+        curves = [curve.model_dump() for curve in self.learning_curves]
         return {
             "run": self.run,
             "source": self.source,
@@ -123,6 +137,7 @@ class Result(BaseModel):
             "also": self.also,
             "size": self.size,
             **({} if None in selected else {"selected": selected}),
+            **({"learning_curves": curves} if curves else {}),
             "seconds": self.seconds,
             "labels_read": self.seeds[0].labels_read,
             "references": self.references,

@@ -41,6 +41,7 @@ class CommitteeSelection(Method):
     name = "committee"
     about = "Picks that teach forests, regressions and GNNs alike, with no pretraining"
     levels = ("graph",)
+    in_order_up_to = PICKS
 
     learner: Learner = Field(
         default="any", description="The model to pick for; finetune gives the ridge method"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 from lightgntk_core.methods.base import Selector
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 class Herding(Selector):
     name = "herding"
     about = "Picks whose mean tracks their class's mean"
+    in_order_up_to = math.inf
 
     def distill(self, problem: Problem) -> Selection:
         h = problem.embeddings.train

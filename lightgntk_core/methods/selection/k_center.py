@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 from lightgntk_core.methods.base import Selector
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 class KCenter(Selector):
     name = "k-center"
     about = "Picks that cover their class"
+    in_order_up_to = math.inf
 
     def distill(self, problem: Problem) -> Selection:
         h = problem.embeddings.train

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 from lightgntk_core.methods.base import Method
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 class Random(Method):
     name = "random"
     about = "Uniform picks from each class"
+    in_order_up_to = math.inf
 
     def distill(self, problem: Problem) -> Selection:
         from lightgntk_core.encoders.randomness import shuffled

@@ -9,10 +9,11 @@ from pydantic import Field
 
 from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.errors import UserError
+from lightgntk_core.pipeline.options import AUTO
 from lightgntk_core.pipeline.spec import Spec
 
 DEFAULTS: dict[str, Any] = {"classes_per_task": 2, "damping": 0.9, "ridge": 0.1}
-UNUSED = {"evaluator", "embeddings", "use_validation"}
+UNUSED = {"evaluator", "embeddings", "use_validation", "within"}
 """Every memory has the same learner and embedder, and the selector reads no validation label."""
 
 
@@ -39,6 +40,11 @@ class ContinualSpec(Spec):
 
     @classmethod
     def completed(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if str(given.get("size")).strip().lower() == AUTO:
+            raise UserError(
+                "Continual learning cannot search for a size, as a memory's budget is fixed before "
+                "the tasks arrive. Give a number or a share in place of auto."
+            )
         if unused := UNUSED & given.keys():
             raise UserError(f"{min(unused)} does nothing in continual learning. Leave it out.")
         own = {name: given[name] for name in ADDED if name in given}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from lightgntk_core.methods.base import CHOSE_ON_VALIDATION, FITTED_VALIDATION
+from lightgntk_core.pipeline.options import BUDGET
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.sweeps.grid import Sweep
 from lightgntk_core.studies.sweeps.layout import Layout, setting
@@ -57,7 +58,7 @@ def caption(
 
 def _fixed_options(layout: Layout) -> Iterator[tuple[str, str]]:
     """Options that differ from their defaults, yet name no row or column; and where they hold."""
-    told = {"dataset", "level", "method", "per_class", "size", "evaluator", "seed", "seeds"}
+    told = {"dataset", "level", "method", *BUDGET, "evaluator", "seed", "seeds"}
     for spec in layout.specs:
         named = {*told, *layout.axes, *layout.varied[spec.method]}
         if options := [setting(*item) for item in spec.chosen().items() if item[0] not in named]:

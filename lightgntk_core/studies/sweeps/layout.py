@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Any
 
 from lightgntk_core.errors import UserError
-from lightgntk_core.pipeline.options import OWN, applicable
+from lightgntk_core.pipeline.options import BUDGET, OWN, applicable
 from lightgntk_core.pipeline.spec import Spec
 
 Key = tuple[Any, ...]
 PROTOCOL = ("dataset", "level", "budget", "evaluator", "seed", "split_seed")
 """Cells that differ in any of these do not compete."""
-_IMPLIED = ("method", "per_class", "size", "seeds")
+_IMPLIED = ("method", *BUDGET, "seeds")
 _SELF_EXPLAINING = ("dataset", "budget", "evaluator", "spectrum", "kernel")
 
 

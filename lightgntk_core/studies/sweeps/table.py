@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+from lightgntk_core.pipeline.options import AUTO
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.sweeps.caption import MARKS, caption
 from lightgntk_core.studies.sweeps.grid import ROWS, Sweep
@@ -97,7 +98,7 @@ def beats(ours: Sequence[float], theirs: Sequence[float]) -> bool:
 
 def _counted(spec: Spec, standing: Standing) -> Spec:
     """With a share such as 2.6% as the count that it came to, by which figures are filed."""
-    if isinstance(spec.size, str) and standing.result:
+    if isinstance(spec.size, str) and spec.size != AUTO and standing.result:
         return spec.model_copy(update={"size": standing.result.size})
     return spec
 
@@ -108,7 +109,12 @@ def _cell(standing: Standing, measure: str, seeds: int) -> Cell:
     count = len(result.seeds)
     fewer = counted(count, "seed") * (count < seeds)
     mark = MARKS.get(result.seeds[0].labels_read, "") if measure == "score" else ""
-    return Cell.of(result.measured(measure), mark, fewer)
+    remarks = [fewer]
+    if result.learning_curves:
+        remarks.append(f"{result.size_text} items")
+        if missed := sum(not curve.found for curve in result.learning_curves):
+            remarks.append(f"not within for {counted(missed, 'seed')}")
+    return Cell.of(result.measured(measure), mark, ", ".join(filter(None, remarks)))
 
 
 def _references(
