@@ -1,5 +1,7 @@
 """What a search for the smallest set measured, and what follows from it."""
 
+import math
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -11,6 +13,7 @@ class LearningCurve(BaseModel):
         sizes: The sizes that were tried, in order.
         scores, random: The method's and random picks' scores. Each stops where its search did.
         whole, samples: The score of all the training data, and how many samples that is.
+        validated_on: How many validation samples gave the scores.
         size: The size that was kept: the smallest that will do or, if none is `found`, the best.
         worth: How many random samples score as well. None if that is more than any of `sizes`.
     """
@@ -23,6 +26,7 @@ class LearningCurve(BaseModel):
     random: list[float]
     whole: float
     samples: int
+    validated_on: int
     found: bool
     size: int
     worth: int | None
@@ -41,4 +45,12 @@ class LearningCurve(BaseModel):
                 f"The best one is kept, which has {self.size:,}"
             )
         worth = f"about {self.worth:,}" if self.worth else f"more than {self.sizes[-1]:,}"
-        return f"{outcome} ({scores} on validation). It is worth {worth} random samples."
+        text = f"{outcome} ({scores} on validation). It is worth {worth} random samples."
+        # Two standard errors of an accuracy, which is a rough guide for the other metrics too.
+        noise = 2 * math.sqrt(max(self.whole * (100 - self.whole), 0) / self.validated_on)
+        if noise > self.within:
+            text += (
+                f" With {self.validated_on:,} validation samples, a score is uncertain by about "
+                f"{noise:.1f} points, so the true gap may be wider."
+            )
+        return text

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import pairwise
 
 import torch
 
@@ -17,6 +16,8 @@ from lightgntk_core.methods.selection.random import Random
 from lightgntk_core.methods.selection.whole import Whole
 from lightgntk_core.pipeline.stages import Pipeline
 
+IN_A_ROW = 3
+"""So many sizes in a row must reach a score. One alone may be lucky."""
 AHEAD, LEAST_AHEAD = 8, 512
 """A method that picks in order is asked for up to so many times the size, or so many items."""
 
@@ -40,8 +41,8 @@ def smallest_set(pipeline: Pipeline) -> Distilled:
     reached = _reached(scores, whole - within)
     chosen = scores.index(max(scores)) if reached is None else reached
 
-    # A score that was chosen for being high flatters its set, unless the next size repeats it.
-    level, random = min(scores[chosen : chosen + 2]), scores
+    # A score that was chosen for being high flatters its set, unless the next sizes repeat it.
+    level, random = min(scores[chosen : chosen + IN_A_ROW]), scores
     sizes = ladder(pipeline.task, Random)
     worth: int | None = sizes[chosen]
     if method is not Random:
@@ -59,6 +60,7 @@ def smallest_set(pipeline: Pipeline) -> Distilled:
         random=random,
         whole=whole,
         samples=len(pipeline.task.train),
+        validated_on=len(pipeline.task.valid) - len(_positions(search.fitted)),
         found=reached is not None,
         size=sizes[chosen],
         worth=worth,
@@ -70,17 +72,18 @@ def smallest_set(pipeline: Pipeline) -> Distilled:
 
 
 def _held(scores: list[float], level: float) -> bool:
-    """Whether two sizes in a row score at least `level`. One alone may be lucky."""
-    return any(min(pair) >= level for pair in pairwise(scores))
+    """Whether `level` is reached, whatever larger sizes score."""
+    at = _reached(scores, level)
+    return at is not None and at + IN_A_ROW <= len(scores)
 
 
 def _reached(scores: list[float], level: float) -> int | None:
-    """The first index that reaches `level` along with the next one, if there is a next one.
+    """The first index from which `IN_A_ROW` scores, or all that are left, reach `level`.
 
     >>> _reached([60, 80, 70, 81, 82], 80), _reached([60, 80, 70], 80)
     (3, None)
     """
-    return next((at for at in range(len(scores)) if min(scores[at : at + 2]) >= level), None)
+    return next((at for at in range(len(scores)) if min(scores[at : at + IN_A_ROW]) >= level), None)
 
 
 def _size_at(sizes: list[int], scores: list[float], level: float) -> int | None:

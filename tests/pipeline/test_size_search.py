@@ -33,9 +33,9 @@ def scripted(monkeypatch, score):
     return seen
 
 
-def test_one_lucky_size_does_not_end_the_search(task, monkeypatch):
+def test_lucky_sizes_do_not_end_the_search(task, monkeypatch):
     classes = len(task.classes)
-    scores = {1: 60, 2: 89, 3: 80, 5: 88.5, 7: 89}
+    scores = {1: 89, 2: 89, 3: 80, 5: 88.5, 7: 89, 10: 88}
     scripted(monkeypatch, lambda made: scores.get(len(made) / classes, 90))
     small = lg.distill(task, "random", **QUICK)
     assert len(small) == small.learning_curve.size == 5 * classes
@@ -62,6 +62,8 @@ def test_fitted_validation_samples_judge_nothing(task, monkeypatch):
     seen = scripted(monkeypatch, lambda made: 50)
     small = lg.distill(replace(task, train=task.train[few]), "ridge", **QUICK)
     assert len(small.fitted) and len(few) in map(len, seen)
+    assert small.learning_curve.validated_on == len(task.valid) - len(small.fitted)
+    assert "the true gap may be wider" in small.learning_curve.verdict
     assert all(torch.equal(made.fitted, small.fitted) for made in seen)
 
 
