@@ -33,10 +33,16 @@ def figure(curve: LearningCurve, method: str, metric: str) -> go.Figure:
     """The method's curve beside random's, under the line of all the data."""
     ends, lowest = [curve.sizes[0], curve.sizes[-1]], curve.whole - curve.within
     near = {"name": f"within {curve.within:g}", "showlegend": True}
-    dotted = {"mode": "lines", "line": {"dash": "dot"}}
     traces = [
         charts.band(ends, [lowest] * 2, [curve.whole] * 2, palette.MUTED, **near),
-        charts.line(ends, [curve.whole] * 2, "all the data", palette.MUTED, **dotted),
+        charts.line(
+            ends,
+            [curve.whole] * 2,
+            "all the data",
+            palette.MUTED,
+            mode="lines",
+            line={"dash": "dot"},
+        ),
     ]
     for name, scores in {"random": curve.random, method: curve.scores}.items():
         look = palette.method_colour(name), palette.method_symbol(name)

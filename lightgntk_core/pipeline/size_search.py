@@ -30,7 +30,8 @@ def smallest_set(pipeline: Pipeline) -> Distilled:
     origin, within, method = pipeline.origin, pipeline.spec.within, METHODS[pipeline.spec.method]
     assert within is not None
     search = _Search(pipeline)
-    sets, scores = [], []
+    sets: list[Distilled] = []
+    scores: list[float] = []
     for size in ladder(pipeline.task, method):
         sets.append(search.set_of(size))
         if not scores:
