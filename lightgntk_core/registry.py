@@ -24,7 +24,7 @@ TAKEN_OPTIONS = """
     split_seed backbone embeddings pretrain_steps width layers cache label threshold column file
     unlabelled ignore keep categorical scale metric name json help task distilled title grid rows
     show budget counted compare launch classes_per_task order split damping
-    budget_share run matrix launches navigated model_file embed embed_options as_json self
+    budget_share within run matrix launches navigated model_file embed embed_options as_json self
 """
 """What specs, commands, sweep files and the app's form already use."""
 

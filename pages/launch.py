@@ -4,7 +4,7 @@ import streamlit as st
 
 from lightgntk_app.launch import launch_form, outside_set
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, comparison, controls, other_models, panels
+from lightgntk_app.shared import actions, comparison, controls, learning_curve, other_models, panels
 from lightgntk_app.shared import run_figures as figures
 from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import footer, heading, plain
@@ -84,6 +84,7 @@ with view:
         panels.compare(finished)
         if finished[0].run == latest[0].id:
             other_models.show(finished[0], latest[0])
+        learning_curve.show(finished[0])
         if curve := finished[0].seeds[0].curve:
             chart(figures.curves(curve), "curve")
         panels.links(finished[0], "results")

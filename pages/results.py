@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, comparison, other_models, panels, pickers
+from lightgntk_app.shared import actions, comparison, learning_curve, other_models, panels, pickers
 from lightgntk_app.shared import run_figures as figures
 from lightgntk_app.shared.downloads import download_buttons
 from lightgntk_app.shared.frames import chart
@@ -31,6 +31,7 @@ with main:
         result = comparison.result_of(run)
         panels.compare(shown := comparison.results(result, rivals))
         other_models.show(result, run)
+        learning_curve.show(result)
         if curve := result.seeds[0].curve:
             chart(figures.curves(curve), "curve")
         present = {each.spec.method for each in shown}

@@ -8,6 +8,7 @@ from lightgntk_app.shared import actions, panels
 from lightgntk_app.shared.text import plain
 from lightgntk_core.datasets import files
 from lightgntk_core.errors import UserError
+from lightgntk_core.pipeline.options import AUTO
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.other_models import BASELINES, HEADER, Comparison, is_quick, specs_for
 from lightgntk_core.workspace import library
@@ -18,7 +19,7 @@ from lightgntk_core.workspace.runs import ACTIVE, Run
 def queue_if_quick(spec: Spec, launch: str) -> None:
     """Behind the launch's own runs. A large dataset, or one to download, waits to be asked."""
     entry = library.find(spec.dataset)
-    if spec.method in BASELINES or not files.available(entry):
+    if spec.method in BASELINES or spec.size == AUTO or not files.available(entry):
         return
     if is_quick(spec, panels.describe(entry.name, spec.level, library.checksum(entry))[0]):
         others = [each for each in specs_for(spec) if each.evaluator != spec.evaluator]

@@ -43,7 +43,12 @@ def page(result: Result, distilled: Distilled, facts: Mapping[str, int]) -> str:
     parts += [_tag("p", note) for note in distilled.notes]
     parts.append(_table(map(str.capitalize, facts), [[f"{n:,}" for n in facts.values()]]))
     parts.append(_table(["Class", "Items in the set"], counts.items()))
-    parts += [*_scores(result), *_curves(distilled), *_picks(distilled)]
+    parts += [
+        *_scores(result),
+        *_learning_curve(distilled),
+        *_curves(distilled),
+        *_picks(distilled),
+    ]
     made = f"Run {result.run}, with LightGNTK {result.versions.get('lightgntk', '')}."
     parts += [_tag("h2", "Command"), _tag("pre", spec.command()), _tag("p", made), "</html>"]
     return "\n".join(parts)
@@ -88,6 +93,18 @@ def _scores(result: Result) -> Iterator[str]:
         ran = zip(comparison.rows, comparison.table(), strict=True)
         yield _table(HEADER, [cells for row, cells in ran if any(row.scores)])
         yield _tag("p", "The gap is that from a random set of this size to all the data.")
+
+
+def _learning_curve(distilled: Distilled) -> Iterator[str]:
+    if curve := distilled.learning_curve:
+        series = {
+            distilled.origin["spec"]["method"]: list(zip(curve.sizes, curve.scores, strict=False)),
+            "random": list(zip(curve.sizes, curve.random, strict=False)),
+            "all the data": [(size, curve.whole) for size in curve.sizes],
+        }
+        yield _tag("h2", "How small can it be?")
+        yield _tag("p", curve.verdict)
+        yield line_chart(series, "Items", "Validation score")
 
 
 def _curves(distilled: Distilled) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any
 from lightgntk_core.errors import UserError
 from lightgntk_core.evaluators.registry import evaluators_for
 from lightgntk_core.methods.registry import METHODS
+from lightgntk_core.pipeline.options import AUTO
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.sweeps.ledger import Standing, standings
 from lightgntk_core.studies.sweeps.running import complete
@@ -125,6 +126,8 @@ def plan(spec: Spec) -> dict[str, list[Spec]]:
     """Each model's three runs. Only the evaluator changes, so all share the one cached set."""
     if spec.method in BASELINES:
         raise UserError(f"{spec.method} is what sets are compared with. Choose another method.")
+    if spec.size == AUTO:
+        raise UserError("Each model would find another size. Compare with a number as the size.")
     suited = evaluators_for(METHODS.known(spec.method), spec.level)
     gnn = [name for name in GNNS if name in suited][:1]
     chosen_for = spec.evaluator, spec.get("learner"), spec.get("inner")
