@@ -7,7 +7,7 @@ from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.errors import UserError, known
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.evaluators.trial import Evaluation
-from lightgntk_core.execution import devices, memory_limits, outside_sets
+from lightgntk_core.execution import devices, memory_limits, outside_sets, own_evaluators
 from lightgntk_core.execution.loading import load_task
 from lightgntk_core.execution.pipelines import pipeline_for
 from lightgntk_core.execution.reopening import evaluation_of
@@ -137,7 +137,8 @@ def distill(
         seed: By default 0.
         device: "auto", "cpu", "cuda" or "cuda:N".
         cache: Whether to read and write the stage cache.
-        **options: The method's own, such as `ridge` or `steps`, and those of `pretrain`.
+        **options: The method's own, such as `ridge` or `steps`, and those of `pretrain`. `learner`
+            is a name, or a model of your own as for `evaluate`, which then chooses among a few sets.
 
     Returns:
         A `Selection` or a `Synthetic` set. Its `to_pyg()` gives stock PyG objects.
@@ -153,7 +154,10 @@ def distill(
         "p": p,
     }
     options |= {"backbone": backbone, "embeddings": embeddings, "seed": seed, "device": device}
-    return _pipeline(_as_it_is_now(task), options, "distill", cache).distill()
+    task = _as_it_is_now(task)
+    if own_evaluators.is_own(options.get("learner")):
+        return own_evaluators.distill(task, options, lambda o: _pipeline(task, o, "distill", cache))
+    return _pipeline(task, options, "distill", cache).distill()
 
 
 @memory_limits.explained()
@@ -161,7 +165,7 @@ def distill(
 def evaluate(
     task: Task,
     distilled: Any,
-    evaluator: str | None = None,
+    evaluator: Any = None,
     *,
     backbone: Any = None,
     embeddings: Any = None,
@@ -177,7 +181,8 @@ def evaluate(
         distilled: What `distill` returned, or a set made elsewhere: a path, a PyG `Data` or a list
             of them, or a list of ids. Such a set is scored as a stored run, whose id is the
             evaluation's `run`, if the workspace can hold the task and the backbone.
-        evaluator: By default that of the set's method.
+        evaluator: A name; by default that of the set's method. Or a scikit-learn classifier, a PyG
+            module, or a function `fit(train)` that returns `predict`. A copy is trained.
         backbone, embeddings: As for `distill`; by default those that made the set. A copy is
             fine-tuned.
         seed, device: By default those that made the set.
@@ -191,12 +196,15 @@ def evaluate(
     task = _as_it_is_now(task)
     options |= {"backbone": backbone, "embeddings": embeddings, "seed": seed, "device": device}
     options = {name: value for name, value in options.items() if value is not None}
+    model = evaluator if own_evaluators.is_own(evaluator) else None
+    if model is not None:
+        evaluator = own_evaluators.stand_in(task)
     if not isinstance(distilled, Distilled):
         if fixed := options.keys() & FIXED:
             raise UserError(f"This step has one task and one seed, so no {min(fixed)}.")
         if evaluator:
             options["evaluator"] = evaluator
-        if outside_sets.can_store(task, backbone):
+        if model is None and outside_sets.can_store(task, backbone):
             place = {"dataset": task.name, "level": str(task.level), "split_seed": task.split_seed}
             spec = outside_sets.spec_for(distilled, **place, **options)
             devices.resolve(spec.device)
@@ -208,7 +216,7 @@ def evaluate(
         chosen = outside_sets.options_for(task, outside, outside_sets.recorded(parts), options)
         chosen = {name: value for name, value in chosen.items() if name not in FIXED}
         pipeline = _pipeline(task, chosen, "evaluate", cache)
-        return pipeline.evaluate(pipeline.distill(outside))
+        return own_evaluators.evaluate(pipeline, pipeline.distill(outside), model)
     if distilled.origin.get("data") != task.visible.fingerprint:
         raise UserError(
             "This set was distilled from another dataset, level or split; load that task."
@@ -220,7 +228,7 @@ def evaluate(
         made, encoder = made | dict.fromkeys((*OWN, *PretrainedGin.model_fields)), None
     inherited = {name: made.get(name) for name in applicable(made) - FIXED}
     pipeline = _pipeline(task, inherited | options, "evaluate", cache, encoder)
-    return pipeline.evaluate(moved(distilled, pipeline.task.device))
+    return own_evaluators.evaluate(pipeline, moved(distilled, pipeline.task.device), model)
 
 
 @standard_torch()

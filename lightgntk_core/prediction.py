@@ -1,6 +1,7 @@
-"""Score new graphs, molecules, nodes or pairs with a run's fine-tuned model."""
+"""Score new graphs, molecules, nodes or pairs with a run's trained model."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -8,12 +9,15 @@ import torch
 
 from lightgntk_core.errors import UserError
 from lightgntk_core.evaluators.calibration import calibrate, calibrated
+from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.evaluators.training import Classifier
 from lightgntk_core.execution.reopening import task_of, weights_of
+from lightgntk_core.graphs.attributes import FEATURE
 from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.graphs.overlap import overlap
 from lightgntk_core.pipeline.torch_state import standard_torch
 from lightgntk_core.tasks.dataset import Split
+from lightgntk_core.tasks.levels import LEVELS
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.wording import listed, printable
 from lightgntk_core.workspace.imports.unseen import read_pairs, read_unseen
@@ -32,7 +36,7 @@ def predict(run: str, data: Any, seed: int | None = None, **mapping: Any) -> pd.
     """
     found = Run.find(run)
     saved = _with_calibration(weights_of(found, seed), found, seed)
-    if saved.backbone().predicts_links:
+    if saved.facts["spec"]["level"] == "edge":
         scored, skipped = _pairs(saved, task_of(found, seed), read_pairs(data, **mapping))
     else:
         scored, skipped = _items(saved, data, mapping)
@@ -40,13 +44,39 @@ def predict(run: str, data: Any, seed: int | None = None, **mapping: Any) -> pd.
 
 
 def _items(saved: Weights, data: Any, mapping: dict[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    unseen = read_unseen(saved.facts, len(saved.backbone().counted), data, **mapping)
+    unseen = read_unseen(saved.facts, saved.inputs, data, **mapping)
     for note in unseen.notes:
         logging.getLogger(__name__).warning(printable(note))
     items = torch.arange(len(unseen.ids))
-    scored = _scores(saved, unseen.graph, Split(items, items))
+    scored = _scores(saved, _with_known_edges(saved, unseen.graph), Split(items, items))
     scored.insert(0, "id", unseen.ids)
     return scored, pd.DataFrame({"id": s["id"], "skipped": s["reason"]} for s in unseen.skipped)
+
+
+def _with_known_edges(saved: Weights, graph: Graph) -> Graph:
+    """The graph with the edge features that the model learnt from, in their order and codes."""
+    spec, columns = saved.facts["spec"], saved.facts.get("edge_columns")
+    if (
+        not (columns and EVALUATORS[spec["evaluator"]].reads_edges)
+        or LEVELS[spec["level"]].shares_graph
+    ):
+        return graph.bare
+    listing = graph.listing
+    given = (
+        {each.name: each for each in listing.of_edges if each.role == FEATURE} if listing else {}
+    )
+    if listing is None or columns.keys() - given.keys():
+        raise UserError(
+            f"This run's model reads the edge features {listed(columns)}. Give data that has them."
+        )
+    known = []
+    for name, categories in columns.items():
+        each = given[name]
+        if categories and each.categories:
+            codes = torch.tensor([*pd.Index(categories).get_indexer(each.categories), -1])
+            each = replace(each, values=codes[each.values.long()], categories=tuple(categories))
+        known.append(each)
+    return replace(graph, listing=replace(listing, of_edges=tuple(known)))
 
 
 def _pairs(saved: Weights, task: Task, pairs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -79,6 +109,10 @@ def _with_calibration(saved: Weights, run: Run, seed: int | None) -> Weights:
 
 @torch.no_grad()
 def _logits(saved: Weights, graph: Graph, split: Split) -> torch.Tensor:
+    if saved.stands_alone:
+        spec = saved.facts["spec"]
+        evaluator = EVALUATORS[spec["evaluator"]].configured(spec["level"], spec)
+        return evaluator.outputs(saved.tensors, LEVELS[spec["level"]], graph, split)
     model = Classifier(saved.backbone(), saved.tensors["head"])
     return model(model.backbone.batches(graph, split))
 

@@ -12,7 +12,7 @@ from lightgntk_core.workspace.result import spec_of
 from lightgntk_core.workspace.runs import Run
 
 _WEIGHTS = {
-    "tuned": ("weights", "The fine-tuned backbone and head, as safetensors"),
+    "tuned": ("weights", "The trained model, as safetensors"),
     "pretrained": (
         "backbone",
         "The backbone before fine-tuning, to reuse on another dataset, as safetensors",

@@ -73,7 +73,7 @@ def predict(
     seed: Seed = None,
     force: Force = False,
 ) -> None:
-    """Score new data with a run's fine-tuned model."""
+    """Score new data with a run's trained model."""
     from lightgntk_core import prediction
     from lightgntk_core.workspace.export import tables
 

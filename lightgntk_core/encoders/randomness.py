@@ -3,8 +3,14 @@
 Generators are on the CPU, so that a seed gives the same weights and samples on every device.
 """
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor, nn
+
+_GLOBAL_GENERATOR = threading.RLock()
 
 
 class Linear(nn.Linear):
@@ -37,3 +43,14 @@ def uniform_like(values: Tensor, generator: torch.Generator) -> Tensor:
         seed = int(torch.randint(2**62, (), generator=generator))
         generator = torch.Generator(values.device).manual_seed(seed)
     return torch.rand(values.shape, generator=generator, device=generator.device).to(values.device)
+
+
+@contextmanager
+def seeded_globally(seed: int, device: torch.device) -> Iterator[None]:
+    """For stock layers, which draw from torch's shared generators. They are restored."""
+    gpus = [device.index] if device.type == "cuda" else []
+    with _GLOBAL_GENERATOR, torch.random.fork_rng(gpus):
+        torch.default_generator.manual_seed(seed)
+        for index in gpus:
+            torch.cuda.default_generators[index].manual_seed(seed)
+        yield

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from lightgntk_core.component import Sizes
 from lightgntk_core.evaluators.base import Evaluator
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from lightgntk_core.evaluators.trial import Evaluation, Trial
+    from lightgntk_core.graphs.graph import Graph
+    from lightgntk_core.tasks.dataset import Split
+    from lightgntk_core.tasks.levels import Level
 
 
 EPOCHS = 200
@@ -19,7 +24,7 @@ NODES_A_CHECK = 5000
 class NodeGnn(Evaluator):
     """A subclass has the name of one of `node_models.MODELS`."""
 
-    levels = ("node",)
+    levels: ClassVar[tuple[str, ...]] = ("node",)
 
     def evaluate(self, trial: Trial) -> Evaluation:
         import torch
@@ -44,19 +49,27 @@ class NodeGnn(Evaluator):
             return trial.validate(model.logits(valid))
 
         rounds = EPOCHS // epochs
-        score, best = train_to_best(model, train_round, validate, rounds, rounds, trial.progress)
+        _, best = train_to_best(model, train_round, validate, rounds, rounds, trial.progress)
         with torch.no_grad():
             logits = model.logits(kind.field(task.graph, task.test.anchors))
-        return trial.conclude(logits, score, steps=best * epochs)
+            checked = model.logits(valid)
+        return trial.conclude_with_model(checked, logits, model.state_dict(), steps=best * epochs)
+
+    def outputs(
+        self, weights: dict[str, Tensor], level: Level, graph: Graph, split: Split
+    ) -> Tensor:
+        import torch
+
+        from lightgntk_core.encoders.node_models import MODELS
+
+        kind, (inputs, outputs) = MODELS[self.name], weights["shape"].tolist()
+        model = kind(inputs, outputs, torch.Generator()).eval()
+        model.load_state_dict({name: weights[name] for name in model.state_dict()})
+        return model.logits(kind.field(graph, split.anchors))
 
     def memory(self, sizes: Sizes) -> float:
         trained = min(sizes.items / sizes.train, 1)
         return sizes.nodes * ((1 + 5 * trained) * 256 + 4 * sizes.outputs) + sizes.stored
-
-
-class Gcn(NodeGnn):
-    name = "gcn"
-    about = "A 2-layer GCN, 256 wide, trained from scratch"
 
 
 class Sgc(NodeGnn):

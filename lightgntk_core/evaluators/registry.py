@@ -1,6 +1,15 @@
 """Every evaluator, in the order in which pickers offer them."""
 
-from lightgntk_core.evaluators import finetune, gin, krr, node_gnns, prototype, sft
+from lightgntk_core.evaluators import (
+    finetune,
+    gin,
+    graph_gnns,
+    krr,
+    node_gnns,
+    prototype,
+    sft,
+    tabular,
+)
 from lightgntk_core.evaluators.base import Evaluator
 from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.registry import Registry
@@ -13,11 +22,16 @@ EVALUATORS: Registry[Evaluator] = Registry(
         sft.Sft,
         prototype.Prototype,
         gin.FreshGin,
-        node_gnns.Gcn,
+        graph_gnns.Gine,
+        graph_gnns.Gcn,
+        graph_gnns.Gat,
         node_gnns.Sgc,
         node_gnns.Appnp,
         node_gnns.Sage,
         krr.Krr,
+        tabular.Forest,
+        tabular.Logistic,
+        tabular.Mlp,
     ],
 )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from lightgntk_core.encoders.base import Encoder
 from lightgntk_core.errors import UserError
+from lightgntk_core.evaluators.calibration import calibrate
 from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.methods.distilled import Distilled, Selection
 from lightgntk_core.progress import Progress, silent
@@ -23,7 +24,7 @@ class Evaluation:
     """A test score from 0 to 100, the validation score that led to it, and the choices made.
 
     `untuned` is the pretrained link predictor's own test score, at edge level. `also` holds the
-    test score by a second metric, and `weights` any backbone and head that were trained. `run` is
+    test score by a second metric, and `weights` any model that was trained. `run` is
     the id of the stored run, if the set was made elsewhere.
     """
 
@@ -95,6 +96,10 @@ class Trial:
             encoder.embed(encoder.batches(real, self.task.test)),
         )
 
+    def seed(self) -> int:
+        """A seed from `generator`, for a library that draws its own random numbers."""
+        return int(torch.randint(2**31, (), generator=self.generator))
+
     def validate(self, outputs: Tensor) -> float:
         """The score of outputs [samples, target.width] for `valid`."""
         return self.task.target.metric(outputs, self.valid.y)
@@ -112,6 +117,15 @@ class Trial:
             also[metric.companion] = metric_named(metric.companion)(outputs, y)
         score = metric(outputs, y)
         return Evaluation(self.evaluator, metric.name, score, validation, details, also=also)
+
+    def conclude_with_model(
+        self, valid: Tensor, test: Tensor, model: dict[str, Tensor], **details: float
+    ) -> Evaluation:
+        """`conclude` from a model's logits, and keep its arrays for `Evaluator.outputs`."""
+        evaluation = self.conclude(test, self.validate(valid), **details)
+        shape = torch.tensor([self.task.graph.x.shape[1], self.task.target.width])
+        calibration = calibrate(valid, self.valid.y)
+        return replace(evaluation, weights={**model, "shape": shape, "calibration": calibration})
 
 
 def train_to_best(

@@ -57,9 +57,13 @@ def weights_of(run: Run, seed: int | None = None, stage: str = "tuned") -> weigh
     """The `tuned` model, or the `pretrained` backbone."""
     if found := weights.kept(run, _seed(run, seed), stage):
         return found
-    kind = "fine-tuned model" if stage == "tuned" else "backbone"
+    if stage == "tuned":
+        raise UserError(
+            f"Run {run.id} holds no fine-tuned model. Run it again with the finetune or sft "
+            "evaluator on LightGNTK's own backbone, or with forest, logistic, mlp or a GNN."
+        )
     raise UserError(
-        f"Run {run.id} holds no {kind}. Run it again with LightGNTK's own backbone "
+        f"Run {run.id} holds no backbone. Run it again with LightGNTK's own backbone "
         "and the finetune or sft evaluator."
     )
 

@@ -102,6 +102,9 @@ def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
 
 def _keep_models(run: Run, pipeline: Pipeline, evaluation: Evaluation) -> None:
     spec, seed = pipeline.spec, pipeline.seed
+    if evaluation.weights and weights.stands_alone(evaluation.weights, spec.evaluator):
+        facts = pipeline.origin | {"edge_columns": weights.edge_columns(pipeline.task.graph)}
+        weights.keep(weights.Weights(evaluation.weights, facts), run, seed, "tuned")
     if spec.embeddings:
         return
     if spec.backbone or spec.get("pretrain_steps") is not None:

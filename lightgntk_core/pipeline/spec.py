@@ -80,6 +80,12 @@ class Spec(BaseModel):
     def _complete(cls, given: dict[str, Any]) -> dict[str, Any]:
         """With no level, fill in what holds at every level that the other options allow."""
         given = {name: value for name, value in given.items() if value is not None}
+        for name in ("evaluator", "learner"):
+            if not isinstance(given.get(name, ""), str):
+                raise UserError(
+                    f"A spec's {name} is a name. Give a model of your own as "
+                    "distill(task, learner=model) or evaluate(task, small, evaluator=model)."
+                )
         if "level" in given:
             return cls.completed(given)
         completions, errors = [], []

@@ -13,6 +13,7 @@ from torch import Generator, Tensor
 
 from lightgntk_core.component import Component
 from lightgntk_core.encoders.base import Encoder
+from lightgntk_core.encoders.randomness import seeded_globally
 from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.errors import UserError
 from lightgntk_core.evaluators.registry import EVALUATORS
@@ -29,7 +30,6 @@ from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.pipeline.cache import StageCache
 from lightgntk_core.pipeline.plug_in_checks import blamed, check_evaluation, check_set
 from lightgntk_core.pipeline.spec import Spec
-from lightgntk_core.pipeline.torch_state import seeded_globally
 from lightgntk_core.progress import Progress, Watcher, unwatched
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.version import STAGE_VERSIONS, STAGES, VERSION

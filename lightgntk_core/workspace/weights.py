@@ -1,4 +1,4 @@
-"""A model as a safetensors file: a backbone's weights, any head, and the facts of its making."""
+"""A model as a safetensors file: its arrays, and the facts of its making."""
 
 from __future__ import annotations
 
@@ -16,19 +16,24 @@ from lightgntk_core.disk.atomic import write_atomically
 from lightgntk_core.encoders.base import Encoder
 from lightgntk_core.encoders.gin import Gin, restore_gin
 from lightgntk_core.errors import UserError
+from lightgntk_core.evaluators.registry import EVALUATORS
+from lightgntk_core.graphs.attributes import FEATURE
+from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.graphs.schema import SCALED
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.workspace.imports import layouts
 from lightgntk_core.workspace.runs import Run, read_packed
 
 FORMAT = 2
-"""Format 2 added a calibration, the columns' names, and any width and depth."""
+"""Format 2 added a calibration, the columns' names, any width and depth, and other models."""
 _PREFIX, _KEY = "backbone.", "lightgntk"
 
 
 @dataclass(frozen=True, eq=False)
 class Weights:
     """`tensors` holds `backbone.*` and, once fine-tuned, `head` and its `calibration`.
+
+    A model with no backbone holds its evaluator's own arrays, with `shape` and `calibration`.
 
     `facts` holds the spec and seed, the class names, and how the features are encoded. The
     `layout` of an imported dataset is among them, except in older files.
@@ -39,7 +44,18 @@ class Weights:
 
     def __repr__(self) -> str:
         kind = "fine-tuned" if "head" in self.tensors else "pretrained"
+        if self.stands_alone:
+            kind = self.facts["spec"]["evaluator"]
         return f"Weights({kind} on {self.facts['spec']['dataset']})"
+
+    @property
+    def stands_alone(self) -> bool:
+        return stands_alone(self.tensors, self.facts["spec"].get("evaluator"))
+
+    @property
+    def inputs(self) -> int:
+        """How many columns of node features the model reads."""
+        return int(self.tensors["shape"][0]) if self.stands_alone else len(self.backbone().counted)
 
     @property
     def columns(self) -> list[str]:
@@ -56,7 +72,7 @@ class Weights:
             header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
             facts = json.loads(header["__metadata__"][_KEY])
             newer = facts.pop("format") > FORMAT
-            if not newer:
+            if not (newer or Weights(tensors, facts).stands_alone):
                 Weights(tensors, facts).backbone()
         except (SafetensorError, LookupError, ValueError, TypeError, RuntimeError) as error:
             raise UserError(
@@ -77,6 +93,11 @@ class Weights:
         write_atomically(Path(path), self.to_bytes())
 
     def backbone(self) -> Gin:
+        if self.stands_alone:
+            raise UserError(
+                f"These weights are a {self.facts['spec']['evaluator']} model, which is no backbone. "
+                "Export those of a run with the finetune evaluator."
+            )
         own = {n.removeprefix(_PREFIX): t for n, t in self.tensors.items() if n.startswith(_PREFIX)}
         return restore_gin(self.facts["spec"]["level"], own)
 
@@ -117,6 +138,17 @@ class Weights:
         if self.facts["encoding"] != task.encoding:
             notes.append(f"The backbone saw features that were scaled otherwise, in {source}.")
         return tuple(notes)
+
+
+def stands_alone(tensors: dict[str, Tensor], evaluator: str) -> bool:
+    """Whether these are a model that has no backbone, and that its evaluator's `outputs` runs."""
+    return "shape" in tensors and evaluator in EVALUATORS.built_in
+
+
+def edge_columns(graph: Graph) -> dict[str, tuple[str, ...]]:
+    """The name and any categories of each edge feature."""
+    attributes = graph.listing.of_edges if graph.listing else ()
+    return {each.name: each.categories for each in attributes if each.role == FEATURE}
 
 
 def keep(weights: Weights, run: Run, seed: int, stage: str) -> None:

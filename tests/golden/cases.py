@@ -29,9 +29,9 @@ CONDENSERS = {
     "edge": ["doscond"],
 }
 EVALUATORS = {
-    "graph": ["prototype", "gin"],
-    "node": ["sft", "prototype", "gcn", "sgc", "appnp", "sage", "krr"],
-    "edge": ["prototype"],
+    "graph": ["prototype", "gin", "gcn", "gat", "gine", "forest", "logistic", "mlp"],
+    "node": ["sft", "prototype", "gcn", "sgc", "appnp", "sage", "krr", "logistic"],
+    "edge": ["prototype", "logistic"],
 }
 LAST_STAGE = {"picks": "distill", "features": "distill", "scores": "evaluate"}
 TOLERANCE = {"features": 1e-3, "scores": 0.3}

@@ -1,0 +1,174 @@
+"""Fit scikit-learn's models, and keep each as plain arrays, so that storing it needs no pickle.
+
+A run is scored from those arrays too, so `predict` gives exactly the outputs that were scored.
+"""
+
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.tree import DecisionTreeClassifier
+from torch import Tensor
+
+from lightgntk_core.encoders.tabular import Rows, dense
+from lightgntk_core.evaluators.tables import Tables
+
+Arrays = dict[str, Tensor]
+Fit = tuple[Arrays, dict[str, float]]
+
+TREES, ROWS_A_TREE = 100, 8192
+CELLS_AT_ONCE = 2**22
+CS = (0.01, 0.1, 1.0, 10.0, 100.0)
+SPREAD = 4.0
+"""Rows are scaled to lie this far from their mean, so that one rate and one range of C suit all."""
+HIDDEN, BATCH, ROUNDS, PATIENCE = 128, 128, 40, 5
+
+
+def fit_forest(tables: Tables) -> Fit:
+    """Each tree draws its rows by their weights. Weights alone hardly move a fully grown tree."""
+    trees, votes = [], []
+    for done in range(TREES):
+        tables.trial.progress(done / TREES)
+        drawn = tables.draw(min(len(tables.y), ROWS_A_TREE))
+        rows, counts = np.unique(drawn, return_counts=True)
+        model = DecisionTreeClassifier(max_features="sqrt", random_state=tables.random)
+        with warnings.catch_warnings(action="ignore"):  # Of nearly as many classes as rows.
+            tree = model.fit(tables.train[rows], tables.y[rows], counts).tree_
+        shares = np.zeros((tree.node_count, len(tables.classes)), np.float32)
+        shares[:, model.classes_] = tree.value[:, 0] * (tree.children_left < 0)[:, None]
+        trees.append(tree)
+        votes.append(sparse.csr_array(shares))
+    roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
+    children = [
+        np.stack([tree.children_left, tree.children_right], 1) + root
+        for tree, root in zip(trees, roots, strict=True)
+    ]
+    leaves = sparse.vstack(votes, format="csr")
+    return _tensors(
+        roots=roots,
+        children=np.concatenate(children).astype(np.int32),
+        feature=np.concatenate([tree.feature for tree in trees]).astype(np.int32),
+        threshold=np.concatenate([tree.threshold for tree in trees]),
+        vote_ptr=leaves.indptr,
+        vote_class=leaves.indices,
+        vote_share=leaves.data,
+        classes=tables.classes.numpy(),
+    ), {}
+
+
+def apply_forest(arrays: Arrays, x: Rows) -> np.ndarray:
+    """The log of each class's votes. A leaf has a negative `feature`."""
+    roots, children, feature, threshold = (
+        arrays[name].numpy() for name in ("roots", "children", "feature", "threshold")
+    )
+    parts = tuple(arrays[f"vote_{name}"].numpy() for name in ("share", "class", "ptr"))
+    votes = sparse.csr_array(parts, shape=(len(feature), len(arrays["classes"])))
+    step, totals = 1 + CELLS_AT_ONCE // max(x.shape[1], len(roots) * votes.shape[1]), []
+    for start in range(0, x.shape[0], step):
+        tile = dense(x[start : start + step])
+        nodes = np.tile(roots, len(tile))
+        moving = np.arange(len(nodes))
+        while len(moving := moving[feature[nodes[moving]] >= 0]):
+            at = nodes[moving]
+            right = tile[moving // len(roots), feature[at]] > threshold[at]
+            nodes[moving] = children[at, right.astype(int)]
+        totals.append(votes[nodes].toarray().reshape(len(tile), len(roots), -1).sum(1))
+    return np.log(np.concatenate(totals) + 0.5)
+
+
+def fit_logistic(tables: Tables) -> Fit:
+    if len(tables.classes) == 1:
+        return _constant(tables), {}
+    x, shift, scale = _standardised(tables.train)
+    model, fits = LogisticRegression(max_iter=200, warm_start=True), {}
+    for done, c in enumerate(CS):
+        tables.trial.progress(done / len(CS))
+        with warnings.catch_warnings(action="ignore"):  # Validation judges an unfinished fit too.
+            model.set_params(C=c).fit(x, tables.y, tables.weights)
+        fits[c] = _layers([model.coef_.T], [model.intercept_], shift, scale)
+    best = max(fits, key=lambda c: tables.validate(apply_layers(fits[c], tables.valid)))
+    return fits[best], {"C": best}
+
+
+def fit_mlp(tables: Tables) -> Fit:
+    if len(tables.classes) == 1:
+        return _constant(tables), {}
+    x, shift, scale = _standardised(tables.train)
+    model = MLPClassifier(
+        [HIDDEN], alpha=0.01, batch_size=BATCH, learning_rate_init=3e-3, random_state=tables.random
+    )
+    steps = min(max(4, len(tables.y) // BATCH), 64)
+    best_score, best_round, best = -np.inf, 0, {}
+    for done in range(1, ROUNDS + 1):
+        tables.trial.progress(done / ROUNDS)
+        rows = tables.draw(steps * BATCH)
+        with warnings.catch_warnings(action="ignore"):
+            warnings.filterwarnings("error", "Training interrupted")  # It swallows Ctrl-C.
+            try:
+                model.partial_fit(x[rows], tables.y[rows], np.arange(len(tables.classes)))
+            except UserWarning:
+                raise KeyboardInterrupt from None
+        arrays = _layers(model.coefs_, model.intercepts_, shift, scale)
+        score = tables.validate(apply_layers(arrays, tables.valid))
+        if score > best_score:
+            best_score, best_round, best = score, done, arrays
+        elif done - best_round >= PATIENCE:
+            break
+    return best, {"steps": best_round * steps}
+
+
+def apply_layers(arrays: Arrays, x: Rows) -> np.ndarray:
+    h = x @ arrays["weight_0"].numpy() + arrays["bias_0"].numpy()
+    if "weight_1" in arrays:
+        h = h.clip(min=0) @ arrays["weight_1"].numpy() + arrays["bias_1"].numpy()
+    return h
+
+
+def _standardised(x: Rows) -> tuple[Rows, np.ndarray, float]:
+    """(x − shift) · scale, with both. Sparse rows are not shifted, so that they stay sparse."""
+    mean = x.mean(0)
+    shift = np.zeros_like(mean) if sparse.issparse(x) else mean
+    x = x if sparse.issparse(x) else x - shift
+    variance = float((x * x).mean(0).sum() - np.square(mean - shift).sum())
+    scale = SPREAD / variance**0.5 if variance > 1e-4 * np.square(mean - shift).sum() else 1.0
+    return x * np.float32(scale), shift, scale
+
+
+def _layers(
+    weights: list[np.ndarray], biases: list[np.ndarray], shift: np.ndarray, scale: float
+) -> Arrays:
+    """Layers that read rows as they are, and have an output for each class even if only two."""
+    weights = [weights[0] * scale, *weights[1:]]
+    biases = [biases[0] - shift @ weights[0], *biases[1:]]
+    if len(biases[-1]) == 1:
+        weights[-1], biases[-1] = weights[-1] * [-0.5, 0.5], biases[-1] * [-0.5, 0.5]
+    named = {f"weight_{at}": each for at, each in enumerate(weights)}
+    named |= {f"bias_{at}": each for at, each in enumerate(biases)}
+    return _tensors(**{name: each.astype(np.float32) for name, each in named.items()})
+
+
+def _constant(tables: Tables) -> Arrays:
+    return {"weight_0": torch.zeros(tables.train.shape[1], 1), "bias_0": torch.zeros(1)}
+
+
+def _tensors(**arrays: np.ndarray) -> Arrays:
+    return {name: torch.tensor(each).contiguous() for name, each in arrays.items()}
+
+
+class Model(NamedTuple):
+    """`apply` gives an output for each class that the set had."""
+
+    fit: Callable[[Tables], Fit]
+    apply: Callable[[Arrays, Rows], np.ndarray]
+
+
+MODELS = {
+    "forest": Model(fit_forest, apply_forest),
+    "logistic": Model(fit_logistic, apply_layers),
+    "mlp": Model(fit_mlp, apply_layers),
+}
