@@ -138,7 +138,7 @@ def distill(
         device: "auto", "cpu", "cuda" or "cuda:N".
         cache: Whether to read and write the stage cache.
         **options: The method's own, such as `ridge` or `steps`, and those of `pretrain`. `learner`
-            is a name, or a model of your own as for `evaluate`, which then chooses among a few sets.
+            is a name, or a model of your own as for `evaluate`, which chooses among a few sets.
 
     Returns:
         A `Selection` or a `Synthetic` set. Its `to_pyg()` gives stock PyG objects.

@@ -110,7 +110,7 @@ def fit_mlp(tables: Tables) -> Fit:
         with warnings.catch_warnings(action="ignore"):
             warnings.filterwarnings("error", "Training interrupted")  # It swallows Ctrl-C.
             try:
-                model.partial_fit(x[rows], tables.y[rows], np.arange(len(tables.classes)))
+                model.partial_fit(x[rows], tables.y[rows], classes=np.unique(tables.y))
             except UserWarning:
                 raise KeyboardInterrupt from None
         arrays = _layers(model.coefs_, model.intercepts_, shift, scale)
