@@ -34,7 +34,14 @@ SMALL = 100
 STEM = {"graph": "motifs", "node": "blocks", "edge": "blocks"}
 BRIEF = {"per_class": 2, "steps": 2, "pretrain_steps": 2, "max_neighbours": 4}
 METHOD_RUNS = [(level, method) for level in LEVELS for method in methods_at(level)]
-EVALUATOR_RUNS = [(level, name) for level in LEVELS for name in evaluators_for("random", level)]
+RACING = [("graph", name) for name in ("gcn", "gat", "gine")]
+"""PyG's layers sum in no fixed order on a GPU."""
+EVALUATOR_RUNS = [
+    (level, name)
+    for level in LEVELS
+    for name in evaluators_for("random", level)
+    if (level, name) not in RACING
+]
 
 
 @cache

@@ -94,8 +94,14 @@ def test_the_python_example_runs():
 
 
 def test_the_own_model_tutorial_runs():
-    exec(example("own-model.md"), scope := {})
+    exec(examples("own-model.md")[-1], scope := {})
     assert len(scope["graphs"]) == 30 and scope["evaluation"].score > 60
+
+
+def test_the_examples_of_your_own_judge_run():
+    exec("".join(examples("own-model.md")[:-1]), scope := {})
+    assert all(scope[name].score > 40 for name in ("by_svm", "by_sage", "by_function"))
+    assert len(scope["picks"]) == 15
 
 
 def test_the_outside_set_examples_run(tmp_path, monkeypatch):

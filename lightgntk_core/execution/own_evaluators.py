@@ -64,7 +64,7 @@ def distill(
     listed = ", ".join(f"{name} {score:.1f}" for name, score in scores.items())
     return replace(
         sets[best],
-        labels_read=f"{sets[best].labels_read}; validation labels, to choose the best of "
+        labels_read=f"{sets[best].labels_read}; validation labels to choose the best of "
         f"{len(sets)} sets for {name_of(model)}",
         notes=(*sets[best].notes, f"On validation, {name_of(model)} scored: {listed}."),
     )

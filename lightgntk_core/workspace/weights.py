@@ -95,8 +95,8 @@ class Weights:
     def backbone(self) -> Gin:
         if self.stands_alone:
             raise UserError(
-                f"These weights are a {self.facts['spec']['evaluator']} model, which is no backbone. "
-                "Export those of a run with the finetune evaluator."
+                f"This is a {self.facts['spec']['evaluator']} model, not a backbone. "
+                "Export the weights of a run with the finetune evaluator."
             )
         own = {n.removeprefix(_PREFIX): t for n, t in self.tensors.items() if n.startswith(_PREFIX)}
         return restore_gin(self.facts["spec"]["level"], own)

@@ -170,9 +170,9 @@ def test_predict_labels_the_nodes_of_a_new_graph():
     scored = lg.predict(result.run, network()).set_index("id")["prediction"]
     right = scored[task.names(task.test.anchors)] == [task.classes[c] for c in task.test.y]
     assert 100 * right.mean() == pytest.approx(result.mean)
-    gcn = lg.run(lg.Spec(dataset="net", method="random", evaluator="gcn", per_class=3))
+    krr = lg.run(lg.Spec(dataset="net", method="random", evaluator="krr", per_class=3))
     with pytest.raises(lg.UserError, match="holds no fine-tuned model"):
-        lg.predict(gcn.run, network())
+        lg.predict(krr.run, network())
 
 
 def tuned(data, **options):

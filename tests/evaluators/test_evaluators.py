@@ -11,7 +11,10 @@ from lightgntk_core.evaluators.trial import Trial, train_to_best
 from lightgntk_core.progress import silent
 from tests.helpers import LEVELS, task_at
 
+STOCK = [("graph", name) for name in ("gcn", "gat", "gine")]
+"""These are slow on a whole dataset. test_judges.py trains them briefly."""
 CASES = [(level, name) for level in LEVELS for name in evaluators_for("random", level)]
+CASES = [pytest.param(*case, marks=pytest.mark.slow) if case in STOCK else case for case in CASES]
 FLOOR = {"graph": 55, "node": 60, "edge": 80}
 
 
@@ -30,7 +33,7 @@ def test_evaluators_learn_and_choose_nothing_on_test(level, evaluator):
 
 @pytest.mark.parametrize("evaluator", EVALUATORS)
 def test_evaluators_learn_from_the_picks_alone(evaluator):
-    task = task_at("graph" if evaluator == "gin" else "node")
+    task = task_at("node" if "node" in EVALUATORS[evaluator].levels else "graph")
     distilled = lg.distill(task, "random", per_class=3, pretrain_steps=5)
     y = task.train.y.roll(49)
     y[distilled.picks] = distilled.y
