@@ -29,7 +29,7 @@ CONDENSERS = {
     "edge": ["doscond"],
 }
 EVALUATORS = {
-    "graph": ["prototype", "gin", "gcn", "gat", "gine", "forest", "logistic", "mlp"],
+    "graph": ["prototype", "gin", "forest", "logistic", "mlp"],
     "node": ["sft", "prototype", "gcn", "sgc", "appnp", "sage", "krr", "logistic"],
     "edge": ["prototype", "logistic"],
 }
