@@ -36,7 +36,7 @@ def predict(run: str, data: Any, seed: int | None = None, **mapping: Any) -> pd.
     """
     found = Run.find(run)
     saved = _with_calibration(weights_of(found, seed), found, seed)
-    if saved.facts["spec"]["level"] == "edge":
+    if LEVELS[saved.facts["spec"]["level"]].of_pairs:
         scored, skipped = _pairs(saved, task_of(found, seed), read_pairs(data, **mapping))
     else:
         scored, skipped = _items(saved, data, mapping)

@@ -100,7 +100,7 @@ def test_the_own_model_tutorial_runs():
 
 def test_the_examples_of_your_own_judge_run():
     exec("".join(examples("own-model.md")[:-1]), scope := {})
-    assert all(scope[name].score > 40 for name in ("by_svm", "by_sage", "by_function"))
+    assert all(scope[name].score > 70 for name in ("by_svm", "by_sage", "by_function"))
     assert len(scope["picks"]) == 15
 
 

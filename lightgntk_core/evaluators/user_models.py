@@ -36,6 +36,7 @@ def evaluator_for(model: Any) -> Callable[[Trial], Evaluation]:
     """What trains a copy of `model` on a trial's set."""
     if isinstance(model, type):
         raise UserError(f"Give an instance, such as {model.__name__}(), and not the class.")
+    how: Callable[[Trial, Any], Evaluation]
     if isinstance(model, nn.Module):
         how = _with_module
     elif hasattr(model, "fit") and hasattr(model, "predict"):

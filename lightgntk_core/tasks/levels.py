@@ -36,6 +36,7 @@ class Level(str, ABC):
         size_name: What `sizes` measures.
         shares_graph: Whether samples lie in one graph, at anchors, or each is a graph of its own.
         costly_to_split: Whether a task takes so long to make that it is worth caching.
+        of_pairs: Whether a sample is a pair of nodes.
     """
 
     noun: ClassVar[str]
@@ -43,6 +44,7 @@ class Level(str, ABC):
     size_name: ClassVar[str]
     shares_graph: ClassVar[bool]
     costly_to_split: ClassVar[bool] = False
+    of_pairs: ClassVar[bool] = False
 
     @abstractmethod
     def item_count(self, graph: Graph) -> int:
@@ -183,6 +185,7 @@ class _Pairs(_Nodes):
     noun = "pair"
     size_name = "Common neighbours"
     costly_to_split = True
+    of_pairs = True
 
     def read_out(
         self, vectors: Tensor, anchors: Tensor, overlap: Tensor | None
