@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from lightgntk_core.tasks.dataset import Split
     from lightgntk_core.tasks.levels import Level
 
-WIDTH, LAYERS = 64, 3
-
 
 class GraphGnn(Evaluator):
     """A subclass has the name of one of `stock_gnns.BODIES`."""
@@ -50,7 +48,7 @@ class GraphGnn(Evaluator):
         return logits(model.eval(), batches(model, level, graph, split))
 
     def memory(self, sizes: Sizes) -> float:
-        return 40 * sizes.active * WIDTH + (1 - sizes.train / sizes.samples) * sizes.dense
+        return 2500 * sizes.active + (1 - sizes.train / sizes.samples) * sizes.dense
 
 
 class Gcn(GraphGnn, NodeGnn):

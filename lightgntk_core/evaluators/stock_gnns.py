@@ -7,10 +7,11 @@ from torch_geometric.data import Data
 from torch_geometric.nn import GAT, GCN, MLP, GINEConv, global_add_pool, global_mean_pool
 from torch_geometric.nn.models.basic_gnn import BasicGNN
 
-from lightgntk_core.evaluators.graph_gnns import LAYERS, WIDTH
 from lightgntk_core.evaluators.pyg_training import PygModel, structure
 from lightgntk_core.graphs.attributes import FEATURE
 from lightgntk_core.graphs.graph import Graph
+
+WIDTH, LAYERS = 64, 3
 
 
 class GINE(BasicGNN):

@@ -28,7 +28,7 @@ def test_evaluators_learn_and_choose_nothing_on_test(level, evaluator):
     second = lg.evaluate(wrong, whole)
     assert first.evaluator == evaluator and first.score > FLOOR[level] > second.score
     assert (first.validation, first.details) == (second.validation, second.details)
-    assert (first.untuned is not None) == (level == "edge")
+    assert (first.untuned is not None) == (level == "edge" and bool(options))
 
 
 @pytest.mark.parametrize("evaluator", EVALUATORS)
