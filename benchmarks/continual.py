@@ -10,7 +10,7 @@ from torch import Tensor
 
 import lightgntk_core as lg
 from benchmarks.common import print_row
-from lightgntk_core.evaluators.node_gnns import Gcn
+from lightgntk_core.evaluators.graph_gnns import Gcn
 from lightgntk_core.evaluators.trial import Evaluation, Trial
 from lightgntk_core.execution import devices
 from lightgntk_core.methods.distilled import Synthetic
