@@ -6,7 +6,7 @@ import scipy.sparse as sp
 
 from lightgntk_core.datasets.importing import assembly, roles
 from lightgntk_core.datasets.importing.columns import offered
-from lightgntk_core.datasets.importing.mapping import OURS, SIDES, Mapping, setting
+from lightgntk_core.datasets.importing.mapping import NAMES, OURS, SIDES, Mapping, key, setting
 from lightgntk_core.datasets.importing.parts import Part
 from lightgntk_core.datasets.importing.proposal import graph_column, unmapped_splits
 from lightgntk_core.datasets.importing.source import Source
@@ -24,6 +24,18 @@ def require_all(source: Source, mapping: Mapping, given: Mapping) -> None:
             setting("files", "", "split"),
             ".",
         )
+    edges = source.edges
+    is_settled = mapping.label or source.graphs or given.split == "" or "split" in given.files
+    if edges is not None and not is_settled:
+        ends = (mapping.source, mapping.target, *map(edges.find, mapping.ignore))
+        named = [c for c in edges.columns if key(c) in (*NAMES["split"], "trainmask")]
+        if named := [column for column in named if column not in ends]:
+            raise UserError(
+                f"{edges.name} has a split in column {quoted(named[0])}, but a link task draws "
+                "its own. Go without it, with ",
+                setting("ignore", named[0]),
+                ".",
+            )
     if not source.spare:
         return
     is_graph = source.molecules is None
@@ -48,7 +60,7 @@ def require_all(source: Source, mapping: Mapping, given: Mapping) -> None:
                 )
 
 
-def unused(source: Source, mapping: Mapping, features: list[str]) -> list[str]:
+def unused(source: Source, mapping: Mapping, features: list[str], kept: list[str]) -> list[str]:
     """The files, arrays and columns that the dataset does not use."""
     names = [*(part.name for part in source.spare), *source.unused]
     of_items = (mapping.smiles, mapping.id, mapping.label, mapping.split)
@@ -62,6 +74,7 @@ def unused(source: Source, mapping: Mapping, features: list[str]) -> list[str]:
             flag = assembly.link_flag(source, mapping)
             used = {mapping.source, mapping.target, table.find(mapping.graph), flag}
         names += [c for c in table.columns if c not in used and not c.startswith(OURS)]
+    names = [name for name in names if name not in kept]
     return list(dict.fromkeys([*names, *mapping.ignore]))
 
 
@@ -93,6 +106,8 @@ def _could_be(part: Part, role: str, source: Source, mapping: Mapping) -> bool:
         named = re.search("mask|idx|split|fold|train", roles.words(part.name))
         return bool(named) and data.ndim > 0 and data.dtype.kind in "biu"
     if data.shape[:1] != (count,) or re.fullmatch(roles.OF_EDGES, roles.words(part.name)):
+        return False
+    if part.name in ("node_type", "node_time", mapping.node_type, mapping.node_time):
         return False
     if role == "features":
         return data.ndim == 2 and data.dtype.kind in "biuf"

@@ -1,5 +1,6 @@
 """Give the parts of a dataset their roles, and make them its graphs, nodes and edges."""
 
+import math
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -10,8 +11,17 @@ import pandas as pd
 import scipy.sparse as sp
 
 from lightgntk_core.datasets.importing import arrays, joining, limits, roles
-from lightgntk_core.datasets.importing.mapping import NAMES, SIDES, Mapping, is_usual, key, setting
-from lightgntk_core.datasets.importing.parts import Contents, Part
+from lightgntk_core.datasets.importing.columns import MOST_CATEGORIES
+from lightgntk_core.datasets.importing.mapping import (
+    NAMES,
+    OURS,
+    SIDES,
+    Mapping,
+    is_usual,
+    key,
+    setting,
+)
+from lightgntk_core.datasets.importing.parts import EDGE_VALUES, Contents, Part
 from lightgntk_core.datasets.importing.readers.matrices import from_lists
 from lightgntk_core.datasets.importing.source import Source
 from lightgntk_core.datasets.importing.table import Table
@@ -70,14 +80,16 @@ def arrange(contents: Contents, mapping: Mapping) -> Source:
     placed = {role: part for role, part in placed.items() if role not in waiting}
     spare = [part for part in contents.parts if part not in placed.values()]
     if source.edges is not None:
-        source, spare = _with_edge_values(source, source.edges, spare)
+        source, spare = _with_edge_values(source, source.edges, spare, mapping)
+    if contents.exported and source.nodes is not None:
+        source = replace(source, nodes=_with_our_names(source.nodes))
     closed = [part.name for part in spare if part.data is None]
     notes = [f"Not opened, as pickled, large or unreadable: {listed(closed)}."] if closed else []
     return replace(
         source,
         atoms=contents.atoms,
         categorical=contents.categorical,
-        directed=contents.directed,
+        directed=_direction(contents, placed.get("edges") or placed.get("table")),
         roles={role: part.name for role, part in placed.items()},
         spare=tuple(spare),
         unused=contents.unused + source.unused,
@@ -205,17 +217,48 @@ def _spread(table: Table) -> Table:
     return replace(table, frame=frame)
 
 
-def _with_edge_values(source: Source, edges: Table, parts: list[Part]) -> tuple[Source, list[Part]]:
+def _direction(contents: Contents, edges: Part | None) -> bool | None:
+    """A matrix is directed unless it is symmetric."""
+    shape = getattr(edges.data, "shape", ()) if edges else ()
+    if edges and len(shape) == 2 and shape[0] == shape[1] > 2:
+        matrix = sp.csr_array(edges.data)
+        return bool((matrix != matrix.T).nnz)
+    return contents.directed
+
+
+def _with_our_names(nodes: Table) -> Table:
+    """Mark an export's types and times as its additions. They come after any feature so named."""
+    names = {column.rstrip("_"): column for column in nodes.columns}
+    ours = {names[name]: OURS + name for name in ("node_type", "node_time") if name in names}
+    return replace(nodes, frame=nodes.frame.rename(columns=ours))
+
+
+def _with_edge_values(
+    source: Source, edges: Table, parts: list[Part], mapping: Mapping
+) -> tuple[Source, list[Part]]:
     """Arrays such as `edge_weight` become columns of the edges. Returns the other parts too."""
     frame, others = edges.frame, []
+    chosen = (mapping.weight, mapping.time, mapping.edge_type, "weight", "weights", "time")
     for part in parts:
         values = part.data
-        named = re.fullmatch(roles.OF_EDGES, roles.words(part.name))
-        if not (named and isinstance(values, np.ndarray) and values.shape[:1] == (len(edges),)):
-            others.append(part)
-        elif values.size == len(edges):
-            frame = frame.assign(**{part.name: values.ravel()})
+        named = part.name in chosen or re.fullmatch(roles.OF_EDGES, roles.words(part.name))
+        if part.role == EDGE_VALUES and len(values) == len(edges):
+            entries = values.frame
+        elif named and isinstance(values, np.ndarray) and values.shape[:1] == (len(edges),):
+            entries = _edge_columns(part.name, values)
         else:
-            entries = pd.DataFrame(values.reshape(len(edges), -1), frame.index)
-            frame = pd.concat([frame, entries.add_prefix(part.name)], axis=1)
+            others.append(part)
+            continue
+        frame = frame.drop(columns=entries.columns, errors="ignore")
+        frame = pd.concat([frame, entries.set_axis(frame.index)], axis=1)
     return replace(source, edges=replace(edges, frame=frame)), others
+
+
+def _edge_columns(name: str, values: np.ndarray) -> pd.DataFrame:
+    """As in PyG, small integers among the features or types are category codes."""
+    entries = pd.DataFrame(values.reshape(len(values), math.prod(values.shape[1:])))
+    may_be_codes = values.dtype.kind in "iu" and re.search("attr|feat|label|type", name)
+    if may_be_codes and values.size and 0 <= values.min() <= values.max() < MOST_CATEGORIES:
+        entries = entries.apply(lambda codes: pd.Categorical(codes, range(int(codes.max()) + 1)))
+    stem = roles.words(name) if "." in name else name
+    return entries.set_axis([stem], axis=1) if entries.shape[1] == 1 else entries.add_prefix(stem)

@@ -90,6 +90,7 @@ def source_of(name: str, arrays: dict[str, Any], split_number: int | None = None
     if anchor is not None and anchor.ndim == 2 and y is not None:
         # Picked pairs: class 1 holds the links.
         edges = np.hstack([edges, anchor[(y.argmax(1) if y.ndim == 2 else y) == 1].T])
+        links = Table.of(links.name, {"source": edges[0], "target": edges[1]})
         ids = arrays.get("ids")
         facts = pd.DataFrame({} if ids is None else {"id": ids.ravel().astype(str)}, anchor.ravel())
         facts = facts[~facts.index.duplicated()]

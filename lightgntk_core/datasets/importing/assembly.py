@@ -24,12 +24,18 @@ NOT_LINKS = {"0", "non-link", "false"}
 
 @dataclass(frozen=True)
 class Assembly:
-    """The nodes in their final order, with any features that came as a matrix."""
+    """The nodes in their final order, with any features that came as a matrix.
+
+    `ends` lists the edges. `node_rows` and `edge_rows` hold each one's position in its own table.
+    """
 
     nodes: Table
     x: Any
     adjacency: Sparse
     ptr: Tensor
+    ends: Tensor
+    node_rows: np.ndarray
+    edge_rows: np.ndarray
 
 
 def complete(source: Source, mapping: Mapping, many: bool | None = None) -> tuple[Source, Mapping]:
@@ -87,6 +93,7 @@ def assemble(source: Source, mapping: Mapping, order: np.ndarray, notes: list[st
     nodes = source.nodes
     assert nodes is not None
     edges, sizes = _edges(source, mapping, notes), np.array([len(order)])
+    linked = _linked(source, mapping, notes)
     if source.graphs is not None:
         owner = _owners(source, mapping)
         if source.edges is not None and mapping.target:
@@ -98,13 +105,17 @@ def assemble(source: Source, mapping: Mapping, order: np.ndarray, notes: list[st
         within = within[rank[within] >= 0]
         order, sizes = within[rank[within].argsort(kind="stable")], np.bincount(rank[within])
     edges = _inverse(order, len(nodes))[edges]
-    kept = torch.from_numpy(edges[(edges >= 0).all(1)])
+    rows = np.flatnonzero((edges >= 0).all(1) & linked)
+    # In the order of their ends, so that the order of the rows has no effect.
+    rows = rows[torch.from_numpy(edges[rows] @ [len(order), 1]).argsort(stable=True).numpy()]
+    kept = torch.from_numpy(edges[rows])
     adjacency = adjacency_of(kept, len(order))
     notes += _tidied(kept, adjacency)
     x = None if source.x is None else source.x[order]
     if x is not None and mapping.ignore:
         x = x[:, np.flatnonzero(~np.isin(source.x_columns, mapping.ignore))]
-    return Assembly(nodes.take(order), x, adjacency, offsets(torch.from_numpy(sizes)))
+    ptr = offsets(torch.from_numpy(sizes))
+    return Assembly(nodes.take(order), x, adjacency, ptr, kept, order, rows)
 
 
 def _inverse(order: np.ndarray, count: int) -> np.ndarray:
@@ -174,12 +185,17 @@ def _edges(source: Source, mapping: Mapping, notes: list[str]) -> np.ndarray:
         ends.append(_positions(known, wanted))
         problem = f"is not a node in {nodes.name}. Add that node, or remove the edge."
         edges.refuse(ends[-1] < 0, column, problem)
-    pairs = np.stack(ends, 1)
-    if flag := link_flag(source, mapping):
-        absent = edges.text(flag).str.lower().isin(NOT_LINKS).to_numpy()
-        notes.append(f"Left out {counted(absent.sum(), 'pair')} labelled as not linked.")
-        pairs = pairs[~absent]
-    return pairs
+    return np.stack(ends, 1)
+
+
+def _linked(source: Source, mapping: Mapping, notes: list[str]) -> np.ndarray:
+    """Whether each row of the table of edges is an edge."""
+    flag = link_flag(source, mapping)
+    if source.edges is None or not flag:
+        return np.ones(len(source.edges or ()), bool)
+    absent = source.edges.text(flag).str.lower().isin(NOT_LINKS).to_numpy()
+    notes.append(f"Left out {counted(absent.sum(), 'pair')} labelled as not linked.")
+    return ~absent
 
 
 def link_flag(source: Source, mapping: Mapping) -> str | None:
@@ -199,9 +215,9 @@ def _tidied(edges: Tensor, adjacency: Sparse) -> list[str]:
     directed = len((proper[:, 0] * len(adjacency) + proper[:, 1]).unique())
     undirected = (len(adjacency.columns) - len(adjacency)) // 2
     counts = {
-        ("Dropped {}.", "self-loop"): len(edges) - len(proper),
-        ("Dropped {}.", "repeated edge"): len(proper) - directed,
-        ("Read as undirected: {} listed one way only.", "edge"): 2 * undirected - directed,
+        ("Methods leave out {}.", "self-loop"): len(edges) - len(proper),
+        ("Methods leave out {}.", "repeated edge"): len(proper) - directed,
+        ("Methods read as undirected {} listed one way only.", "edge"): 2 * undirected - directed,
         ("Kept {}.", "isolated node"): int((adjacency.counts == 1).sum()),
     }
     return [note.format(counted(count, noun)) for (note, noun), count in counts.items() if count]

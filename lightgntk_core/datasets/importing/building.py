@@ -8,7 +8,14 @@ import pandas as pd
 import torch
 
 from lightgntk_core.datasets.catalogue import EDGE, GRAPH, NODE
-from lightgntk_core.datasets.importing import accounting, assembly, labels, restating, splitting
+from lightgntk_core.datasets.importing import (
+    accounting,
+    assembly,
+    keeping,
+    labels,
+    restating,
+    splitting,
+)
 from lightgntk_core.datasets.importing.feature_recipe import FeatureRecipe
 from lightgntk_core.datasets.importing.items import Items
 from lightgntk_core.datasets.importing.mapping import Mapping, setting
@@ -58,13 +65,17 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
             items.drop((names == "").to_numpy(), "no label")
     items.sort(names)
 
+    kept: list[str] = []
     if source.molecules is not None:
+        keeping.refuse_for_molecules(source, mapping)
         molecules, assembled = items.molecules(progress), None
         encoder = FeatureRecipe.of_atoms()
         graph = molecules.graph
     else:
         molecules, assembled = None, items.assemble(notes)
         encoder, graph = FeatureRecipe.fit(assembled, source, mapping, notes)
+        listing, kept = keeping.keep(source, mapping, assembled, notes)
+        graph = replace(graph, listing=listing)
     progress(1)
     notes += items.notes()
     ids = items.ids.iloc[items.order].tolist()
@@ -103,7 +114,7 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
         statistics=_statistics(graph), classes=sizes, split=split, notes=notes,
         encoding=graph.schema.describe(), mapping=mapping.model_dump(), rows=len(source.items),
         encoder=encoder.model_dump(mode="json"), columns=encoder.names,
-        unused=accounting.unused(source, mapping, list(encoder.columns)),
+        unused=accounting.unused(source, mapping, list(encoder.columns), kept),
     )  # fmt: skip
     mixed = [column for column, kind in table.frame.dtypes.items() if kind == np.object_]
     rows = table.frame.assign(**{column: table.text(column) for column in mixed})

@@ -33,6 +33,11 @@ CONTROLS = {
     "header": "First row is a header",
     "bipartite": "Two kinds of node",
     "split_number": "Split number",
+    "weight": "Edge weight",
+    "time": "Edge time",
+    "edge_type": "Edge type",
+    "node_time": "Node time",
+    "node_type": "Node type",
 }
 """What the app calls an option, if not by its name."""
 
@@ -90,17 +95,23 @@ class Mapping(BaseModel):
     graph: str | None = _column("The column that says which graph a node is in")
     source: str | None = _column("The column of each edge's first end")
     target: str | None = _column("The column of each edge's second end")
+    weight: str | None = _column("The column of edge weights")
+    time: str | None = _column("The column of each edge's date or time")
+    edge_type: str | None = _column("The column of edge types")
+    node_time: str | None = _column("The column of each node's date or time")
+    node_type: str | None = _column("The column of node types")
+    directed: bool | None = _column("Whether edges have a direction, which exports then keep")
     threshold: float | None = _column("Cut a numeric label: values from this one up are class 1")
     files: dict[str, str] = Field({}, description="The file, sheet or array that has a role")
     header: bool | None = _column("Whether the first row of a table names its columns")
     bipartite: bool | None = _column("Whether an edge's two ends are two kinds of node")
     split_number: int | None = Field(None, ge=0, description="Which of several splits, from 0")
     unlabelled: tuple[str, ...] = Field((), description="Labels that mean no label, as a gap does")
-    ignore: tuple[str, ...] = Field((), description="Node columns that are not features")
+    ignore: tuple[str, ...] = Field((), description="Columns of nodes or edges to leave out")
     keep: tuple[str, ...] = Field(
         (), description="Node columns that are features though they restate the label"
     )
-    categorical: tuple[str, ...] = Field((), description="Node columns whose numbers are names")
+    categorical: tuple[str, ...] = Field((), description="Columns whose numbers are names")
     scale: bool = Field(True, description="Bring numeric features to one scale for training")
     metric: Literal["accuracy", "balanced-accuracy", "roc-auc", "pr-auc"] | None = _column(
         "By default accuracy or, if the classes are imbalanced, ROC-AUC or balanced accuracy"

@@ -5,6 +5,7 @@ An archive is read in memory and never unpacked to disk, so it cannot write anyw
 
 import gzip
 import io
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -58,7 +59,8 @@ class File:
 class Files:
     """The name and bytes of each file that is read, by its role or its place in a layout.
 
-    `spare` holds the bytes of each that has no role, or None if it is not opened.
+    `spare` holds the bytes of each that has no role, or None if it is not opened. `about` holds
+    the facts of a zip that we exported.
     """
 
     name: str
@@ -66,6 +68,7 @@ class Files:
     spare: dict[str, bytes | None] = field(default_factory=dict)
     unread: tuple[str, ...] = ()
     mapping: Mapping = _UNMAPPED
+    about: dict[str, Any] = field(default_factory=dict)
 
     def source(self) -> Source:
         contents = self.contents()
@@ -97,6 +100,8 @@ class Files:
                 part = found[0] if len(found) == 1 else part
             is_side = roles.usual(name)[0] in SIDES and "num-node-list" in self.parts
             parts.append(replace(part, name=name, role="" if is_side else "unused"))
+        if self.about:
+            whole = replace(whole, directed=bool(self.about.get("directed")), exported=True)
         is_alone = len(self.parts) == 1 and suffix(whole.name) in WHOLE
         return replace(
             whole,
@@ -212,7 +217,19 @@ def _read(name: str, files: list[File], mapping: Mapping) -> Files:
                 if budget and suffix(file.name) not in (".graphml", ".gml", ".gexf", ".sdf"):
                     sizing.check(file.name, suffix(file.name), io.BytesIO(held), "", _UNMAPPED)
                     spare[file.name] = held
-    return Files(name, _contents(name, parts, mapping), spare, tuple(unread), mapping)
+    return Files(
+        name, _contents(name, parts, mapping), spare, tuple(unread), mapping, _about(files)
+    )
+
+
+def _about(files: list[File]) -> dict[str, Any]:
+    for file in files:
+        if PurePosixPath(file.name).name == "about.json":
+            with suppress(UserError), _unpacked(file) as stream:
+                facts = json.loads(stream.read(SPARE_BYTES))
+                if isinstance(facts, dict) and "spec" in facts:
+                    return facts
+    return {}
 
 
 def _is_about(file: File) -> bool:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+EDGE_VALUES = "edge values"
+"""The role of a table that has a row for each edge, in order."""
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -29,6 +32,7 @@ class Contents:
         atoms: Whether the features are OGB's atom codes.
         categorical: Node columns that the format declares to be categories.
         unused: Files and attributes that can have no role.
+        exported: Whether it is one of our exports, whose node types and times are no features.
     """
 
     name: str
@@ -38,3 +42,4 @@ class Contents:
     categorical: tuple[str, ...] = ()
     unused: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    exported: bool = False

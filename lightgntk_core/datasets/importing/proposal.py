@@ -81,6 +81,7 @@ def label_candidates(source: Source, mapping: Mapping) -> list[str]:
     """The columns that have no other role, less those that cannot be classes or be cut."""
     items = source.items
     taken = {mapping.id, mapping.smiles, mapping.split, *mapping.ignore, *source.categorical}
+    taken |= {items.find(mapping.node_type), items.find(mapping.node_time)}
     taken.add(graph_column(items, mapping) if items is source.graphs else mapping.graph)
     spare = [column for column in own_columns(items) if column not in taken]
     spare = [c for c in spare if key(c) not in NAMES["label"] or not is_caption(items, c)]
@@ -122,6 +123,8 @@ def unmapped_splits(table: Table) -> list[str]:
 
 def _feature(source: Source, name: str) -> str:
     assert source.nodes is not None
+    if source.edges is not None and not source.nodes.find(name) and source.edges.find(name):
+        return source.edges.named(name)
     if source.x is None or source.nodes.find(name):
         return source.nodes.named(name)
     if name not in source.x_columns:

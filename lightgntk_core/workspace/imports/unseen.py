@@ -46,7 +46,7 @@ def read_unseen(facts: dict[str, Any], width: int, data: Any, **options: Any) ->
     wanted = NAMES.keys() - {"label", "split"}
     roles = {role: before[role] for role in wanted if _has(source, before.get(role))}
     if source.x is not None and not encoder.columns and source.x.shape[1] > encoder.width:
-        roles["ignore"] = before.get("ignore")
+        roles["ignore"] = [name for name in before.get("ignore", ()) if name in source.x_columns]
     source, mapping = propose(source, Mapping(**(roles | options)), unseen=True)
     if source.molecules is not None and encoder.kind != "atoms":
         raise UserError(

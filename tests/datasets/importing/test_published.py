@@ -204,7 +204,7 @@ def test_display_names_are_no_label_and_dates_are_no_categories():
     tables["nodes"]["modularity_class"] = ROW % 3
     record = draft(tables).record
     assert record.mapping["label"] == "modularity_class" and record.columns == []
-    assert record.unused == ["Label", "opened", "seen"]
+    assert record.unused == ["Label", "seen"]
 
 
 def test_graphml_defaults_and_drawings(tmp_path):
@@ -272,7 +272,7 @@ def test_each_interface_names_its_own_setting(tmp_path, call):  # noqa: F811
 
 def test_import_json_follows_the_contract(tmp_path, call):  # noqa: F811
     nodes, edges = network().values()
-    folder = write(tmp_path / "net", {"nodes": nodes, "cites": edges.assign(weight=2)})
+    folder = write(tmp_path / "net", {"nodes": nodes, "cites": edges.assign(edge_id=ROW)})
     assert json.loads(call(f"import {folder} --file edges=cites.csv --json")[1]) == {
         "name": "net",
         "level": "node",
@@ -282,7 +282,7 @@ def test_import_json_follows_the_contract(tmp_path, call):  # noqa: F811
         "features": 3,
         "classes": ["![x](y)", "=1+1", "NA"],
         "split": {"train": 48, "valid": 6, "test": 6},
-        "unused": ["weight"],
+        "unused": ["edge_id"],
     }
 
 

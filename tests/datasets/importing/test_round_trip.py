@@ -23,14 +23,18 @@ class Sample:
         random = np.random.default_rng(seed)
         self.x = random.integers(-40, 40, (count, 3)) / 16 + 1 / 32
         self.y = random.permutation(count) % 3
-        self.pairs = np.array(nx.gnm_random_graph(count, 3 * count, seed).edges)
-        self.matrix = sp.coo_array((np.ones(3 * count), self.pairs.T), (count, count))
+        self.pairs = random.permuted(
+            list(nx.gnm_random_graph(count, 3 * count, seed).edges), axis=1
+        )
+        self.weights = random.integers(2, 40, 3 * count) / 4
+        self.matrix = sp.coo_array((self.weights, self.pairs.T), (count, count))
         self.nodes = pd.DataFrame(self.x, columns=list("fgh")).assign(label=self.y)
         self.nodes = self.nodes.reset_index(names="id")
         self.edges = pd.DataFrame(self.pairs, columns=["source", "target"])
-        self.graph = nx.Graph()
+        self.weighted = self.edges.assign(weight=self.weights)
+        self.graph = nx.DiGraph()
         self.graph.add_nodes_from(self.nodes.set_index("id").to_dict("index").items())
-        self.graph.add_edges_from(self.pairs.tolist())
+        self.graph.add_weighted_edges_from(self.weighted.itertuples(index=False))
         self.vectors = [", ".join(map(str, row)) for row in self.x]
 
 
@@ -41,24 +45,29 @@ def save(folder, files, **options):
 
 
 def csv(s, folder):
-    save(folder, {"nodes.csv": s.nodes[::-1], "edges (1).csv": s.edges.astype({"target": float})})
+    save(
+        folder, {"nodes.csv": s.nodes[::-1], "edges (1).csv": s.weighted.astype({"target": float})}
+    )
+    return {"directed": True}
 
 
 def parquet(s, folder):
     s.nodes.to_parquet(folder / "vertices.parquet")
-    s.edges.to_parquet(folder / "links.parquet")
+    s.weighted.to_parquet(folder / "links.parquet")
 
 
 def excel(s, folder):
     with pd.ExcelWriter(folder / "book.xlsx") as book:
-        s.edges.to_excel(book, sheet_name="Edges", index=False)
+        s.weighted.to_excel(book, sheet_name="Edges", index=False)
         s.nodes.to_excel(book, sheet_name="Nodes", index=False)
 
 
 def gephi(s, folder):
     nodes = s.nodes.rename(columns={"id": "Id", "label": "modularity_class"})
     nodes = nodes.assign(Label="Stop " + nodes["Id"].astype(str), timeset="", X=s.x[:, 0], Size=9)
-    edges = s.edges.rename(columns=str.title).assign(Type="Directed", Id=s.edges.index, Weight=1)
+    edges = s.edges.rename(columns=str.title).assign(
+        Type="Directed", Id=s.edges.index, Weight=s.weights
+    )
     save(folder, {"Map [Nodes].csv": nodes, "Map [Edges].csv": edges})
     return {"label": "modularity_class"}
 
@@ -93,7 +102,7 @@ def musae(s, folder):
 
 
 def bare_files(s, folder):
-    files = {"net.edgelist": s.edges, "labels.txt": s.nodes[["id", "label"]][::-1]}
+    files = {"net.edgelist": s.weighted, "labels.txt": s.nodes[["id", "label"]][::-1]}
     save(folder, files | {"features.txt": s.nodes[["id", *"fgh"]]}, sep=" ", header=False)
     return {"header": False}
 
@@ -116,7 +125,7 @@ def ogb(s, folder):
 
 def adjacency(s, folder):
     save(folder, {"nodes.csv": s.nodes})
-    np.savetxt(folder / "adjacency.csv", s.matrix.toarray(), "%d", ",")
+    np.savetxt(folder / "adjacency.csv", s.matrix.toarray(), "%g", ",")
 
 
 def market(s, folder):
@@ -132,7 +141,9 @@ def scipy_files(s, folder):
 
 
 def npz(s, folder):
-    np.savez(folder / "g.npz", node_features=s.x, node_labels=s.y, edges=s.pairs)
+    np.savez(
+        folder / "g.npz", node_features=s.x, node_labels=s.y, edges=s.pairs, edge_weight=s.weights
+    )
 
 
 def graphml(s, folder):
@@ -160,6 +171,9 @@ def gexf(s, folder):
 
 WRITERS = [csv, parquet, excel, gephi, neo4j, dgl, geom_gcn, musae, bare_files, named_by_hand]
 WRITERS += [linqs, ogb, adjacency, market, scipy_files, npz, graphml, gml, gexf]
+DIRECTED = [csv, gephi, linqs, scipy_files, graphml, gml, gexf]
+WEIGHTED = [csv, parquet, excel, gephi, bare_files, adjacency, market, scipy_files, npz]
+WEIGHTED += [graphml, gml, gexf]
 
 
 @pytest.mark.parametrize("write", WRITERS)
@@ -174,3 +188,11 @@ def test_a_graph_reads_back_the_same(write, count, seed):
     assert pair_set(dataset.graph.edges) == pair_set(sample.pairs)
     assert np.array_equal(dataset.graph.raw_features(), sample.x)
     assert dataset.classes == ("0", "1", "2") and dataset.y.tolist() == sample.y.tolist()
+    listing = dataset.graph.listing
+    assert bool(listing and listing.directed) == (write in DIRECTED)
+    if write in WEIGHTED:
+        ends = tuple if write in DIRECTED else frozenset
+        (weights,) = listing.of_edges
+        read = zip(map(ends, listing.ends.tolist()), weights.values.tolist(), strict=True)
+        assert set(read) == set(zip(map(ends, sample.pairs.tolist()), sample.weights, strict=True))
+        assert weights.role == "weight" and len(listing.ends) == len(sample.pairs)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lightgntk_core.datasets import features
 from lightgntk_core.datasets.importing.arrays import expect
-from lightgntk_core.datasets.importing.parts import Contents, Part
+from lightgntk_core.datasets.importing.parts import EDGE_VALUES, Contents, Part
 from lightgntk_core.datasets.importing.readers.delimited import read_table
 from lightgntk_core.datasets.importing.table import Table
 from lightgntk_core.datasets.tu_names import LEAK, LEAKING
@@ -80,11 +80,24 @@ def ogb(name: str, files: Held) -> Contents:
     parts += [Part(files[place][0], values, roles[place]) for place, values in arrays.items()]
     atoms = False
     if "edge-feat" in files:
-        parts.append(Part("edge-feat", _numbers(name, files, "edge-feat")))
+        codes = _numbers(name, files, "edge-feat")
+        expect(files["edge-feat"][0], codes, len(ends), "edges")
         x, categories = arrays.get("node-feat", np.empty((0, 0))), features.atom_categories()
         if x.dtype.kind == "i" and x.shape[1] == len(categories):
             atoms = bool((x < categories).all())
-    return Contents(name, parts, atoms=atoms)
+        are_bonds = atoms and codes.shape[1] == len(features.BONDS)
+        parts.append(_bonds(codes) if are_bonds else Part("edge-feat", codes))
+    return Contents(name, parts, False if atoms else None, atoms)
+
+
+def _bonds(codes: np.ndarray) -> Part:
+    from lightgntk_core.datasets.ogb_offline import allowable_features
+
+    columns = {}
+    for name, column in zip(features.BONDS, codes.T, strict=True):
+        kinds = list(map(str, allowable_features[f"possible_{name}_list"]))
+        columns[name] = pd.Categorical.from_codes(column, kinds)
+    return Part("edge-feat", Table.of("edge-feat", columns), EDGE_VALUES)
 
 
 def linqs(name: str, files: Held) -> Contents:

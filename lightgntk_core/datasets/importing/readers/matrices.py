@@ -17,9 +17,8 @@ from lightgntk_core.errors import UserError
 
 def market(name: str, data: bytes) -> Contents:
     matrix = scipy.io.mmread(io.BytesIO(data.rstrip() + b"\n"))
-    directed = b"general" in data.partition(b"\n")[0].lower()
     matrix = sp.coo_array(matrix) if sp.issparse(matrix) else matrix
-    return Contents(name, [Part(name, matrix)], directed=directed)
+    return Contents(name, [Part(name, matrix)])
 
 
 def npy(name: str, data: bytes) -> Contents:

@@ -81,14 +81,18 @@ def networkx(name: str, graphs: Sequence[nx.Graph], drawing: tuple[str, ...] = (
         for u, v, given in graph.edges(data=True):
             row = {"source": _id(u), "target": _id(v)}
             for attribute, value in (defaults | given).items():
-                row[_edge_column(attribute)] = value
+                if isinstance(value, dict):
+                    nested[str(attribute)] = None
+                else:
+                    row[_edge_column(attribute)] = value
             edges.append(row | own)
     table = Table.of(name, nodes)
     drawn = drawing if set(drawing) <= set(table.columns) else ()
     table = replace(table, drawing=drawn + headers.drawing(table.columns))
     parts = [Part("nodes", table, "nodes")]
     if edges:
-        parts.append(Part("edges", Table.of(name, edges), "edges"))
+        table = Table.of(name, edges)
+        parts.append(Part("edges", replace(table, drawing=headers.drawing(table.columns)), "edges"))
     if len(graphs) > 1:
         described = pd.DataFrame(
             {a: v for a, v in graph.graph.items() if not isinstance(v, dict)} | {"graph": index}
@@ -96,7 +100,8 @@ def networkx(name: str, graphs: Sequence[nx.Graph], drawing: tuple[str, ...] = (
         )
         parts.append(Part("graphs", Table.of(name, described), "graphs"))
     directed = any(graph.is_directed() for graph in graphs)
-    return Contents(name, parts, directed=directed, unused=tuple(nested))
+    exported = {"spec", "row_scaling"} <= graphs[0].graph.keys()
+    return Contents(name, parts, directed=directed, unused=tuple(nested), exported=exported)
 
 
 def _settle_keys(root: ElementTree.Element) -> tuple[str, ...]:

@@ -1,16 +1,19 @@
 """Read .npz files, with nothing unpickled."""
 
 import io
+import json
 import zipfile
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from lightgntk_core.datasets import features, readers
 from lightgntk_core.datasets.importing.arrays import STATED
-from lightgntk_core.datasets.importing.parts import Contents, Part
+from lightgntk_core.datasets.importing.parts import EDGE_VALUES, Contents, Part
+from lightgntk_core.datasets.importing.table import Table
 
 _CSR = ("data", "indices", "indptr", "shape")
 _ENDS = (("src", "dst"), ("source", "target"), ("senders", "receivers"), ("row", "col"))
@@ -45,7 +48,31 @@ def read(name: str, data: bytes) -> Contents:
         if source in plain and target in plain and "edge_index" not in arrays:
             arrays["edge_index"] = np.stack([arrays.pop(source), arrays.pop(target)])
     atoms = str(arrays.get("encoding")) == features.ATOMS
+    directed = bool(arrays.pop("directed")) if "directed" in plain else None
+    parts = []
     if "spec" in arrays:
+        parts = _take_listing(name, arrays)
         arrays = {array: values for array, values in arrays.items() if array not in _OF_AN_EXPORT}
-    parts = [Part(array, values, STATED.get(array, "")) for array, values in arrays.items()]
-    return Contents(name, parts, atoms=atoms)
+    parts += [Part(array, values, STATED.get(array, "")) for array, values in arrays.items()]
+    return Contents(name, parts, directed, atoms)
+
+
+def _take_listing(name: str, arrays: dict[str, Any]) -> list[Part]:
+    """Leave an export's edges as they were listed, and take out their values, with their names."""
+    arrays.pop("edge_forward", None)
+    for array in [array for array in arrays if array.startswith("listed_")]:
+        arrays[array.removeprefix("listed_")] = arrays.pop(array)
+    if "node_types" in arrays:
+        arrays["node_type"] = np.append(arrays.pop("node_types"), "")[arrays["node_type"]]
+    columns = {}
+    if "edge_types" in arrays:
+        columns["edge_type"] = _named(arrays.pop("edge_type"), arrays.pop("edge_types"))
+    if "edge_columns" in arrays:
+        kinds = json.loads(str(arrays.pop("edge_categories")))
+        for each, values in zip(arrays.pop("edge_columns"), arrays.pop("edge_attr").T, strict=True):
+            columns[str(each)] = _named(values, kinds[each]) if kinds[each] else values
+    return [Part("edge_attr", Table.of(name, columns), EDGE_VALUES)] if columns else []
+
+
+def _named(codes: np.ndarray, names: Any) -> pd.Categorical:
+    return pd.Categorical.from_codes(codes.astype(np.int64), list(map(str, names)))

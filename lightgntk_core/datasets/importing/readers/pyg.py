@@ -48,7 +48,12 @@ def read(name: str, graphs: Sequence[Any]) -> Contents:
     has_pairs = any(v.ndim == 2 and 2 in v.shape for k, v in arrays.items() if k not in _NEEDED)
     if "edge_index" not in arrays and not has_pairs:
         found.append(Part("edge_index", np.empty((2, 0), int)))
-    return Contents(name, found, unused=tuple(others))
+    directed = None
+    ends = arrays.get("edge_index", np.empty(0))
+    if ends.ndim == 2 and len(ends) == 2 and ends.dtype.kind == "i":
+        there, back = (np.sort((u.astype(np.int64) << 32) + v) for u, v in (ends, ends[::-1]))
+        directed = None if np.array_equal(there, back) else True
+    return Contents(name, found, directed, unused=tuple(others))
 
 
 def _is_array(values: Any) -> bool:
