@@ -25,6 +25,7 @@ EPOCH = 1e8
 _WEIGHT = "(edge)?(weights?|ratings?|strength|value|w)"
 _TIME = "(lightgntk)?(edge|node)?((unix)?time(stamp)?s?|date(time)?|year|ts?|epoch|created(at)?)"
 _TYPE = "(lightgntk)?(edge|node|rel|relation(ship)?)?(type|kind)|rel(ation(ship)?)?|interaction"
+_PLAIN_NUMBER = r"-?\d+([.,]\d+)?([eE][-+]?\d+)?"
 _NO_FEATURE = (
     r"((edge|link|row)?(id|index|idx|key)|eid|name|split|subset|partition|set|fold|.*mask"
     r"|colou?r|[rgba]|thickness|shape|graphics.*|viz.*|timeset|sharedinteraction)(attribute)?"
@@ -235,11 +236,13 @@ def _types(table: Table, column: str) -> pd.Categorical | None:
 
 
 def _unnamed_time(top: Table, column: str) -> bool:
-    """Dates under any name, or epoch seconds under none."""
-    if top.frame[column].dtype.kind in "biuf" and not top.is_headless:
-        return False
-    if top.is_headless and (values := _numbers(top, column)) is not None:
+    """Dates under any name, or epoch seconds after the ends in a list with no header."""
+    is_bare = column in (UNNAMED.format(3), UNNAMED.format(4))
+    if is_bare and (values := _numbers(top, column)) is not None:
         return bool((values >= EPOCH).all())
+    # A table may have thousands of columns of numbers, which their first cells rule out.
+    if not len(top) or re.fullmatch(_PLAIN_NUMBER, str(top.frame[column].iat[0])):
+        return False
     return top.holds_times(column)
 
 
