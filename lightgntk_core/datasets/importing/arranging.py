@@ -219,7 +219,7 @@ def _spread(table: Table) -> Table:
 
 def _direction(contents: Contents, edges: Part | None) -> bool | None:
     """A matrix is directed unless it is symmetric."""
-    shape = getattr(edges.data, "shape", ()) if edges else ()
+    shape: Any = getattr(edges.data, "shape", ()) if edges else ()
     if edges and len(shape) == 2 and shape[0] == shape[1] > 2:
         matrix = sp.csr_array(edges.data)
         return bool((matrix != matrix.T).nnz)

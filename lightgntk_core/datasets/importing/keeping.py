@@ -103,7 +103,7 @@ class _Columns:
 
     def direction(self) -> bool | None:
         """What a column such as Gephi's `Type` says."""
-        column = self.table.find("type")
+        column = self.table.find("type") or ""
         if column in self.free and self.top.text(column).str.fullmatch("(?i)(un)?directed").all():
             self.free.remove(column)
             return bool((self.table.text(column).str.lower() == "directed").any())
