@@ -2,10 +2,15 @@
 
 import streamlit as st
 
-from lightgntk_app.data import import_checks, import_form, import_library, import_upload
+from lightgntk_app.data import (
+    import_checks,
+    import_form,
+    import_library,
+    import_reading,
+    import_upload,
+)
 from lightgntk_app.server import services
 from lightgntk_app.shared.text import footer, heading, plain
-from lightgntk_core.errors import UserError
 from lightgntk_core.workspace import imported
 from lightgntk_core.workspace.runs import Run
 
@@ -29,20 +34,21 @@ with view:
     check_of_form = None
     if uploads:
         key = "-".join(upload.file_id for upload in uploads)
-        try:
-            source = import_upload.source(key, uploads)
-            import_upload.preview(source)
-            with form:
-                mapping = import_form.mapping(source, key)
-            check_of_form = import_upload.check_of(key, mapping)
-            import_upload.review(source, mapping, key, uploads, form)
-        except UserError as error:
-            st.error(plain(error.worded("control")))
+        mapping = import_form.mapping(key)
+        reading = import_reading.read(key, uploads, mapping)
+        check_of_form = import_upload.check_of(key, mapping)
+        with form:
+            import_form.show(key, reading, reading.refusal or import_checks.refusal(check_of_form))
+        import_upload.preview(reading)
+        if reading.refusal:
+            st.error(plain(reading.refusal))
+        else:
+            import_upload.review(reading, mapping, key, uploads, form)
     elif not checks and not saved:
         st.markdown(import_upload.GUIDE)
     for run in checks:
         with checks_area.container(border=True):
-            import_checks.show(run, may_save=not uploads or run == check_of_form)
+            import_checks.show(run, has_form=bool(uploads), is_of_form=run == check_of_form)
 
 if names := imported.names():
     st.divider()

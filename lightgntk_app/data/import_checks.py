@@ -4,11 +4,11 @@ from functools import partial
 
 import streamlit as st
 
-from lightgntk_app.data import import_report, import_upload
+from lightgntk_app.data import import_form, import_report, import_upload
 from lightgntk_app.server import services
 from lightgntk_app.shared import actions, confirmation, panels
 from lightgntk_app.shared.text import plain
-from lightgntk_core.datasets.importing.mapping import Mapping
+from lightgntk_core.datasets.importing.mapping import Mapping, control
 from lightgntk_core.workspace import imported
 from lightgntk_core.workspace.imports import job, saving
 from lightgntk_core.workspace.runs import ACTIVE, Run
@@ -16,17 +16,19 @@ from lightgntk_core.workspace.runs import ACTIVE, Run
 _ENDS = {"cancelled": "Cancelled.", "interrupted": "The worker stopped. Upload the files again."}
 
 
-def show(run: Run, may_save: bool) -> None:
-    """`may_save` is false while the page's form shows other files or settings than this check's."""
+def show(run: Run, has_form: bool, is_of_form: bool) -> None:
+    """While the form holds files, only the check of those files and its settings may be saved."""
     status, files = run.status(), ", ".join(run.record["spec"]["files"])
     st.markdown(f"**{plain(files)}**")
     if status["state"] in ACTIVE:
         _follow(run)
         return
     if status["state"] == "done" and job.staged(run).is_dir():
-        _outcome(run, may_save)
+        _outcome(run, may_save=is_of_form or not has_form)
     elif status["state"] == "failed":
         st.error(plain(status["error"]))
+        if not has_form:
+            st.caption("Upload the files again to change their settings.")
     else:
         st.caption(_ENDS.get(status["state"], "Saved."))
     if st.button(
@@ -38,6 +40,12 @@ def show(run: Run, may_save: bool) -> None:
             "Its report and its copy of the files go.",
             partial(actions.discard, run),
         )
+
+
+def refusal(run: Run | None) -> str:
+    """Why a check failed, if it did."""
+    status = run.status() if run else {}
+    return str(status["error"]) if status.get("state") == "failed" else ""
 
 
 def _outcome(run: Run, may_save: bool) -> None:
@@ -58,17 +66,15 @@ def _outcome(run: Run, may_save: bool) -> None:
 
 
 def _settings(mapping: Mapping) -> str:
-    """Each setting that is not the default, such as "label: pIC50 · threshold: 7.0"."""
+    """Each setting that is not the default, such as "Label: pIC50 · Threshold: 7.0"."""
     parts = []
     for name, value in mapping.model_dump(exclude_defaults=True).items():
-        if isinstance(value, bool):
-            value = "on" if value else "off"
+        if isinstance(value, dict):
+            parts += [f"{control(name, role)}: {file or '(none)'}" for role, file in value.items()]
         elif isinstance(value, tuple):
-            value = ", ".join(value)
-        elif isinstance(value, dict):
-            value = ", ".join(f"{role} {file or 'none'}" for role, file in value.items())
-        if value != "":
-            parts.append(f"{name}: {value}")
+            parts.append(f"{control(name)}: {', '.join(value)}")
+        elif value != "":
+            parts.append(f"{control(name)}: {import_form.spelt(value)}")
     return " · ".join(parts) or "the default settings"
 
 

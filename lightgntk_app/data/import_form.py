@@ -1,109 +1,155 @@
-"""Controls for the role of each column. They start from what the importer proposes."""
+"""A control for each field of `Mapping`, chosen by the field's type.
 
-from typing import Any
+A control that is left empty leaves its role to the importer, as an option left out of a command
+does. So the page asks what a terminal would ask, and never takes a proposal for an answer.
+"""
+
+from dataclasses import dataclass
+from typing import Any, get_origin
 
 import streamlit as st
 
-from lightgntk_core.datasets.importing.mapping import Mapping, control
-from lightgntk_core.datasets.importing.proposal import propose
-from lightgntk_core.datasets.importing.source import Source
-from lightgntk_core.datasets.importing.table import Table
-from lightgntk_core.errors import UserError
+from lightgntk_app.data.import_reading import Reading
+from lightgntk_core.datasets.importing.mapping import FILE_ROLES, Mapping, control
 from lightgntk_core.pipeline.options import value_type
 
-_NEEDED = ("smiles", "source", "target")
+_ALWAYS_OPEN = ("label", "threshold", "split")
+_OF_FEATURES = ("ignore", "keep", "categorical")
+_EMPTY = {"threshold": "none: labels are classes", "unlabelled": "Type each spelling"}
+"""What an empty control says, if it is not automatic."""
 
 
-def mapping(source: Source, key: str) -> Mapping:
-    """`key` stands for the upload, so that a new one starts afresh."""
-    fixed: dict[str, Any] = {}
-    proposed, edges = _proposal(key, source), source.edges
-    tables = {"id": source.nodes, "graph": source.nodes}
-    tables |= dict.fromkeys(("label", "split"), source.graphs or source.nodes)
-    if source.table is not None:
-        kind = st.radio(
-            "The table holds", ["molecules", "edges"], int(bool(proposed.source)), horizontal=True,
-            help="Molecules have a SMILES and a label in each row. Edges make a link task.",
-            key=f"{key}-kind",
-        )  # fmt: skip
-        if kind == "molecules":
-            tables = dict.fromkeys(("smiles", "id", "label", "split"), source.table)
-        else:
-            edges, fixed = source.table, {"smiles": ""}
-    tables |= {"source": edges, "target": edges}
+@dataclass(frozen=True)
+class Control:
+    """`upload` stands for the files, so that new ones start afresh. `role` is that of a file."""
 
-    offered = {role: table for role, table in tables.items() if table and table.columns}
-    chosen: dict[str, Any] = {}
-    for index, (role, table) in enumerate(offered.items()):
-        if index % 2 == 0:
-            columns = st.columns(2)
-        with columns[index % 2]:
-            chosen[role] = _role(role, table, getattr(proposed, role), key)
-    if not (chosen.get("split") or proposed.split):
-        chosen["split"] = None  # So that the report points to a column that looks like one.
-    if chosen.get("label"):
-        chosen["threshold"] = st.number_input(
-            "Threshold", value=None, format="%g", placeholder="none: the labels are classes",
-            **_shared("threshold", key),
-        )  # fmt: skip
+    upload: str
+    option: str
+    role: str = ""
+
+    @property
+    def title(self) -> str:
+        return control(self.option, self.role)
+
+    @property
+    def key(self) -> str:
+        return f"{self.upload}-{self.option}-{self.role}"
+
+    @property
+    def answer(self) -> Any:
+        return st.session_state.get(self.key)
+
+
+def mapping(key: str) -> Mapping:
+    """What the user has answered. It is known before the form is drawn."""
+    files = {each.role: each.answer for each in _of_files(key) if each.answer is not None}
+    return Mapping(files=files, **{each.option: each.answer for each in _of_options(key)})
+
+
+def show(key: str, reading: Reading, refusal: str) -> None:
+    """The controls that a refusal names come first, and stay there once they are answered."""
+    files, options = _of_files(key), _of_options(key)
+    asked = st.session_state.setdefault(f"asked-{key}", set())
+    asked.update(each.key for each in (*files, *options) if f"“{each.title}”" in refusal)
+    first = [each for each in (*files, *options) if each.key in asked]
+    first += [each for each in options if each not in first and _is_in_use(each.option, reading)]
+    _grid(first, reading)
+    with st.expander("Files and arrays"):
+        _grid([each for each in files if each not in first], reading)
     with st.expander("More options"):
-        chosen |= _more(source, chosen, key)
-    return Mapping(**chosen | fixed)
+        _grid([each for each in options if each not in first], reading)
 
 
-@st.cache_data(show_spinner=False, max_entries=8)
-def _proposal(key: str, _source: Source) -> Mapping:
-    try:
-        return propose(_source, Mapping(bipartite=False, header=False))[1]
-    except UserError:
-        return Mapping()
+def spelt(value: Any) -> str:
+    """An answer, as its control shows it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "(none)" if value == "" else str(value)
 
 
-def _role(role: str, table: Table, proposed: str | None, key: str) -> str | None:
-    options = table.columns if role in _NEEDED else ["", *table.columns]
-    return st.selectbox(
-        control(role),
-        options,
-        options.index(proposed) if proposed in options else None,
-        format_func=lambda column: column or "(none)",
-        placeholder="Choose a column",
-        **_shared(role, key),
+def _of_files(key: str) -> list[Control]:
+    return [Control(key, "files", role) for role in FILE_ROLES]
+
+
+def _of_options(key: str) -> list[Control]:
+    return [Control(key, option) for option in Mapping.model_fields if option != "files"]
+
+
+def _is_in_use(option: str, reading: Reading) -> bool:
+    """Whether it belongs outside the folds: it is about the label, or a column has its role."""
+    if option in _ALWAYS_OPEN:
+        return True
+    is_column = value_type(Mapping.model_fields[option]) == (str, ())
+    return is_column and bool(getattr(reading.proposed, option))
+
+
+def _grid(controls: list[Control], reading: Reading) -> None:
+    for index, each in enumerate(controls):
+        if index % 2 == 0:
+            columns = st.columns(2, vertical_alignment="bottom")
+        with columns[index % 2]:
+            _draw(each, reading)
+
+
+def _draw(each: Control, reading: Reading) -> None:
+    field = Mapping.model_fields[each.option]
+    kind, choices = value_type(field)
+    empty = _EMPTY.get(each.option, "automatic")
+    shared: dict[str, Any] = {"help": f"{field.description}.", "key": each.key}
+    if each.role:
+        _select(each, ["", *reading.names], reading.files.get(each.role), shared)
+    elif get_origin(kind) is tuple:
+        is_typed = each.option == "unlabelled"
+        offered = [] if is_typed else _columns(each.option, reading)
+        st.multiselect(
+            each.title,
+            list(dict.fromkeys([*offered, *(each.answer or ())])),
+            placeholder=_EMPTY.get(each.option, "none"),
+            accept_new_options=is_typed,
+            select_all=False,
+            **shared,
+        )
+    elif kind is bool and field.default is not None:
+        st.checkbox(each.title, field.default, **shared)
+    elif kind is bool:
+        _select(each, [True, False], None, shared)
+    elif kind is int:
+        st.number_input(each.title, min_value=0, value=None, placeholder=empty, **shared)
+    elif kind is float:
+        st.number_input(each.title, value=None, format="%g", placeholder=empty, **shared)
+    elif choices:
+        _select(each, list(choices), None, shared)
+    else:
+        columns = ["", *_columns(each.option, reading)]
+        _select(each, columns, getattr(reading.proposed, each.option), shared)
+
+
+def _select(each: Control, offered: list[Any], proposed: Any, shared: dict[str, Any]) -> None:
+    if each.answer is not None:  # It stays in view, even if another answer has made it wrong.
+        offered = [*offered, each.answer]
+    st.selectbox(
+        each.title,
+        list(dict.fromkeys(offered)),
+        index=None,
+        format_func=spelt,
+        placeholder=f"{proposed} (automatic)" if proposed else "automatic",
+        **shared,
     )
 
 
-def _more(source: Source, chosen: dict[str, Any], key: str) -> dict[str, Any]:
-    more: dict[str, Any] = {}
-    if source.nodes is not None:
-        spare, lists = source.x_columns, ["ignore", "keep"]
-        if source.x is None:
-            spare = [column for column in source.nodes.columns if column not in chosen.values()]
-            lists.append("categorical")
-        for name in lists:
-            more[name] = st.multiselect(control(name), spare, **_shared(name, key))
-    if chosen.get("label"):
-        left, right = st.columns(2)
-        more["unlabelled"] = left.multiselect(
-            control("unlabelled"), [], accept_new_options=True, **_shared("unlabelled", key)
-        )
-        more["metric"] = right.selectbox(
-            "Metric", value_type(Mapping.model_fields["metric"])[1], None, placeholder="automatic",
-            **_shared("metric", key),
-        )  # fmt: skip
-    if source.nodes is None and chosen.get("source"):
-        more["bipartite"] = st.selectbox(
-            control("bipartite"),
-            [True, False],
-            None,
-            format_func=lambda answer: "yes" if answer else "no",
-            placeholder="automatic",
-            **_shared("bipartite", key),
-        )
-    features = source.nodes is not None
-    more["scale"] = st.checkbox(
-        "Scale features", True, disabled=not features, **_shared("scale", key)
-    )
-    return more
-
-
-def _shared(name: str, key: str) -> dict[str, Any]:
-    return {"help": f"{Mapping.model_fields[name].description}.", "key": f"{key}-{name}"}
+def _columns(option: str, reading: Reading) -> list[str]:
+    """The columns that could have a role: those of every table, unless it is known which."""
+    source = reading.source
+    if source is None:
+        tables = list(reading.tables.values())
+    elif option in _OF_FEATURES:
+        return [*(source.nodes.columns if source.nodes is not None else ()), *source.x_columns]
+    elif option in ("source", "target") and source.edges is not None:
+        tables = [source.edges]
+    elif option in ("label", "split"):
+        own_file = reading.files.get("labels" if option == "label" else "split")
+        tables = [table for name, table in reading.tables.items() if name == own_file]
+        tables.append(source.items)
+    else:
+        tables = list(source.tables.values())
+    return [column for table in tables for column in table.columns]

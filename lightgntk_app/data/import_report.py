@@ -12,7 +12,7 @@ from lightgntk_app.server import services
 from lightgntk_app.shared import actions, palette
 from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import plain
-from lightgntk_core.datasets.importing.record import ImportRecord
+from lightgntk_core.datasets.importing.record import MOST_LISTED, ImportRecord
 from lightgntk_core.workspace.imports import saving
 from lightgntk_core.workspace.result import metric_name
 
@@ -28,6 +28,11 @@ def report(record: ImportRecord, remarks: list[dict[str, Any]], key: str) -> Non
         chart(class_sizes(record.classes), f"classes-{key}")
     notes = [*record.roles(), *(record.notes or ["Nothing was dropped or filled in."])]
     st.markdown("\n".join(f"- {plain(note)}" for note in notes))
+    lists = {"features": list(record.encoder.get("columns", ())), "unused": record.unused}
+    for what, names in lists.items():
+        if len(names) > MOST_LISTED:
+            with st.popover(f"All {len(names):,} {what}", help="The whole list."):
+                st.dataframe({what: names}, hide_index=True, width=320)
     if remarks:
         with st.popover(
             f"All {len(remarks):,} of these rows", help="Each row that is dropped or a duplicate."

@@ -7,18 +7,16 @@ from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from lightgntk_app.data import import_report
+from lightgntk_app.data.import_reading import Reading, bytes_of
 from lightgntk_app.server import services
 from lightgntk_app.shared import actions
 from lightgntk_app.shared.frames import chart
-from lightgntk_core.datasets.importing import building, opening
+from lightgntk_app.shared.text import plain
 from lightgntk_core.datasets.importing.mapping import Mapping
-from lightgntk_core.datasets.importing.source import Source
 from lightgntk_core.workspace.imports import job, saving
 from lightgntk_core.workspace.runs import ACTIVE, Run
 
-PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 40
-QUICK_MOLECULES, QUICK_CELLS = 3000, 1_000_000
-"""An import up to these sizes takes about a second, so its report follows the controls live."""
+PREVIEW_TABLES, PREVIEW_ROWS, PREVIEW_COLUMNS = 12, 100, 40
 GUIDE = """
 | You have | Upload |
 |---|---|
@@ -38,37 +36,37 @@ def files() -> list[UploadedFile]:
         "Your files",
         accept_multiple_files=True,
         disabled=services.read_only(),
-        help="One file, a zip, or the tables of nodes, edges and graphs together.",
+        help="One file, a zip, or all the files of one dataset together.",
         key=f"upload-{st.session_state.get('uploads', 0)}",
     )
 
 
-@st.cache_resource(show_spinner="Reading the files", max_entries=2, ttl=1800)
-def source(key: str, _uploads: list[UploadedFile]) -> Source:
-    return opening.from_uploads(_contents(_uploads)).source()
-
-
-def preview(source: Source) -> None:
-    tables = {part: table for part, table in source.tables.items() if table.columns}
-    titles = [f"{part.capitalize()} · {len(table):,} rows" for part, table in tables.items()]
-    for tab, table in zip(st.tabs(titles or ["Nothing"]), tables.values(), strict=False):
+def preview(reading: Reading) -> None:
+    """The tables by their roles or, until they have roles, by their names."""
+    tables = reading.tables
+    if reading.source is not None:
+        tables = {part.capitalize(): table for part, table in reading.source.tables.items()}
+    shown = [(name, table) for name, table in tables.items() if table.columns][:PREVIEW_TABLES]
+    titles = [f"{plain(name)} · {len(table):,} rows" for name, table in shown]
+    for tab, (_, table) in zip(st.tabs(titles) if titles else (), shown, strict=True):
         top = table.take(range(min(len(table), PREVIEW_ROWS)))
         cells = top.frame[[]].assign(**{c: top.text(c) for c in top.columns[:PREVIEW_COLUMNS]})
         tab.dataframe(cells, height=178, row_height=28)
+    if len(reading.files) > 1:
+        st.caption(plain(" · ".join(f"{role}: {name}" for role, name in reading.files.items())))
 
 
 def review(
-    source: Source, mapping: Mapping, key: str, uploads: list[UploadedFile], form: DeltaGenerator
+    reading: Reading, mapping: Mapping, key: str, uploads: list[UploadedFile], form: DeltaGenerator
 ) -> None:
     """The report. The button that takes the next step goes in `form`."""
-    cells = sum(table.frame.size for table in source.tables.values()) + getattr(source.x, "size", 0)
-    if cells > QUICK_CELLS or (mapping.smiles and len(source.items) > QUICK_MOLECULES):
-        if classes := _survey(key, mapping.model_dump_json(), source, mapping):
-            chart(import_report.class_sizes(classes), "survey")
+    draft = reading.draft
+    if draft is None:
+        if reading.classes:
+            chart(import_report.class_sizes(reading.classes), "survey")
         with form:
             done = _offer_check(mapping, key, uploads)
     else:
-        draft = _draft(key, mapping.model_dump_json(), source, mapping)
         with st.container(border=True):
             import_report.report(draft.record, draft.remarks, "draft")
         with form:
@@ -101,7 +99,7 @@ def _offer_check(mapping: Mapping, key: str, uploads: list[UploadedFile]) -> boo
     )
     if not (pressed and needed):
         return False
-    check = actions.submit(partial(job.prepare, _contents(uploads), mapping), "imports")
+    check = actions.submit(partial(job.prepare, bytes_of(uploads), mapping), "imports")
     if check is None:
         return False
     earlier = st.session_state.get(f"check-{key}")
@@ -116,17 +114,3 @@ def _offer_check(mapping: Mapping, key: str, uploads: list[UploadedFile]) -> boo
 
 def clear() -> None:
     st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
-
-
-@st.cache_resource(show_spinner="Checking the data", max_entries=4, ttl=1800)
-def _draft(key: str, choices: str, _source: Source, _mapping: Mapping) -> building.Draft:
-    return building.build(_source, _mapping)
-
-
-@st.cache_data(show_spinner="Reading the labels", max_entries=4)
-def _survey(key: str, choices: str, _source: Source, _mapping: Mapping) -> dict[str, int]:
-    return building.survey(_source, _mapping)
-
-
-def _contents(uploads: list[UploadedFile]) -> dict[str, bytes]:
-    return {upload.name: upload.getvalue() for upload in uploads}

@@ -67,8 +67,9 @@ class Files:
     unread: tuple[str, ...] = ()
     mapping: Mapping = _UNMAPPED
 
-    def source(self) -> Source:
-        contents = self.contents()
+    def source(self, contents: Contents | None = None) -> Source:
+        """`contents` saves reading the files again."""
+        contents = contents or self.contents()
         # A file of several parts has done its job once it is chosen: its parts have the roles.
         opened = {name for name, _ in self.parts.values()} - {p.name for p in contents.parts}
         files = {r: name for r, name in self.mapping.files.items() if not roles.find(name, opened)}

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 import torch
-from streamlit.testing.v1 import AppTest
 from torch_geometric.data import Data
 
 import lightgntk_core as lg
@@ -129,20 +128,3 @@ def test_the_user_ignores_the_column_or_keeps_it(tmp_path, call):  # noqa: F811
     assert status == 2 and "--keep copy" in " ".join(err.split())
     assert call(f"{command} --keep COPY")[0] == 0
     assert imported.record("net").columns == ["noise", "copy"]
-
-
-def test_the_form_offers_the_columns_of_x():
-    def page():
-        import numpy as np
-        import streamlit as st
-
-        from lightgntk_app.data import import_form
-        from lightgntk_core.datasets.importing.objects import source_of
-
-        arrays = {"x": np.eye(3), "edge_index": np.array([[0], [1]]), "y": np.arange(3)}
-        st.session_state["mapping"] = import_form.mapping(source_of(arrays), "form")
-
-    form = AppTest.from_function(page, default_timeout=30).run()
-    form.multiselect("form-ignore").select("x0")
-    mapping = form.multiselect("form-keep").select("x2").run().session_state["mapping"]
-    assert (mapping.ignore, mapping.keep) == (("x0",), ("x2",))

@@ -1,0 +1,138 @@
+"""Every role can be set on the Data page, and each question is settled by the control it names."""
+
+import io
+import re
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from lightgntk_app.server import services
+from lightgntk_core.datasets.importing.mapping import FILE_ROLES, Mapping, setting
+from lightgntk_core.execution.workers import Workers
+from lightgntk_core.workspace import imported
+from tests.datasets.importing.samples import molecules, network
+
+NODES, EDGES = network().values()
+AT = np.arange(60)
+RING = np.stack([AT, np.roll(AT, 3)])
+
+
+@pytest.fixture(autouse=True)
+def no_worker_starts(monkeypatch):
+    monkeypatch.setattr(services, "workers", Workers)
+
+
+def encoded(content):
+    return content if isinstance(content, bytes) else content.to_csv(index=False).encode()
+
+
+def zipped(files):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, encoded(content))
+    return {"all.zip": stream.getvalue()}
+
+
+def npz(**arrays):
+    np.savez(stream := io.BytesIO(), **arrays)
+    return {"graph.npz": stream.getvalue()}
+
+
+def uploaded(files):
+    app = AppTest.from_file(services.ROOT / "app.py", default_timeout=60)
+    app.switch_page("pages/data.py").run()
+    files = [(name, encoded(content), "text/plain") for name, content in files.items()]
+    return app.file_uploader[0].set_value(files).run()
+
+
+def controls(block):
+    kinds = block.selectbox, block.multiselect, block.number_input, block.checkbox, block.button
+    return {each.label: each for kind in kinds for each in kind}
+
+
+def text(elements):
+    return "\n".join(each.value for each in elements).replace("\\", "")
+
+
+def saved(app):
+    assert not app.exception and not text(app.error)
+    controls(app)["Save dataset"].click().run()
+    return imported.record(imported.names()[0])
+
+
+def test_every_option_has_the_control_that_messages_name_even_if_nothing_can_be_read():
+    app = uploaded({"broken.npz": b"not an archive"})
+    named = [setting(option) for option in Mapping.model_fields if option != "files"]
+    named += [setting("files", role=role) for role in FILE_ROLES]
+    assert app.error and {each.control for each in named} <= {f"“{t}”" for t in controls(app)}
+
+
+ASKS = {
+    "two files claim a role": (
+        zipped({"nodes.csv": NODES, "a_edges.csv": EDGES[:30], "b_edges.csv": EDGES}),
+        {"File of edges": "b_edges.csv"},
+        {"edges": 60},
+    ),
+    "an unused array": (
+        npz(edge_index=RING, y=AT % 3, profile=np.sin(np.outer(AT, [1, 2, 3]))),
+        {"File of features": "profile"},
+        {"features": 3},
+    ),
+    "several columns in a file of labels": (
+        {"edges.csv": EDGES, "labels.csv": NODES[["id", "colour"]].assign(kind=AT % 3)},
+        {"Label": "kind"},
+        {"nodes": 60},
+    ),
+    "two kinds of node": (
+        {"ratings.csv": pd.DataFrame({"user_id": AT % 20, "item_id": AT // 2})},
+        {"Two kinds of node": True},
+        {"nodes": 50},
+    ),
+    "a first row of counts": (
+        {"net.txt": b"61 60\n" + b"".join(b"%d %d\n" % tuple(pair) for pair in RING.T)},
+        {"First row is a header": True},
+        {"edges": 60},
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "answers", "sizes"), ASKS.values(), ids=ASKS)
+def test_the_control_that_a_question_names_is_in_view_and_settles_it(files, answers, sizes):
+    app = uploaded(files)
+    question = text(app.error)
+    named = set(re.findall("“(.*?)”", question))
+    folded = {title for fold in app.expander for title in controls(fold)}
+    assert answers.keys() <= named <= controls(app).keys() - folded and "--" not in question
+    for title, answer in answers.items():
+        controls(app)[title].set_value(answer).run()
+    assert sizes.items() <= saved(app).statistics.items()
+
+
+def test_a_split_and_the_columns_of_an_array_can_be_chosen():
+    masks = {
+        f"{side}_masks": np.stack([at == AT // 20, at == AT // 10 % 4])
+        for at, side in enumerate(("train", "val", "test"))
+    }
+    app = uploaded(npz(edge_index=RING, y=AT % 3, x=np.sin(np.outer(AT, [1, 2, 3])), **masks))
+    controls(app)["Split number"].set_value(1)
+    controls(app)["Ignored columns"].select("x0")
+    controls(app)["Kept columns"].select("x2").run()
+    record = saved(app)
+    assert record.statistics["features"] == 2 and record.mapping["keep"] == ["x2"]
+    assert re.findall(r"\d+", record.split) == ["20", "20", "10"]
+
+
+def test_the_report_on_three_files_of_molecules():
+    table = molecules()
+    table.loc[1, "smiles"] = table["smiles"][0]
+    table.loc[[10, 11], "label"] = ["?", "tbd"]
+    app = uploaded({"train.csv": table[:40], "valid.csv": table[40:50], "test.csv": table[50:]})
+    controls(app)["No label is written as"].set_value(["?", "tbd"]).run()
+    report = text(app.markdown)
+    for words in ("[Molecules]]  \n**58**", "[Atoms]", "[Bonds]", "Label: column 'label'."):
+        assert words in report
+    assert "Unused: 'pIC50'." in report
+    assert re.search(rf"Duplicates in rows .*: {re.escape(table['smiles'][0])}", report)
