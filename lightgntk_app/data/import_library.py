@@ -36,7 +36,9 @@ def show(names: list[str]) -> None:
         with left:
             launch_link(name)
             _latest(name)
-    except (UserError, OSError) as error:
+    except UserError as error:
+        right.error(plain(error.worded("control")))
+    except OSError as error:
         right.error(plain(error))
     if services.read_only():
         return

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from lightgntk_core.datasets.importing.record import FORMAT, ImportRecord
 from lightgntk_core.disk import ownership
-from lightgntk_core.errors import UserError
+from lightgntk_core.errors import Setting, UserError
 from lightgntk_core.home import home
 
 if TYPE_CHECKING:
@@ -101,7 +101,9 @@ def delete(name: str) -> None:
 
 
 def damaged(folder: Path) -> UserError:
+    command = f"`lightgntk datasets --delete {folder.name}`"
     return UserError(
-        f"The imported dataset in {folder} is damaged. Delete it with "
-        f"`lightgntk datasets --delete {folder.name}`, and import it again."
+        f"The imported dataset in {folder} is damaged. Delete it with ",
+        Setting(command, command, "“Delete this dataset”"),
+        ", and import it again.",
     )

@@ -1,10 +1,13 @@
 """What a background check saves is what the page shows."""
 
+from contextlib import suppress
+
 import pytest
 from streamlit.testing.v1 import AppTest
 
 from lightgntk_app.data import import_reading
 from lightgntk_app.server import services
+from lightgntk_core.errors import UserError
 from lightgntk_core.execution.workers import Workers
 from lightgntk_core.workspace import imported
 from lightgntk_core.workspace.imports import job
@@ -20,7 +23,12 @@ def every_import_is_large(monkeypatch):
     """Its check is done at once, in this process."""
     monkeypatch.setattr(import_reading, "QUICK_CELLS", 0)
     monkeypatch.setattr(services, "workers", Workers)
-    monkeypatch.setattr(Workers, "submit", lambda _, run: job.execute(run))
+    monkeypatch.setattr(Workers, "submit", execute)
+
+
+def execute(_, run):
+    with suppress(UserError):  # The run has recorded it.
+        job.execute(run)
 
 
 def opened():
@@ -101,9 +109,8 @@ def test_a_failed_check_brings_out_the_control_that_it_names():
     app.file_uploader[0].set_value(files).run()
     control(app, CHECK).click().run()
     assert "“Ignored columns”" in app.error[0].value
-    assert "Ignored columns" not in [
-        each.label for fold in app.expander for each in fold.multiselect
-    ]
+    folded = [each.label for fold in app.expander for each in fold.multiselect]
+    assert "Ignored columns" not in folded
     control(app, "Ignored columns").select("copy").run()
     control(app, CHECK).click().run()
     assert control(app, SAVE) and not app.error

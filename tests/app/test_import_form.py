@@ -136,3 +136,11 @@ def test_the_report_on_three_files_of_molecules():
         assert words in report
     assert "Unused: 'pIC50'." in report
     assert re.search(rf"Duplicates in rows .*: {re.escape(table['smiles'][0])}", report)
+
+
+def test_a_damaged_dataset_names_the_button_that_deletes_it():
+    app = uploaded({"mols.csv": molecules()})
+    saved(app)
+    (imported.root() / "mols" / imported.RECORD).write_text("{")
+    assert "Delete it with “Delete this dataset”" in text(app.run().error)
+    assert "Delete this dataset" in controls(app)
