@@ -15,7 +15,7 @@ from lightgntk_core.pipeline.options import value_type
 
 _ALWAYS_OPEN = ("label", "threshold", "split")
 _OF_FEATURES = ("ignore", "keep", "categorical")
-_EMPTY = {"threshold": "none: labels are classes", "unlabelled": "Type each spelling"}
+_EMPTY = {"threshold": "none", "unlabelled": "Type each spelling"}
 """What an empty control says, if it is not automatic."""
 
 
