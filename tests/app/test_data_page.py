@@ -36,7 +36,7 @@ def test_upload_distil_and_download_the_picks(page, tmp_path):
         assert imported.names() == []
         press(page, "Save dataset")
         link = page.get_by_role("link", name="Distil mols").first.get_attribute("href")
-        page.goto(urljoin(url, f"{link}&compare=false&pretrain_steps=2&budget=3"))
+        page.goto(urljoin(url, f"{link}&method=ridge&compare=false&pretrain_steps=2&budget=3"))
         expect(page.get_by_text("Your 59 molecules from mols.csv")).to_be_visible()
         launch(page)
         expect(page.get_by_test_id("stTable")).to_contain_text("ridge")
