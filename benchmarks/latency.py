@@ -13,7 +13,7 @@ from benchmarks.common import print_row, timed
 
 def report(device: str) -> None:
     def run(dataset: str, **options: object) -> lg.Result:
-        return lg.run(lg.Spec(dataset=dataset, device=device, **options))
+        return lg.run(lg.Spec(dataset=dataset, device=device, **{"method": "ridge"} | options))
 
     print_row(["Work", "Seconds"], header=True)
     for method in ("sntk-guided", "sntk", "gcond", "doscond"):

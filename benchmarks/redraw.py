@@ -80,7 +80,7 @@ def main(datasets: Annotated[list[str] | None, typer.Argument()] = None) -> None
     datasets = datasets or ["NCI1", "Cora", "ogbg-molhiv"]
     with TemporaryDirectory() as home:
         os.environ["LIGHTGNTK_HOME"] = home
-        runs = {name: lg.run(lg.Spec(dataset=name)).run for name in datasets}
+        runs = {name: lg.run(lg.Spec(dataset=name, method="ridge")).run for name in datasets}
         for name in datasets:
             for options in (
                 {"method": "random"},

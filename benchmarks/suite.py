@@ -28,7 +28,9 @@ Names = Annotated[list[str] | None, typer.Option()]
 def cases(task: lg.Task, device: str) -> list[lg.Spec]:
     """Each method with its own evaluator, then the default method with each other one."""
     choices = [{"method": name} for name in methods_at(task.level)]
-    choices += [{"evaluator": name} for name in evaluators_for("ridge", task.level)]
+    choices += [
+        {"method": "ridge", "evaluator": name} for name in evaluators_for("ridge", task.level)
+    ]
     budget = min(DEFAULTS["per_class"], LARGEST_SYNTHETIC // len(task.classes))
     shared = {"dataset": task.name, "level": task.level, "per_class": budget, "device": device}
     return [*dict.fromkeys(lg.Spec(**shared, **choice) for choice in choices)]
@@ -91,11 +93,18 @@ def main(
                         known[key] = measure(spec, each, cap, cold)
                         ledger.write_text(json.dumps(known))
                     found.append(known[key])
-                print_row([
-                    given, spec.method, spec.evaluator, spec.device,
-                    *(each["seconds"] for each in found), found[0].get("peak", ""),
-                    f"{estimate(task, spec) / 2**30:.2f}", found[0].get("score", ""),
-                ])  # fmt: skip
+                print_row(
+                    [
+                        given,
+                        spec.method,
+                        spec.evaluator,
+                        spec.device,
+                        *(each["seconds"] for each in found),
+                        found[0].get("peak", ""),
+                        f"{estimate(task, spec) / 2**30:.2f}",
+                        found[0].get("score", ""),
+                    ]
+                )
 
 
 if __name__ == "__main__":

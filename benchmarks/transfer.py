@@ -25,7 +25,7 @@ from lightgntk_core.workspace.export.tables import picked_rows
 
 TUNED = ("NCI1", "PROTEINS", "chembl", "bace", "BBBP", "HIV", "Lipophilicity")
 HELD_OUT = ("NCI109", "DD", "CHEMBL1862_Ki", "CHEMBL2147_Ki", "CHEMBL231_Ki")
-BUDGETS = (10, 50, 200)
+BUDGETS, MOST_SEEDS = (10, 50, 200), 100
 FILES = {
     "bace": ("MoleculeNet/bace/raw/bace.csv", "Class"),
     "BBBP": ("MoleculeNet/bbbp/raw/BBBP.csv", "BBBP"),
@@ -126,31 +126,32 @@ def measure(name: str, seed: int, pickers: list[str], models: list[str], out: Pa
 
 
 def report(out: Path, names: tuple[str, ...], models: tuple[str, ...]) -> None:
-    """Each picker's mean, and the gap that it closes on the same splits. Gaps in a row skip it."""
+    """Each picker's mean and the gap that it closes, over the seeds that it has finished."""
 
-    def mean(picker: str, budget: int, seeds: list[str], among: tuple[str, ...]) -> float:
-        paths = (
-            out / n / s / f"{picker} {budget} {m}.txt" for n, s, m in product(names, seeds, among)
-        )
-        return fmean(float(path.read_text()) for path in paths)
+    def paths(picker: str, budget: int, seeds: list[int], among: list[str]) -> list[Path]:
+        budget = 0 if picker == "whole" else budget
+        cells = product(names, seeds, among)
+        return [out / n / str(s) / f"{picker} {budget} {m}.txt" for n, s, m in cells]
 
     print_row(["Picker", "Seeds", *(f"{budget} per class" for budget in BUDGETS)], header=True)
     for picker in (*OURS, *PEERS, "whole"):
-        learner = picker.removeprefix("for-")
-        among = tuple(model for model in models if learner not in panel.PANEL or learner == model)
-        last = (
-            f"{picker} {0 if picker == 'whole' else BUDGETS[-1]} {among[-1] if among else ''}.txt"
-        )
+        learner, compared = picker.removeprefix("for-"), (picker, "random", "whole")
+        among = [model for model in models if learner not in panel.PANEL or learner == model]
         seeds = [
-            str(s) for s in range(10) if all((out / n / str(s) / last).exists() for n in names)
+            seed
+            for seed in range(MOST_SEEDS)
+            if all(p.exists() for each in compared for p in paths(each, BUDGETS[-1], [seed], among))
         ]
+        if not (seeds and among):
+            continue
         cells = []
-        for budget in BUDGETS if seeds else ():
-            low, high = mean("random", budget, seeds, among), mean("whole", 0, seeds, among)
-            ours = high if picker == "whole" else mean(picker, budget, seeds, among)
+        for budget in BUDGETS:
+            ours, low, high = (
+                fmean(float(path.read_text()) for path in paths(each, budget, seeds, among))
+                for each in compared
+            )
             cells.append(f"{ours:.1f} ({(ours - low) / (high - low):.0%})")
-        if cells:
-            print_row([picker, len(seeds), *cells])
+        print_row([picker, len(seeds), *cells])
 
 
 def main(

@@ -25,7 +25,6 @@ TAKEN_OPTIONS = """
     unlabelled ignore keep categorical scale metric name json help task distilled title grid rows
     show budget counted compare launch classes_per_task order split damping
     budget_share within run matrix launches navigated model_file embed embed_options as_json self
-    budget_share run matrix launches navigated model_file embed embed_options as_json self
     header bipartite split_number directed undirected weight time edge_type node_time node_type
 """
 """What specs, commands, sweep files and the app's form already use."""

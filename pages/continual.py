@@ -29,17 +29,21 @@ with form:
             spec = ContinualSpec(**choices)
             continual_form.preview(spec)
             if st.button(
-                "Start", type="primary", width="stretch", disabled=locked,
+                "Start",
+                type="primary",
+                width="stretch",
+                disabled=locked,
                 help="Run the method, then no memory, random, herding and joint training",
-            ):  # fmt: skip
+            ):
                 continual_view.start(spec)
     except UserError as error:
         action.error(plain(error))
         if st.session_state["dataset"] != continual_form.EXAMPLE:
             action.button(
-                f"Use {continual_form.EXAMPLE}", on_click=continual_form.use_example,
+                f"Use {continual_form.EXAMPLE}",
+                on_click=continual_form.use_example,
                 help="A built-in dataset with ten classes",
-            )  # fmt: skip
+            )
     if locked:
         st.caption("This app is read-only: it shows stored results and starts nothing.")
 
@@ -50,10 +54,12 @@ with view:
         st.query_params.pop("run", None)
         st.info("There are no continual runs yet. Press **Start**, or try the example.")
         st.button(
-            "Learn the digits, two at a time", disabled=locked, on_click=continual_view.start,
+            "Learn the digits, two at a time",
+            disabled=locked,
+            on_click=continual_view.start,
             args=(ContinualSpec(dataset=continual_form.EXAMPLE, level="node"),),
             help="Five tasks of built-in data. It takes a few seconds.",
-        )  # fmt: skip
+        )
 
 footer()
 services.workers()

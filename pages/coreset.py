@@ -32,12 +32,17 @@ with toolbar[0]:
 with toolbar[1]:
     seed = pickers.seed(run)
 projection = toolbar[2].segmented_control(
-    "Map", PROJECTIONS, default=PROJECTIONS[0], required=True, width="stretch",
+    "Map",
+    PROJECTIONS,
+    default=PROJECTIONS[0],
+    required=True,
+    width="stretch",
     **controls.bound(
-        "map", "The embeddings along the directions that part the classes, along their principal "
+        "map",
+        "The embeddings along the directions that part the classes, along their principal "
         "components, or by t-SNE, which takes a few seconds.",
     ),
-)  # fmt: skip
+)
 view, spec = backbone_picker.view(run, seed), spec_of(run)
 ours = cached.coverage(view, None)
 subject, distilled, task = ours.subject, ours.distilled, ours.subject.task

@@ -35,11 +35,14 @@ names = ["Heatmap", "Exact and sampled", "Scores", "Alignment and shift"]
 tab = tabs(["Synthetic set", *names] if synthetic else names)
 gradient = "loss" if spec.get("gradient") == "loss" else "jacobian"
 kind = toolbar[2].segmented_control(
-    "Gradient", ["jacobian", "loss"], default=gradient, required=True,
+    "Gradient",
+    ["jacobian", "loss"],
+    default=gradient,
+    required=True,
     disabled=tab != "Heatmap" and (tab != "Scores" or "scores" in subject.distilled.trace),
     width="stretch",
     **controls.bound("of", "The gradient of the network's output, or of its loss."),
-)  # fmt: skip
+)
 
 if tab == "Heatmap":
     kernel, (left, right) = cached.similarity(view, kind), st.columns([11, 9], gap="medium")
@@ -68,12 +71,13 @@ elif tab == "Exact and sampled":
     )
     strategy = controls.strategy(STRATEGIES, right)
     explained(
-        figures.exact_and_sampled(fidelity, subject, strategy, p), "sampled",
+        figures.exact_and_sampled(fidelity, subject, strategy, p),
+        "sampled",
         f"The two kernels correlate at **{fidelity.correlation(strategy, p):.2f}**. "
         f"They are computed on a subsample of {len(fidelity.rows)} training and "
         f"{len(fidelity.columns)} validation samples. {' '.join(fidelity.notes)}",
         r"\tilde\Theta = \tilde h\cdot\tilde h' + 1",
-    )  # fmt: skip
+    )
     left, right = st.columns(2, gap="large")
     with left:
         curves = {s: [fidelity.correlation(s, rate) for rate in RATES] for s in STRATEGIES}
@@ -92,12 +96,13 @@ elif tab == "Scores":
     with st.spinner("Scoring the training samples"):
         drawn = figures.scores(kernel)
     explained(
-        drawn, "scores",
+        drawn,
+        "scores",
         "The published rule scores a training sample by its lowest similarity to any validation "
         "sample, and keeps those left of the cut. These tend to be outliers. See where this run's "
         "picks fall.",
         r"s_i = \min_{j\,\in\,\mathrm{valid}} \Theta_{ij}",
-    )  # fmt: skip
+    )
     if "scores" in subject.distilled.trace:
         st.caption("These are the run's own scores, with its spectrum and gradient.")
     elif len(task.valid) > SCORED_AGAINST:
@@ -107,12 +112,13 @@ elif tab == "Scores":
 elif tab == "Alignment and shift":
     alignment, (valid, test, shift) = cached.alignment(view)
     explained(
-        figures.alignment(alignment, spec.method), "alignment",
+        figures.alignment(alignment, spec.method),
+        "alignment",
         f"Appendix C.2's gradient signal-to-noise ratio is **{alignment.distilled:.3f}** for this "
         "set. The higher it is, the more a first step of training on the set lowers the validation "
         "loss. At a fresh head, ḡ is the mean loss gradient and ρ its spread.",
         r"\mathrm{GSNR} = \frac{\bar g_S\cdot\bar g_V}{\rho_S\,\rho_V}",
-    )  # fmt: skip
+    )
     tuned = comparison.result_of(run).seeds[view.seed - spec.seed].details
     after = (
         " After fine-tuning they are {mmd:.4f} and {kl:.4f}.".format(**tuned)
@@ -120,24 +126,27 @@ elif tab == "Alignment and shift":
         else ""
     )
     explained(
-        figures.validation_and_test(valid, test), "shift",
+        figures.validation_and_test(valid, test),
+        "shift",
         "The rule trusts validation to resemble the test set. Between their embeddings, MMD² is "
         f"**{shift['mmd']:.4f}** and KL is **{shift['kl']:.4f}**; 0 is no shift.{after} "
         f"This uses {len(valid)} and {len(test)} samples, and never steers a run.",
         r"\mathrm{MMD}^2 = \|\bar\phi_{\mathrm{valid}} - \bar\phi_{\mathrm{test}}\|^2",
-    )  # fmt: skip
+    )
 else:
     found = cached.set_kernels(view)
     explained(
-        figures.set_kernels(found, task.target.names, False), "own",
+        figures.set_kernels(found, task.target.names, False),
+        "own",
         "$K_{SS}$ compares the synthetic items with one another. Bright blocks on the diagonal "
         "are classes. Entries are scaled to a unit diagonal, and each panel has its own colours.",
         r"\alpha = (K_{SS} + \lambda I)^{-1}Y_S",
-    )  # fmt: skip
+    )
     explained(
-        figures.set_kernels(found, task.target.names, True), "real",
+        figures.set_kernels(found, task.target.names, True),
+        "real",
         "$K_{TS}$ compares real samples with them, and so predicts their labels. Shown are "
         f"{share(len(found.samples), len(task.train))} training samples, and "
         f"{share(len(found.items), len(subject.distilled))} items.",
         r"\hat Y_T = K_{TS}\,\alpha",
-    )  # fmt: skip
+    )

@@ -65,7 +65,7 @@ runs = everything
 for column, name in zip(st.columns(4), FILTERS, strict=True):
     known = {*STATES} if name == "status" else {each[name] for each in facts.values()}
     # A value that no run has any more must still filter, or its link would offer to delete all.
-    options = sorted(known | {*st.query_params.get_all(f"{name}_is")} - {"", None})
+    options = sorted((known | {*st.query_params.get_all(f"{name}_is")}) - {"", None})
     about = f"Show only the runs with any of these. Empty shows every {name}."
     if wanted := column.multiselect(
         name.capitalize(), options, placeholder="Any", **controls.bound(f"{name}_is", about)

@@ -19,9 +19,12 @@ heading(
 toolbar = st.columns([3, 3, 3, 5, 2], vertical_alignment="bottom")
 datasets = {entry.name: entry for entry in library.entries() if files.available(entry)}
 name = toolbar[0].selectbox(
-    "Graph", [*TEXTBOOK, *datasets], on_change=controls.forget, args=("sample",),
+    "Graph",
+    [*TEXTBOOK, *datasets],
+    on_change=controls.forget,
+    args=("sample",),
     **controls.bound("graph", "A textbook graph, or a dataset that is on this machine."),
-)  # fmt: skip
+)
 population, notes = None, []
 with toolbar[1]:
     if name in TEXTBOOK:
@@ -71,9 +74,12 @@ if tab == "Eigenpairs":
         )
         st.latex(r"L = \tilde D^{-\frac12}(A + I)\tilde D^{-\frac12} = U\Lambda U^\top")
         mode = st.number_input(
-            "Painted eigenvector", 1, lesson.nodes, min(2, lesson.nodes),
+            "Painted eigenvector",
+            1,
+            lesson.nodes,
+            min(2, lesson.nodes),
             **controls.bound("mode", "Its number, counted from the smoothest."),
-        )  # fmt: skip
+        )
     with left:
         chart(
             figures.eigenvalues(lesson, kept, mode),
@@ -114,12 +120,13 @@ else:
         shown, total = len(population.anchors), population.total
         notes = [f"From {share(shown, total)} training samples.", *population.notes]
     explained(
-        figures.density(density), "density",
+        figures.density(density),
+        "density",
         "Where the eigenvalues lie, and where the signal's energy does. Uniform sampling follows "
         "the upper chart, while the error follows the lower. The further apart they are, the more "
         "there is to gain by choosing.",
         r"\text{energy}_i = \lambda_i^2\|u_i^\top X\|^2",
-    )  # fmt: skip
+    )
 if name in TEXTBOOK and tab != "Density":
     notes = ["The features X are each node's place in the drawing, plus noise."]
 st.caption(" ".join(notes))

@@ -21,10 +21,21 @@ COPIES = {"_to_copy", "copy_"}
 INDEXING = {"index", "index_put", "index_put_", "_index_put_impl_"}
 PRODUCTS = {"mm", "bmm", "mv", "dot", "addmm", "addmm_", "addmv", "addmv_", "baddbmm"}
 WAITING = {
-    "_local_scalar_dense", "equal", "allclose", "nonzero", "masked_select", "bincount", "isin",
-    "_unique2", "unique_dim", "unique_consecutive", "_linalg_check_errors", "_linalg_eigh",
-    "_linalg_svd", "linalg_lstsq",
-}  # fmt: skip
+    "_local_scalar_dense",
+    "equal",
+    "allclose",
+    "nonzero",
+    "masked_select",
+    "bincount",
+    "isin",
+    "_unique2",
+    "unique_dim",
+    "unique_consecutive",
+    "_linalg_check_errors",
+    "_linalg_eigh",
+    "_linalg_svd",
+    "linalg_lstsq",
+}
 """Operators whose answer, output size or error code the host must read."""
 RACING = {"index_add", "index_add_", "scatter_add", "scatter_add_"}
 """Operators that CUDA sums in no fixed order."""

@@ -82,7 +82,7 @@ def test_options_keep_their_own_types_and_the_command_reproduces_them(site, caps
     assert note == repr(expected | {"ridge": "high", "cap": 3, "twice": False, "remark": "none"})
     again = Result.of(Run.all()[0]).spec.command().removeprefix("lightgntk ")
     assert json.loads(command(capsys, f"{again} --json"))["notes"] == [note]
-    assert "cap must be greater than 0" in command(capsys, f"{run} --cap 0", 2)
+    assert "cap must be greater than 0" in command(capsys, run.replace("--cap 3", "--cap 0"), 2)
     assert "steps must be" in command(capsys, "run --dataset blocks --method sntk --steps 0.5", 2)
 
 

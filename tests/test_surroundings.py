@@ -101,7 +101,7 @@ def test_the_wrong_type_is_named():
         "str": lambda: lg.distill("blocks-100"),
         "dict": lambda: lg.evaluate(task, {}),
         "Selection|Distilled": lambda: lg.evaluate(small, task),
-        "evaluator 3": lambda: lg.evaluate(task, small, 3),
+        "not a int": lambda: lg.evaluate(task, small, 3),
         "NoneType": lambda: lg.run(None),
     }
     for kind, call in calls.items():

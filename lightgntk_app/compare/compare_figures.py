@@ -52,11 +52,17 @@ def curves(series: Series, x: Callable[[Result], float | None], title: str) -> g
 def phases(results: Mapping[str, Result]) -> go.Figure:
     names = [escape(name) for name in results]
     traces = [
-        {"type": "bar", "orientation": "h", "name": phase, "y": names, "marker": {"color": colour},
-         "x": [fmean(result.measured(phase)) for result in results.values()],
-         "hovertemplate": "%{x:.2f} s"}
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": phase,
+            "y": names,
+            "marker": {"color": colour},
+            "x": [fmean(result.measured(phase)) for result in results.values()],
+            "hovertemplate": "%{x:.2f} s",
+        }
         for phase, colour in PHASE_COLOURS.items()
-    ]  # fmt: skip
+    ]
     rows = {"autorange": "reversed", "type": "category"}
     return figure(traces, 110 + 32 * len(names), "Seconds a seed", rows, barmode="stack")
 
@@ -72,9 +78,14 @@ def matrix(table: ScoreTable, x: str, y: str) -> go.Figure:
         "y": [escape(each.key[-1]) for each in lines],
         "z": [[cell and cell.mean for cell in row] for row in cells],
         "text": [[c.text("score") if c and c.values else "" for c in row] for row in cells],
-        "texttemplate": "%{text}", "textfont": {"size": 14}, "colorscale": palette.SEQUENTIAL,
-        "xgap": 2, "ygap": 2, "colorbar": {"thickness": 12}, "hoverinfo": "skip",
-    }  # fmt: skip
+        "texttemplate": "%{text}",
+        "textfont": {"size": 14},
+        "colorscale": palette.SEQUENTIAL,
+        "xgap": 2,
+        "ygap": 2,
+        "colorbar": {"thickness": 12},
+        "hoverinfo": "skip",
+    }
     axis = {"type": "category", "showgrid": False}
     rows = axis | {"title": {"text": y}, "autorange": "reversed"}
     return figure([trace], 130 + 52 * len(lines), axis | {"title": {"text": x}}, rows)

@@ -63,9 +63,13 @@ def form() -> Grid:
     first, second = st.columns([4, 2, 6, 2, 2]), st.columns([4, 2, 3, 3, 2, 2])
     names = [entry.name for entry in library.entries()]
     datasets = first[0].multiselect(
-        "Datasets", names, ["chembl"], placeholder="chembl", select_all=False,
+        "Datasets",
+        names,
+        ["chembl"],
+        placeholder="chembl",
+        select_all=False,
         **controls.bound("datasets", "Each is a row of the tables. They must share a level."),
-    ) or ["chembl"]  # fmt: skip
+    ) or ["chembl"]
     entries = [library.find(name) for name in datasets]
     if not (
         levels := [each for each in entries[0].levels if all(each in e.levels for e in entries)]

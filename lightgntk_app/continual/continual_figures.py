@@ -29,13 +29,22 @@ def accuracy_matrix(matrix: list[list[float]], tasks: list[list[str]]) -> go.Fig
     names = [escape(shorten(", ".join(classes), 60, placeholder=" …")) for classes in tasks]
     lowest = min(min(map(min, matrix)) // 10 * 10, 90)
     heatmap = go.Heatmap(
-        z=cells, x=numbers, y=numbers[: len(cells)], zmin=lowest, zmax=100, xgap=2, ygap=2,
-        colorscale=palette.SEQUENTIAL, colorbar={"thickness": 10, "outlinewidth": 0},
+        z=cells,
+        x=numbers,
+        y=numbers[: len(cells)],
+        zmin=lowest,
+        zmax=100,
+        xgap=2,
+        ygap=2,
+        colorscale=palette.SEQUENTIAL,
+        colorbar={"thickness": 10, "outlinewidth": 0},
         text=[["" if cell is None else f"{cell:.1f}" for cell in row] for row in cells],
-        texttemplate="%{text}" if count <= NUMBERED else None, textfont={"size": 11},
-        customdata=[names] * len(cells), hoverongaps=False,
+        texttemplate="%{text}" if count <= NUMBERED else None,
+        textfont={"size": 11},
+        customdata=[names] * len(cells),
+        hoverongaps=False,
         hovertemplate="%{z:.1f} on task %{x} (%{customdata})<br>after task %{y}<extra></extra>",
-    )  # fmt: skip
+    )
     figure = go.Figure(heatmap)
     figure.update_xaxes(title="Tested on task", range=[0.5, count + 0.5], **_ticks(count))
     figure.update_yaxes(
@@ -57,12 +66,16 @@ def average_so_far(rows: dict[str, Row], tasks: int) -> go.Figure:
         shown += means * (name != NO_MEMORY)
         label = f"{name} (to {means[-1]:.0f})" if name == NO_MEMORY else name
         figure.add_scatter(
-            x=list(range(1, len(means) + 1)), y=means, name=escape(label),
-            mode="lines" if name in _DASHES else "lines+markers", zorder=int(not index),
+            x=list(range(1, len(means) + 1)),
+            y=means,
+            name=escape(label),
+            mode="lines" if name in _DASHES else "lines+markers",
+            zorder=int(not index),
             line={"color": palette.method_colour(method), "dash": _DASHES.get(name)},
-            line_width=1.5 if index else 3, marker_symbol=palette.method_symbol(method),
+            line_width=1.5 if index else 3,
+            marker_symbol=palette.method_symbol(method),
             hovertemplate="%{y:.1f}",
-        )  # fmt: skip
+        )
     margin = max(0.1 * (max(shown) - min(shown)), 0.5)
     figure.update_xaxes(title="After task", range=[0.8, tasks + 0.2], **_ticks(tasks))
     figure.update_yaxes(

@@ -26,9 +26,13 @@ def choices() -> dict[str, Any]:
     """The main controls."""
     names = [entry.name for entry in library.entries() if entry.levels[0] != "edge"]
     name = st.selectbox(
-        "Dataset", names, names.index(EXAMPLE), accept_new_options=True, on_change=_forget_order,
+        "Dataset",
+        names,
+        names.index(EXAMPLE),
+        accept_new_options=True,
+        on_change=_forget_order,
         **_bound("dataset", "Any dataset with at least four classes. Or type a TU name."),
-    )  # fmt: skip
+    )
     entry = library.choose(name or EXAMPLE)
     offered = [method for method in methods_at(entry.levels[0]) if METHODS[method].takes_budget]
     offered.sort(key=lambda method: method != "ridge")
@@ -38,9 +42,11 @@ def choices() -> dict[str, Any]:
     left, right = st.columns(2)
     chosen["method"] = left.selectbox("Method", offered, **_bound("method", about))
     chosen["classes_per_task"] = right.number_input(
-        "Classes per task", 1, value=continual.DEFAULTS["classes_per_task"],
+        "Classes per task",
+        1,
+        value=continual.DEFAULTS["classes_per_task"],
         **_bound("classes_per_task", "A single class that is left over joins the last task."),
-    )  # fmt: skip
+    )
 
     chosen |= controls.budget(
         "Memory budget",
@@ -50,9 +56,12 @@ def choices() -> dict[str, Any]:
 
     classes = _classes(entry, library.checksum(entry)) if files.available(entry) else ()
     chosen["order"] = st.multiselect(
-        "Class order", classes, placeholder="The dataset's own", disabled=not classes,
+        "Class order",
+        classes,
+        placeholder="The dataset's own",
+        disabled=not classes,
         **_bound("order", "Pick the classes to learn first. The others follow in their own order."),
-    )  # fmt: skip
+    )
     left, right = st.columns(2)
     chosen["seeds"] = left.number_input("Seeds", 1, value=DEFAULTS["seeds"], **_bound("seeds"))
     chosen["device"] = right.selectbox("Device", services.devices(), **_bound("device"))
@@ -67,13 +76,21 @@ def advanced(chosen: dict[str, Any]) -> dict[str, Any]:
     )
     left, right = st.columns(2)
     given["split"] = left.selectbox(
-        "Split", value_type(ContinualSpec.model_fields["split"])[1], None, placeholder="automatic",
+        "Split",
+        value_type(ContinualSpec.model_fields["split"])[1],
+        None,
+        placeholder="automatic",
         **_bound("split"),
-    )  # fmt: skip
+    )
     damping = right.number_input(
-        "Damping", value=None, step=0.1, format="%g", placeholder=str(spec.damping or "not used"),
-        disabled=spec.damping is None, **_bound("damping"),
-    )  # fmt: skip
+        "Damping",
+        value=None,
+        step=0.1,
+        format="%g",
+        placeholder=str(spec.damping or "not used"),
+        disabled=spec.damping is None,
+        **_bound("damping"),
+    )
     method = METHODS[spec.method]
     names = [
         name for name in ("seed", "p", *PretrainedGin.model_fields) if spec.get(name) is not None

@@ -94,9 +94,12 @@ def _ending(run: Run, status: dict[str, Any]) -> None:
     else:
         st.warning(_ENDINGS[status["state"]])
     st.button(
-        "Run it again", on_click=start, args=(spec_of(run),), disabled=services.read_only(),
+        "Run it again",
+        on_click=start,
+        args=(spec_of(run),),
+        disabled=services.read_only(),
         help="Queue a new run with the same options",
-    )  # fmt: skip
+    )
 
 
 def _measured(result: ContinualResult) -> None:
@@ -105,9 +108,13 @@ def _measured(result: ContinualResult) -> None:
         title, choice = st.columns(2, vertical_alignment="center")
         title.markdown("**Test accuracy**", help="Of each task, after each task. Means over seeds.")
         name = choice.selectbox(
-            "Matrix of", result.rows, label_visibility="collapsed", key="matrix",
-            help="Whose accuracy matrix to show", bind="query-params",
-        )  # fmt: skip
+            "Matrix of",
+            result.rows,
+            label_visibility="collapsed",
+            key="matrix",
+            help="Whose accuracy matrix to show",
+            bind="query-params",
+        )
         chart(figures.accuracy_matrix(result.rows[name].matrix, result.tasks), "accuracies")
     with right:
         with st.container(height=40, border=False, vertical_alignment="center"):
@@ -128,11 +135,15 @@ def _memory(run: Run) -> None:
     spec = spec_of(run)
     with st.container(horizontal=True):
         st.link_button(
-            "Open the memory in Coreset", f"coreset?memory={run.id}", type="primary",
+            "Open the memory in Coreset",
+            f"coreset?memory={run.id}",
+            type="primary",
             help="See which samples the first seed kept",
-        )  # fmt: skip
+        )
         st.download_button(
-            "Download the memory", memory_path(run, spec.seed).read_bytes,
-            f"{spec.dataset}-{spec.method}-memory.safetensors", on_click="ignore",
+            "Download the memory",
+            memory_path(run, spec.seed).read_bytes,
+            f"{spec.dataset}-{spec.method}-memory.safetensors",
+            on_click="ignore",
             help="The first seed's. `lightgntk_core.Memory.load` opens it, ready for another task.",
-        )  # fmt: skip
+        )

@@ -85,6 +85,11 @@ def _follow(run: Run) -> None:
     bar, button = st.columns([5, 1], vertical_alignment="bottom")
     bar.progress(float(status.get("done", 0)), panels.activity(run, status).capitalize())
     button.button(
-        "Cancel", on_click=actions.cancel, args=([run],), disabled=services.read_only(),
-        width="stretch", help="Stop this check. Nothing is saved.", key=f"cancel-{run.id}",
-    )  # fmt: skip
+        "Cancel",
+        on_click=actions.cancel,
+        args=([run],),
+        disabled=services.read_only(),
+        width="stretch",
+        help="Stop this check. Nothing is saved.",
+        key=f"cancel-{run.id}",
+    )

@@ -50,9 +50,13 @@ def offer_to_save(record: ImportRecord, save: Callable[[str | None], str], key: 
         key=f"name-{key}",
     )
     pressed = right.button(
-        "Save dataset", type="primary", width="stretch", disabled=services.read_only(),
-        help="Keep it in the workspace. Nothing is saved until you do.", key=f"save-{key}",
-    )  # fmt: skip
+        "Save dataset",
+        type="primary",
+        width="stretch",
+        disabled=services.read_only(),
+        help="Keep it in the workspace. Nothing is saved until you do.",
+        key=f"save-{key}",
+    )
     if saved := pressed and actions.guarded(save)(name.strip() or None):
         st.session_state["saved"] = saved
     return bool(saved)
@@ -64,16 +68,28 @@ def class_sizes(classes: dict[str, int]) -> go.Figure:
     shown = sorted(sorted(range(len(sizes)), key=lambda at: -sizes[at])[:MOST_BARS])
     rows = list(range(len(shown)))
     bars = go.Bar(
-        x=[sizes[at] for at in shown], y=rows, orientation="h", hoverinfo="skip", cliponaxis=False,
+        x=[sizes[at] for at in shown],
+        y=rows,
+        orientation="h",
+        hoverinfo="skip",
+        cliponaxis=False,
         text=[f"{sizes[at]:,} ({sizes[at] / sum(sizes):.0%})" for at in shown],
-        textposition="outside", marker_color=[palette.class_colour(at) for at in shown],
-    )  # fmt: skip
+        textposition="outside",
+        marker_color=[palette.class_colour(at) for at in shown],
+    )
     ticks = [escape(names[at][:40], quote=False) for at in shown]
     title = "Classes" if len(shown) == len(sizes) else f"The largest of {len(sizes):,} classes"
     return go.Figure(bars).update_layout(
         title={"text": title, "font": {"size": 14}},
         xaxis={"visible": False, "range": [0, 1.25 * max(sizes)], "fixedrange": True},
-        yaxis={"tickvals": rows, "ticktext": ticks, "autorange": "reversed", "showgrid": False,
-               "zeroline": False, "fixedrange": True},
-        height=36 + 26 * len(shown), margin={"l": 0, "r": 0, "t": 30, "b": 0},
-    )  # fmt: skip
+        yaxis={
+            "tickvals": rows,
+            "ticktext": ticks,
+            "autorange": "reversed",
+            "showgrid": False,
+            "zeroline": False,
+            "fixedrange": True,
+        },
+        height=36 + 26 * len(shown),
+        margin={"l": 0, "r": 0, "t": 30, "b": 0},
+    )

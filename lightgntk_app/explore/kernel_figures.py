@@ -68,11 +68,12 @@ def exact_and_sampled(
     task, ours = subject.task, fidelity.sampled(strategy, p)
     low, high = np.quantile(fidelity.exact, [0.01, 0.99])
     return matrices(
-        {"Exact": fidelity.exact, f"Sampled: {strategy}, p = {p:g}": ours}, 320,
+        {"Exact": fidelity.exact, f"Sampled: {strategy}, p = {p:g}": ours},
+        320,
         {"colorscale": palette.SEQUENTIAL, "cmin": low, "cmax": high},
         class_axis(task.valid.y[fidelity.columns].tolist(), task.target.names, "Validation", False),
         class_axis(task.train.y[fidelity.rows].tolist(), task.target.names, "Training"),
-    )  # fmt: skip
+    )
 
 
 def error_and_bound(fidelity: Fidelity, strategy: str, p: float) -> go.Figure:

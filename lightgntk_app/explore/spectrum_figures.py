@@ -41,10 +41,13 @@ def eigenvalues(lesson: Lesson, kept: Tensor, chosen: int) -> go.Figure:
     for name, rows, colour, symbol in looks:
         outline = {"width": 2, "color": colour}
         trace = scatter(
-            numbers[rows], values[rows], name=name, text=[f"{each:.1%}" for each in share[rows]],
+            numbers[rows],
+            values[rows],
+            name=name,
+            text=[f"{each:.1%}" for each in share[rows]],
             marker={"color": colour, "symbol": symbol, "size": size, "line": outline},
             hovertemplate="λ<sub>%{x}</sub> = %{y:.3f}<br>%{text} of the energy<extra></extra>",
-        )  # fmt: skip
+        )
         traces.append(trace)
     return figure(traces, 310, "Eigenvalue number, smoothest first", "λ")
 
@@ -54,10 +57,14 @@ def painted(lesson: Lesson, places: np.ndarray, chosen: int) -> go.Figure:
     edges = np.pad(places[sample.graph.edges], ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
     limit, size = float(abs(vector).max()), float(np.clip(85 / lesson.nodes**0.5, 5, 20))
     marker = {
-        "color": vector, "colorscale": palette.DIVERGING, "cmin": -limit, "cmax": limit,
-        "size": size, "line": {"color": palette.MUTED, "width": 1},
+        "color": vector,
+        "colorscale": palette.DIVERGING,
+        "cmin": -limit,
+        "cmax": limit,
+        "size": size,
+        "line": {"color": palette.MUTED, "width": 1},
         "colorbar": {"thickness": 12, "title": {"text": f"u<sub>{chosen}</sub>"}},
-    }  # fmt: skip
+    }
     traces = [
         strokes(edges.reshape(-1, 2), palette.MUTED),
         scatter(*places.T, marker=marker, hovertemplate="%{marker.color:.3f}<extra></extra>"),

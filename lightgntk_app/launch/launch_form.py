@@ -40,10 +40,16 @@ from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.workspace import library, model_store
 
 _LABELS = {
-    "lr": "Learning rate", "ridge": "Ridge λ", "seed": "First seed", "inner": "Inner GNN",
-    "rounds": "Rounds K", "depth": "Layers L", "mc_rounds": "Monte Carlo rounds",
-    "mc_batch": "Monte Carlo batch", "pretrain_steps": "Pretraining steps",
-}  # fmt: skip
+    "lr": "Learning rate",
+    "ridge": "Ridge λ",
+    "seed": "First seed",
+    "inner": "Inner GNN",
+    "rounds": "Rounds K",
+    "depth": "Layers L",
+    "mc_rounds": "Monte Carlo rounds",
+    "mc_batch": "Monte Carlo batch",
+    "pretrain_steps": "Pretraining steps",
+}
 
 
 def dataset() -> catalogue.Entry:
@@ -96,13 +102,19 @@ def experiment(entry: catalogue.Entry) -> dict[str, Any]:
         )
     left, right = st.columns(2)
     choices["spectrum"] = left.selectbox(
-        "Spectrum", method.spectra or ["not used"], disabled=len(method.spectra) < 2,
+        "Spectrum",
+        method.spectra or ["not used"],
+        disabled=len(method.spectra) < 2,
         **bound("spectrum"),
-    )  # fmt: skip
+    )
     choices["p"] = right.number_input(
-        "p", value=DEFAULTS["p"], step=0.05, format="%g",
-        disabled=not method.spectra or choices["spectrum"] == "exact", **bound("p"),
-    )  # fmt: skip
+        "p",
+        value=DEFAULTS["p"],
+        step=0.05,
+        format="%g",
+        disabled=not method.spectra or choices["spectrum"] == "exact",
+        **bound("p"),
+    )
 
     left, middle, right = st.columns([4, 3, 3])
     offered = sorted(

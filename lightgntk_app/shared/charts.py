@@ -26,9 +26,13 @@ def figure(
     }
     legend = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "font": {"size": 13}}
     usual = {
-        "height": height, "margin": {"l": 0, "r": 10, "t": 30, "b": 0}, "font": {"size": 14},
-        "legend": legend | {"traceorder": "normal"}, "hovermode": "closest", **axes,
-    }  # fmt: skip
+        "height": height,
+        "margin": {"l": 0, "r": 10, "t": 30, "b": 0},
+        "font": {"size": 14},
+        "legend": legend | {"traceorder": "normal"},
+        "hovermode": "closest",
+        **axes,
+    }
     return go.Figure({"data": [*traces], "layout": usual | layout})
 
 
@@ -98,11 +102,16 @@ def class_axis(
     square = '<span style="color:{}">■</span> '.format
     names = [square(palette.class_colour(c)) + class_name(classes, c, 14 * named) for c, _ in runs]
     return {
-        "title": {"text": title, "standoff": 6}, "showgrid": False, "zeroline": False,
-        "tickvals": [(cells[0] + cells[-1]) / 2 for _, cells in runs], "ticktext": names,
-        "showticklabels": len(runs) <= 40, "tickangle": None if named else 0,
-        "automargin": True, "tickfont": {"size": 13},
-    }  # fmt: skip
+        "title": {"text": title, "standoff": 6},
+        "showgrid": False,
+        "zeroline": False,
+        "tickvals": [(cells[0] + cells[-1]) / 2 for _, cells in runs],
+        "ticktext": names,
+        "showticklabels": len(runs) <= 40,
+        "tickangle": None if named else 0,
+        "automargin": True,
+        "tickfont": {"size": 13},
+    }
 
 
 def class_borders(axis: str, labels: Sequence[int]) -> list[dict[str, Any]]:
@@ -111,9 +120,12 @@ def class_borders(axis: str, labels: Sequence[int]) -> list[dict[str, Any]]:
 
 
 def matrices(
-    panels: Mapping[str, Any], height: int, colours: Mapping[str, Any] | None = None,
-    x: Mapping[str, Any] = HIDDEN, y: Mapping[str, Any] = HIDDEN,
-) -> go.Figure:  # fmt: skip
+    panels: Mapping[str, Any],
+    height: int,
+    colours: Mapping[str, Any] | None = None,
+    x: Mapping[str, Any] = HIDDEN,
+    y: Mapping[str, Any] = HIDDEN,
+) -> go.Figure:
     """Heatmaps side by side. They share the scale `colours`; without one, each has its own."""
     traces, titles, axes = [], [], {}
     for index, (title, matrix) in enumerate(panels.items()):
@@ -122,10 +134,15 @@ def matrices(
         low, high = np.quantile(z, [0.01, 0.96])
         own = {"colorscale": palette.SEQUENTIAL, "showscale": False, "zmin": low, "zmax": high}
         traces.append(
-            {"type": "heatmap", "z": z, "xaxis": f"x{n}", "yaxis": f"y{n}",
-             "hovertemplate": "%{z:.3g}<extra></extra>"}
+            {
+                "type": "heatmap",
+                "z": z,
+                "xaxis": f"x{n}",
+                "yaxis": f"y{n}",
+                "hovertemplate": "%{z:.3g}<extra></extra>",
+            }
             | ({"coloraxis": "coloraxis"} if colours else own)
-        )  # fmt: skip
+        )
         axes[f"xaxis{n}"] = {**x, "domain": [left, right], "anchor": f"y{n}"}
         axes[f"yaxis{n}"] = {**(HIDDEN if index else y), "anchor": f"x{n}", "autorange": "reversed"}
         place = {"x": (left + right) / 2, "y": 1, "xref": "paper", "yref": "paper"}

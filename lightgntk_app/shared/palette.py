@@ -11,16 +11,29 @@ from lightgntk_core.methods.registry import METHODS
 
 ACCENT, MUTED, MARK = "#009e73", "#8a94a6", "#ff3b30"
 COLOURS = (
-    "#0077bb", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00",
-    "#999933", "#aa4499", "#44aa99", "#cc6677", "#7766cc", "#a6761d",
-)  # fmt: skip
+    "#0077bb",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#d55e00",
+    "#999933",
+    "#aa4499",
+    "#44aa99",
+    "#cc6677",
+    "#7766cc",
+    "#a6761d",
+)
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "triangle-down", "star", "x")
 PLUG_IN_SYMBOLS = ("pentagon", "hexagram", "hourglass", "bowtie", "diamond-tall", "star-square")
 STRATEGIES = dict(zip(("bernoulli", "bottom", "weighted", "top"), COLOURS, strict=False))
 STAGES = {
-    "load": "#d5d9e0", "pretrain": MUTED, "kernel": "#c9b6f0",
-    "distill": "#9370db", "evaluate": "#5b4b9a",
-}  # fmt: skip
+    "load": "#d5d9e0",
+    "pretrain": MUTED,
+    "kernel": "#c9b6f0",
+    "distill": "#9370db",
+    "evaluate": "#5b4b9a",
+}
 SEQUENTIAL = "Viridis"
 DIVERGING = ((0, "#0077bb"), (0.5, "#c9ced6"), (1, "#d55e00"))
 _METHODS = {

@@ -12,9 +12,11 @@ from lightgntk_core.workspace.runs import ACTIVE, Run
 
 
 def run(
-    runs: Sequence[Run], key: str = "run", label: str = "Run",
+    runs: Sequence[Run],
+    key: str = "run",
+    label: str = "Run",
     help: str = "Any stored run, from the app or the command line. Type to search.",
-) -> Run:  # fmt: skip
+) -> Run:
     """The one in the URL, else the one last seen on any page, else the first."""
     by_id, linked = {each.id: each for each in runs}, st.query_params.get(key)
     if linked and linked not in by_id and key == "run":
@@ -28,18 +30,25 @@ def run(
         st.query_params[key] = st.session_state[f"pick-{key}"]
 
     st.selectbox(
-        label, by_id, format_func=lambda id: panels.summary(by_id[id]),
-        key=f"pick-{key}", help=help, on_change=link,
-    )  # fmt: skip
+        label,
+        by_id,
+        format_func=lambda id: panels.summary(by_id[id]),
+        key=f"pick-{key}",
+        help=help,
+        on_change=link,
+    )
     return by_id[name]
 
 
 def seed(run: Run) -> int:
     first, count = (run.record["spec"][name] for name in ("seed", "seeds"))
     return st.selectbox(
-        "Seed", range(first, first + count), key="of_seed", bind="query-params",
+        "Seed",
+        range(first, first + count),
+        key="of_seed",
+        bind="query-params",
         help="Each seed has its own backbone and its own distilled set.",
-    )  # fmt: skip
+    )
 
 
 def distilled_runs() -> list[Run]:

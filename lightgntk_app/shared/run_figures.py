@@ -19,20 +19,32 @@ def score_and_time(rows: list[Row], score_title: str) -> go.Figure:
     figure = make_subplots(cols=2, shared_yaxes=True, horizontal_spacing=0.05)
     labels = [escape(row.label) for row in rows]
     figure.add_scatter(
-        x=[row.mean for row in rows], y=labels, mode="markers+text", showlegend=False,
-        text=[f"{row.mean:.1f}" for row in rows], textposition="top center", cliponaxis=False,
+        x=[row.mean for row in rows],
+        y=labels,
+        mode="markers+text",
+        showlegend=False,
+        text=[f"{row.mean:.1f}" for row in rows],
+        textposition="top center",
+        cliponaxis=False,
         error_x={"array": [row.std for row in rows], "color": MUTED, "width": 0},
         marker={"size": 11, "color": [method_colour(row.method) for row in rows]},
         marker_symbol=[method_symbol(row.method) for row in rows],
         hovertemplate="%{y}: %{x:.2f}<extra></extra>",
-    )  # fmt: skip
+    )
     for whole in (row for row in rows if row.method == "whole"):
         figure.add_vline(whole.mean, line={"dash": "dot", "color": MUTED, "width": 1}, col=1)
     for stage, colour in STAGES.items():
         figure.add_bar(
-            x=[row.seconds.get(stage) for row in rows], y=labels, name=stage, orientation="h",
-            marker_color=colour, width=0.5, hovertemplate="%{x:.2f} s", row=1, col=2,
-        )  # fmt: skip
+            x=[row.seconds.get(stage) for row in rows],
+            y=labels,
+            name=stage,
+            orientation="h",
+            marker_color=colour,
+            width=0.5,
+            hovertemplate="%{x:.2f} s",
+            row=1,
+            col=2,
+        )
     figure.update_xaxes(title=score_title, showgrid=True, col=1)
     figure.update_xaxes(title="Seconds a seed", col=2)
     ticks = [escape(shorten(row.label, LONGEST_LABEL, placeholder=" …")) for row in rows]
@@ -47,9 +59,15 @@ def curves(curve: Mapping[str, Sequence[float]]) -> go.Figure:
         {"loss": "Loss", "validation": "Validation accuracy"}.items(), 1
     ):
         figure.add_scatter(
-            x=curve.get("step"), y=curve.get(name), name=title, mode="lines+markers",
-            line_color=ACCENT, showlegend=False, row=1, col=column,
-        )  # fmt: skip
+            x=curve.get("step"),
+            y=curve.get(name),
+            name=title,
+            mode="lines+markers",
+            line_color=ACCENT,
+            showlegend=False,
+            row=1,
+            col=column,
+        )
         figure.update_yaxes(title=title, col=column)
     return _compact(figure.update_xaxes(title="Step"), 230)
 

@@ -24,9 +24,15 @@ if TYPE_CHECKING:
     from lightgntk_core.tasks.dataset import Dataset
 
 DAMAGE = (
-    OSError, EOFError, ValueError, LookupError, RuntimeError,
-    pickle.UnpicklingError, zipfile.BadZipFile, zlib.error,
-)  # fmt: skip
+    OSError,
+    EOFError,
+    ValueError,
+    LookupError,
+    RuntimeError,
+    pickle.UnpicklingError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 SETTLED_SECONDS = 2
 """A file's times cannot show a second change within one tick of its file system's clock."""
 may_download = True

@@ -27,8 +27,18 @@ def descend(loss: Tensor, *optimisers: Adam) -> None:
     with torch.no_grad():
         for each in optimisers:
             adam(
-                each.parameters, [next(grads).contiguous() for _ in each.parameters],
-                each.means, each.squares, [], each.steps,
-                lr=each.lr, weight_decay=each.decay, beta1=0.9, beta2=0.999, eps=1e-8,
-                fused=True, amsgrad=False, maximize=False,
-            )  # fmt: skip
+                each.parameters,
+                [next(grads).contiguous() for _ in each.parameters],
+                each.means,
+                each.squares,
+                [],
+                each.steps,
+                lr=each.lr,
+                weight_decay=each.decay,
+                beta1=0.9,
+                beta2=0.999,
+                eps=1e-8,
+                fused=True,
+                amsgrad=False,
+                maximize=False,
+            )

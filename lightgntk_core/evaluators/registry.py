@@ -43,6 +43,8 @@ def evaluators_for(method: str, level: str) -> list[str]:
 
 
 def default_evaluator(method: str, level: str) -> str:
+    if level in METHODS[method].evaluator_at:
+        return METHODS[method].evaluator_at[level]
     synthetic = METHODS[method].synthetic
     preferred = (name for name in METHODS[method].evaluators if name in EVALUATORS)
     return next(

@@ -16,10 +16,12 @@ def molecule(smiles: str) -> str | None:
     drawer = rdMolDraw2D.MolDraw2DSVG(WIDTH, HEIGHT)
     options = drawer.drawOptions()
     options.clearBackground, options.bondLineWidth, options.minFontSize = False, 2.6, 11
-    options.setAtomPalette({
-        element: tuple(part / 255 for part in bytes.fromhex(colour[1:]))
-        for element, colour in ({-1: INK} | ELEMENTS).items()
-    })  # fmt: skip
+    options.setAtomPalette(
+        {
+            element: tuple(part / 255 for part in bytes.fromhex(colour[1:]))
+            for element, colour in ({-1: INK} | ELEMENTS).items()
+        }
+    )
     rdMolDraw2D.PrepareAndDrawMolecule(drawer, parsed)
     drawer.FinishDrawing()
     return drawer.GetDrawingText()

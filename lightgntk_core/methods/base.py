@@ -33,6 +33,7 @@ class Method(Component):
 
     Attributes:
         evaluators: Its default evaluator is the first of these that suits the level.
+        evaluator_at: Its default evaluator by level, where that differs.
         spectra: The spectra that its embeddings can come from, the default first.
         synthetic: Whether it returns a `Synthetic` set, and not a `Selection`.
         soft_labels: Whether its labels are shares, so that a set may have fewer items than classes.
@@ -42,6 +43,7 @@ class Method(Component):
     """
 
     evaluators: ClassVar[tuple[str, ...]] = ("finetune",)
+    evaluator_at: ClassVar[dict[str, str]] = {}
     spectra: ClassVar[tuple[str, ...]] = ()
     synthetic: ClassVar[bool] = False
     soft_labels: ClassVar[bool] = False

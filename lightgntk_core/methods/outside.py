@@ -31,5 +31,5 @@ class OutsidePicks(Method):
 class OutsideSynthetic(OutsidePicks):
     name = "outside-synthetic"
     about = "Samples that were made elsewhere"
-    evaluators = ("gcn", "finetune")
+    evaluator_at = {"node": "gcn"}
     synthetic = True

@@ -16,9 +16,11 @@ from lightgntk_core.datasets.importing.limits import LIMITS
 
 TOKEN = "a-long-enough-token"
 UPGRADE = {
-    "Connection": "Upgrade", "Upgrade": "websocket",
-    "Sec-WebSocket-Version": "13", "Sec-WebSocket-Key": "A" * 22 + "==",
-}  # fmt: skip
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "A" * 22 + "==",
+}
 
 
 def status(url, path, **headers):

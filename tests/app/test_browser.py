@@ -16,18 +16,15 @@ def test_one_click_reaches_a_result(page, tmp_path):
     with serving(tmp_path) as url:
         page.goto(url)
         launch(page)
-        rows = page.get_by_test_id("stTable").locator("tbody tr")
+        rows = page.get_by_test_id("stTable").first.locator("tbody tr")
         expect(rows).to_have_count(4)
-        results = [Result.of(run) for run in reversed(Run.all())]
-        assert [result.spec.method for result in results] == [
-            "ridge",
-            "lightgntk",
-            "random",
-            "whole",
-        ]
+        results = [Result.of(run) for run in Run.all()[::-1][:4]]
+        methods = [result.spec.method for result in results]
+        assert methods == ["committee", "lightgntk", "random", "whole"]
         for index, result in enumerate(results):
             expect(rows.nth(index)).to_contain_text(result.spec.method + score_text(result.scores))
 
+        expect(page.get_by_text("Over 1 seed, this set is")).to_be_visible()
         page.get_by_role("link", name="Details, command and export").click()
         expect(page.get_by_text(results[0].spec.command())).to_be_visible()
         expect(rows).to_have_count(4)

@@ -39,7 +39,7 @@ def test_upload_distil_and_download_the_picks(page, tmp_path):
         page.goto(urljoin(url, f"{link}&method=ridge&compare=false&pretrain_steps=2&budget=3"))
         expect(page.get_by_text("Your 59 molecules from mols.csv")).to_be_visible()
         launch(page)
-        expect(page.get_by_test_id("stTable")).to_contain_text("ridge")
+        expect(page.get_by_test_id("stTable").first).to_contain_text("ridge")
 
         page.get_by_role("link", name="Data", exact=True).click()
         with page.expect_download() as download:

@@ -24,9 +24,17 @@ TABS = {
     "coreset": ["Map and gallery", "List", "Coverage", "Side by side"],
 }
 CONTROLS = (
-    "button", "selectbox", "multiselect", "number_input", "slider", "select_slider", "checkbox",
-    "button_group", "download_button", "file_uploader",
-)  # fmt: skip
+    "button",
+    "selectbox",
+    "multiselect",
+    "number_input",
+    "slider",
+    "select_slider",
+    "checkbox",
+    "button_group",
+    "download_button",
+    "file_uploader",
+)
 
 
 def opened(name, **query):
@@ -77,7 +85,7 @@ def test_a_refused_dataset_is_explained_on_launch(read_only):
 def test_each_empty_page_offers_a_button(read_only):
     for name in ("results", "kernel", "coreset", "runs"):
         assert [button.label for button in opened(name).button] == ["Run the example"]
-    for tab, cells in {"Tables": 13, "Evaluators": 20, "Ridge": 9}.items():
+    for tab, cells in {"Tables": 13, "Evaluators": 50, "Ridge": 9}.items():
         assert opened("compare", tab=tab).button[0].label == f"Run {cells} cells"
     assert opened("compare", tab="K × L").button[0].label == "Use the built-in digits graph"
     assert all(opened(name) for name in ("launch", "continual", "data"))
@@ -181,7 +189,7 @@ def test_a_grid_is_launched_tabulated_and_managed(page, tmp_path):
         expect(page.get_by_label("Budget", exact=True)).to_have_value("30")
         choose(page, "Method", "herding")
         press(page, "Launch")
-        expect(page.get_by_test_id("stTable")).to_contain_text("herding")
+        expect(page.get_by_test_id("stTable").first).to_contain_text("herding")
         assert Run.all()[0].record["spec"]["size"] == 30
 
         page.goto(f"{url}/runs?method_is=whole")

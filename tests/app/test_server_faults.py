@@ -28,7 +28,7 @@ from lightgntk_core.workspace.runs import ACTIVE, Run
 from tests.datasets.importing.samples import file, molecules
 
 SPEC = lg.Spec(dataset="motifs-150", level="graph", method="ridge", pretrain_steps=3, per_class=2)
-FORM = "dataset=motifs-150&pretrain_steps=3&compare=false"
+FORM = "dataset=motifs-150&method=ridge&pretrain_steps=3&compare=false"
 
 
 def until(condition):
@@ -204,10 +204,15 @@ def test_no_link_or_name_makes_the_server_read_a_path(watched, tmp_path):
     lg.run(SPEC)
     canary = file(tmp_path, molecules(), "canary.csv")
     links = [
-        ("", "dataset", "launch"), ("", "backbone", "embeddings"), ("results", "run"),
-        ("spectrum", "graph"), ("coreset", "run", "memory"), ("compare", "datasets"),
-        ("runs", "dataset_is"), ("continual", "dataset", "run"),
-    ]  # fmt: skip
+        ("", "dataset", "launch"),
+        ("", "backbone", "embeddings"),
+        ("results", "run"),
+        ("spectrum", "graph"),
+        ("coreset", "run", "memory"),
+        ("compare", "datasets"),
+        ("runs", "dataset_is"),
+        ("continual", "dataset", "run"),
+    ]
     with server(tmp_path, "--read-only") as (url, _), session(url) as user:
         for path in (canary, "../../../canary.csv"):
             for name, *keys in links:

@@ -9,9 +9,18 @@ from lightgntk_core.workspace.imports.smiles import smiles_of
 from tests.helpers import pair_set
 
 ODD = [
-    "[Na+].[Cl-]", "C[C@H](N)C(=O)O", "[CH3]", "*c1ccccc1", "[2H]O[2H]", "[Fe+6]", "[H][H]",
-    "FS(F)(F)(F)(F)F", "Cl[Pt@SP1](Cl)(N)N", "N->[Cu]<-N", "C#N",
-]  # fmt: skip
+    "[Na+].[Cl-]",
+    "C[C@H](N)C(=O)O",
+    "[CH3]",
+    "*c1ccccc1",
+    "[2H]O[2H]",
+    "[Fe+6]",
+    "[H][H]",
+    "FS(F)(F)(F)(F)F",
+    "Cl[Pt@SP1](Cl)(N)N",
+    "N->[Cu]<-N",
+    "C#N",
+]
 
 
 def test_graphs_from_several_processes_are_ogbs(monkeypatch):

@@ -21,7 +21,7 @@ from tests.helpers import (
     random_graph,
     seeded,
     task_at,
-)  # fmt: skip
+)
 
 
 @pytest.mark.parametrize("level", LEVELS)

@@ -83,7 +83,7 @@ def test_checking_a_spec_reads_no_disk():
     code = """if True:
         import sys
         from lightgntk_core import Spec
-        Spec(dataset="warm-up", method="sntk").baselines()
+        Spec(dataset="warm-up", level="node", method="sntk").baselines()
         touched = []
         events = "open", "os.listdir", "os.scandir"
         sys.addaudithook(lambda event, details: event in events and touched.append(details))

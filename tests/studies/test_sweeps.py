@@ -41,9 +41,15 @@ def test_a_cell_drops_the_options_that_it_cannot_use():
         {"dataset": "NCI1", "method": methods, "spectrum": ["exact", "top"], "p": [0.2, 0.5]}
     )
     assert Layout((*cells,), grid.ROWS).columns == [
-        "ridge (exact)", "ridge (top, p 0.2)", "ridge (top, p 0.5)",
-        "lightgntk (p 0.2)", "lightgntk (p 0.5)", "gntk", "random", "whole",
-    ]  # fmt: skip
+        "ridge (exact)",
+        "ridge (top, p 0.2)",
+        "ridge (top, p 0.5)",
+        "lightgntk (p 0.2)",
+        "lightgntk (p 0.5)",
+        "gntk",
+        "random",
+        "whole",
+    ]
 
 
 @pytest.mark.parametrize(

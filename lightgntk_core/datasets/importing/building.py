@@ -110,12 +110,21 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
 
     levels = GRAPH if source.items is not source.nodes else NODE if mapping.label else EDGE
     record = ImportRecord(
-        source=source.name, about=_about(source, graph, mapping), levels=levels, metric=metric,
-        statistics=_statistics(graph), classes=sizes, split=split, notes=notes,
-        encoding=graph.schema.describe(), mapping=mapping.model_dump(), rows=len(source.items),
-        encoder=encoder.model_dump(mode="json"), columns=encoder.names,
+        source=source.name,
+        about=_about(source, graph, mapping),
+        levels=levels,
+        metric=metric,
+        statistics=_statistics(graph),
+        classes=sizes,
+        split=split,
+        notes=notes,
+        encoding=graph.schema.describe(),
+        mapping=mapping.model_dump(),
+        rows=len(source.items),
+        encoder=encoder.model_dump(mode="json"),
+        columns=encoder.names,
         unused=accounting.unused(source, mapping, list(encoder.columns), kept),
-    )  # fmt: skip
+    )
     mixed = [column for column, kind in table.frame.dtypes.items() if kind == np.object_]
     rows = table.frame.assign(**{column: table.text(column) for column in mixed})
     file_order = FileOrder(torch.from_numpy(items.order), len(source.items))

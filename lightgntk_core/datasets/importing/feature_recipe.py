@@ -73,9 +73,11 @@ class FeatureRecipe(BaseModel):
     def encoding(self) -> str:
         if self.kind != "numbers":
             return {
-                "codes": "the dataset's own category codes", "atoms": features.ATOMS,
-                "degrees": features.DEGREES, "identities": features.IDENTITIES,
-            }[self.kind]  # fmt: skip
+                "codes": "the dataset's own category codes",
+                "atoms": features.ATOMS,
+                "degrees": features.DEGREES,
+                "identities": features.IDENTITIES,
+            }[self.kind]
         named = [column for column, values in self.columns.items() if values is not None]
         text = AS_GIVEN + f", with {listed(named)} one-hot" * bool(named)
         return f"{text}; a missing number is its column's median"

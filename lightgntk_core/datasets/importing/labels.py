@@ -14,9 +14,15 @@ from lightgntk_core.errors import Setting, UserError
 from lightgntk_core.wording import counted, listed, quoted
 
 SPLITS = {
-    "train": 0, "training": 0, "valid": 1, "val": 1, "validation": 1, "dev": 1,
-    "test": 2, "testing": 2,
-}  # fmt: skip
+    "train": 0,
+    "training": 0,
+    "valid": 1,
+    "val": 1,
+    "validation": 1,
+    "dev": 1,
+    "test": 2,
+    "testing": 2,
+}
 NEGATIVE = ("false", "no", "n", "inactive", "negative", "neg")
 SMALLEST_CLASS = 3
 """One item for each split."""

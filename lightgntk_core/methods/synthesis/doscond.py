@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class DosCond(Method):
     name = "doscond"
     about = "Synthetic samples by one-step gradient matching"
-    evaluators = ("gcn", "finetune")
+    evaluator_at = {"node": "gcn"}
     synthetic = True
     defaults_at = {"graph": {"steps": 100, "lr": 0.01, "variant": "xa"}}
 

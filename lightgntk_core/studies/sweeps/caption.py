@@ -25,9 +25,12 @@ _ABOUT = {
 
 
 def caption(
-    sweep: Sweep, layout: Layout, standings: Mapping[Spec, Standing],
-    contest: bool, sources: list[str],
-) -> Iterator[str]:  # fmt: skip
+    sweep: Sweep,
+    layout: Layout,
+    standings: Mapping[Spec, Standing],
+    contest: bool,
+    sources: list[str],
+) -> Iterator[str]:
     fullest = max(sweep.cells, key=lambda spec: spec.seeds)
     results = [result for spec in sweep.cells if (result := standings[spec].result)]
     metrics = _grouped((metric_name(r.metric), r.spec.dataset) for r in results)

@@ -11,11 +11,21 @@ from lightgntk_core.wording import printable
 from lightgntk_core.workspace.export.spreadsheets import inert
 
 _LATEX = {
-    "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}",
-    "±": r"$\pm$", "†": r"$^\dagger$", "‡": r"$^\ddagger$", "–": "--", "λ": r"$\lambda$",
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "±": r"$\pm$",
+    "†": r"$^\dagger$",
+    "‡": r"$^\ddagger$",
+    "–": "--",
+    "λ": r"$\lambda$",
     **{special: "\\" + special for special in "&%$#_{}"},
-}  # fmt: skip
+}
 _FACTS = ["column", "measure", "source", "mean", "std", "seeds", "best", "mark", "remark"]
 _CAPTION = r".* Level: [a-z, ]+\. Evaluator: .*"
 _SHAPES = {
@@ -75,14 +85,23 @@ def latex(tables: Sequence[ScoreTable]) -> str:
         cells = list(rows(table, escape, r"\textbf{{{}}}", r"\textit{{{}}}"))
         header, *body = (" & ".join(row) + r" \\" for row in cells)
         alignment = ("c" * len(table.columns)).rjust(len(cells[0]), "l")
-        return "\n".join([
-            r"\begin{table*}", r"\centering",
-            rf"\caption{{{escape(table.title)}. {escape(table.caption)}}}",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{alignment}}}",
-            r"\toprule", header, r"\midrule", *body, r"\bottomrule",
-            r"\end{tabular}}", r"\end{table*}", "",
-        ])  # fmt: skip
+        return "\n".join(
+            [
+                r"\begin{table*}",
+                r"\centering",
+                rf"\caption{{{escape(table.title)}. {escape(table.caption)}}}",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                rf"\begin{{tabular}}{{{alignment}}}",
+                r"\toprule",
+                header,
+                r"\midrule",
+                *body,
+                r"\bottomrule",
+                r"\end{tabular}}",
+                r"\end{table*}",
+                "",
+            ]
+        )
 
     return "\n".join(map(one, tables))
 

@@ -44,6 +44,8 @@ def read_unseen(facts: dict[str, Any], width: int, data: Any, **options: Any) ->
     else:
         encoder, before = _benchmark_encoder(name, facts["encoding"], width), {}
     wanted = NAMES.keys() - {"label", "split"}
+    if source.nodes is not None:  # An export's tables have SMILES beside its atoms.
+        wanted -= {"smiles"}
     roles = {role: before[role] for role in wanted if _has(source, before.get(role))}
     if source.x is not None and not encoder.columns and source.x.shape[1] > encoder.width:
         roles["ignore"] = [name for name in before.get("ignore", ()) if name in source.x_columns]

@@ -12,9 +12,22 @@ from lightgntk_core.workspace import imported
 from lightgntk_core.workspace.imports.unseen import read_unseen
 
 RINGS = [
-    "c1ccccc1", "c1ccncc1", "C1CCCCC1", "c1ccsc1", "C1CCOC1", "C1CC1", "c1cnccn1", "C1CCNCC1",
-    "c1ccoc1", "C1CCC1", "C1CCCC1", "C1COCCN1", "c1cscn1", "C1CCCCCC1", "C1CCSC1",
-]  # fmt: skip
+    "c1ccccc1",
+    "c1ccncc1",
+    "C1CCCCC1",
+    "c1ccsc1",
+    "C1CCOC1",
+    "C1CC1",
+    "c1cnccn1",
+    "C1CCNCC1",
+    "c1ccoc1",
+    "C1CCC1",
+    "C1CCCC1",
+    "C1COCCN1",
+    "c1cscn1",
+    "C1CCCCCC1",
+    "C1CCSC1",
+]
 TAILS = {"CC": 4.25, "CCC": 5.5, "OCC": 7.75, "NCC": 8.5}
 
 

@@ -66,9 +66,12 @@ def test_rejected_rows_are_listed_with_their_reasons(tmp_path):
     task = lg.load(file(tmp_path, table))
     remarks = imported.remarks(imported.root() / task.name)
     assert [(each["row"], each["id"], each["reason"].split(": ")[1]) for each in remarks] == [
-        (3, "001", "rejected by RDKit"), (4, "002", "no SMILES"), (5, "003", "not a SMILES"),
-        (6, "004", "not a SMILES"), (7, "005", "no label"),
-    ]  # fmt: skip
+        (3, "001", "rejected by RDKit"),
+        (4, "002", "no SMILES"),
+        (5, "003", "not a SMILES"),
+        (6, "004", "not a SMILES"),
+        (7, "005", "no label"),
+    ]
     assert set(task.ids) == set(table["id"]) - {each["id"] for each in remarks}
 
 

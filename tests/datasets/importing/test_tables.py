@@ -105,9 +105,16 @@ def test_gaps_and_untidy_edges_are_handled_and_reported(tmp_path):
     assert features(task)[7].tolist() == [nodes["score"].median(), 0, 0]
     assert labelled(task)["042"] == ("train", "rare") and task.metric == "balanced-accuracy"
     for fact in (
-        "1 self-loop", "1 repeated edge", "59 edges listed one way", "1 isolated node", "'rare'",
-        "6 unlabelled nodes", "1 missing number", "(empty): 'blank'", "categories): 'title'",
-    ):  # fmt: skip
+        "1 self-loop",
+        "1 repeated edge",
+        "59 edges listed one way",
+        "1 isolated node",
+        "'rare'",
+        "6 unlabelled nodes",
+        "1 missing number",
+        "(empty): 'blank'",
+        "categories): 'title'",
+    ):
         assert fact in notes(task)
     assert len(lg.distill(task, per_class=2, pretrain_steps=2)) == 7
 

@@ -17,7 +17,24 @@ from lightgntk_core.datasets.importing.table import Table
 
 _CSR = ("data", "indices", "indptr", "shape")
 _ENDS = (("src", "dst"), ("source", "target"), ("senders", "receivers"), ("row", "col"))
-_OF_AN_EXPORT = ("dataset", "method", "columns", "row_scaling", "encoding", "spec", "version")
+_OF_AN_EXPORT = (
+    "dataset",
+    "method",
+    "columns",
+    "row_scaling",
+    "encoding",
+    "spec",
+    "version",
+    "data",
+    "labels_read",
+    "fitted",
+    "fitted_ridge",
+    "worth",
+    "stands_for",
+    "stands_for_ptr",
+    "valid_ids",
+    "test_ids",
+)
 
 
 def load(data: bytes) -> tuple[dict[str, np.ndarray], list[str]]:
