@@ -45,7 +45,7 @@ WRITES = 10
 def execute(run: Run, listener: Listener | None = None) -> ContinualResult:
     """Compute a queued run. Its folder holds the result so far as it goes."""
     with run.executing(), explained():
-        spec = ContinualSpec(**run.record["spec"])
+        spec = library.ready(ContinualSpec(**run.record["spec"]))
         entry = library.find(spec.dataset)
         if not files.available(entry):
             files.download(entry, partial(Reporter(run, 0, listener), "load"))
