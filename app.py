@@ -4,14 +4,26 @@ import streamlit as st
 
 from lightgntk_app.server.access import refuse_if_exposed
 from lightgntk_app.server.services import page
+from lightgntk_app.shared import address
 from lightgntk_app.shared.frames import kindly
 from lightgntk_core.datasets import files
 
-NAMES = "launch", "results", "spectrum", "kernel", "coreset", "compare", "runs", "continual", "data"
+GROUPS = {
+    "Distil": ["launch", "results", "runs"],
+    "Your data": ["data"],
+    "Look inside": ["coreset", "kernel", "spectrum"],
+    "Study": ["compare", "continual"],
+}
 files.may_download = False
-pages = [st.Page(page(name), title=name.capitalize(), default=name == NAMES[0]) for name in NAMES]
-chosen = st.navigation(pages, position="top")
+menu = {
+    group: [
+        st.Page(page(name), title=name.capitalize(), default=name == "launch") for name in names
+    ]
+    for group, names in GROUPS.items()
+}
+chosen = st.navigation(menu, position="top")
 with kindly():
     refuse_if_exposed()
     st.session_state["navigated"] = True
+    address.arrive(chosen.title)
     chosen.run()

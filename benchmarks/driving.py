@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Locator, Page, sync_playwright
 
 from lightgntk_app.server import services
 
@@ -28,7 +28,9 @@ def browsing(width: int = 1280, height: int = 1000) -> Iterator[Page]:
     with sync_playwright() as playwright:
         offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=offline)
-        yield browser.new_page(viewport={"width": width, "height": height})
+        page = browser.new_page(viewport={"width": width, "height": height})
+        page.set_default_timeout(90_000)
+        yield page
 
 
 @contextmanager
@@ -76,6 +78,25 @@ def server(
 
 def launch(page: Page) -> None:
     page.get_by_role("button", name="Launch", exact=True).click()
+
+
+def menu(page: Page) -> Iterator[Locator]:
+    """Each page's entry in the top bar, with its group open."""
+    groups = page.get_by_test_id("stTopNavSection").filter(has_not_text=re.compile(r"\d+ more"))
+    entries = page.get_by_role("menuitem")
+    groups.first.wait_for()
+    for group in groups.all():
+        group.click()
+        entries.first.wait_for()
+        yield from entries.all()
+        page.keyboard.press("Escape")
+        entries.first.wait_for(state="detached")
+
+
+def visit(page: Page, title: str) -> None:
+    """Go to a page by the top bar, in the same session."""
+    next(entry for entry in menu(page) if entry.inner_text() == title).click()
+    page.get_by_role("heading", name=title, exact=True).wait_for()
 
 
 def choose(page: Page, label: str, option: str) -> None:

@@ -7,7 +7,8 @@ import streamlit as st
 from lightgntk_app.compare import compare_figures as figures
 from lightgntk_app.compare import grid_form, grids
 from lightgntk_app.server import services
-from lightgntk_app.shared.frames import chart, tabs
+from lightgntk_app.shared import address, controls
+from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import heading
 from lightgntk_core.evaluators.registry import evaluators_for
 from lightgntk_core.methods.registry import METHODS
@@ -35,7 +36,7 @@ def takes_ridges(method: str) -> bool:
 
 heading("Compare", "Methods side by side, on the same splits, backbone and evaluator.")
 grid = grid_form.form()
-tab = tabs(["Tables", "Budget and time", "Evaluators", "K × L", "Ridge"])
+tab = controls.tabs(["Tables", "Budget and time", "Evaluators", "K × L", "Ridge"])
 if tab != "Tables":
     grid = grid_form.narrowed(grid, one_budget=tab != "Budget and time")
 
@@ -76,8 +77,8 @@ elif tab == "K × L":
         st.info("K and L are the rounds and the layers of GC-SNTK's kernel, which is for nodes.")
         st.button(
             "Use the built-in digits graph",
-            on_click=grid_form.use,
-            args=("digits",),
+            on_click=address.put,
+            kwargs={"datasets": "digits", "task_level": None},
             help="A node dataset.",
         )
         st.stop()

@@ -4,7 +4,7 @@ import streamlit as st
 
 from lightgntk_app.continual import continual_form, continual_view
 from lightgntk_app.server import services
-from lightgntk_app.shared import pickers
+from lightgntk_app.shared import address, pickers
 from lightgntk_app.shared.text import footer, heading, plain
 from lightgntk_core.errors import UserError
 from lightgntk_core.studies.continual.result import KIND
@@ -38,10 +38,11 @@ with form:
                 continual_view.start(spec)
     except UserError as error:
         action.error(plain(error))
-        if st.session_state["dataset"] != continual_form.EXAMPLE:
+        if address.get("dataset") not in (None, continual_form.EXAMPLE):
             action.button(
                 f"Use {continual_form.EXAMPLE}",
-                on_click=continual_form.use_example,
+                on_click=address.put,
+                kwargs={"dataset": None, "order": None},
                 help="A built-in dataset with ten classes",
             )
     if locked:
@@ -51,7 +52,7 @@ with view:
     if runs := Run.all(KIND):
         continual_view.show(pickers.run(runs, help="Every stored continual run, newest first."))
     else:
-        st.query_params.pop("run", None)
+        address.put(run=None)
         st.info("There are no continual runs yet. Press **Start**, or try the example.")
         st.button(
             "Learn the digits, two at a time",

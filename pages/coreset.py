@@ -5,9 +5,9 @@ import streamlit as st
 
 from lightgntk_app.explore import backbone_picker, cached, gallery
 from lightgntk_app.explore import coreset_figures as figures
-from lightgntk_app.shared import comparison, controls, pickers
+from lightgntk_app.shared import address, comparison, controls, pickers
 from lightgntk_app.shared.downloads import download_buttons
-from lightgntk_app.shared.frames import chart, explained, tabs
+from lightgntk_app.shared.frames import chart, explained
 from lightgntk_app.shared.text import heading, plain, share
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.inspection.coverage import PROJECTIONS
@@ -17,8 +17,9 @@ from lightgntk_core.workspace.runs import Run
 
 heading("Coreset", "The distilled set on a map of the dataset, one item at a time.")
 memories = [run for run in Run.all("continual") if comparison.done(run)]
-in_memory = st.query_params.get("memory") in [run.id for run in memories]
-if not in_memory and st.query_params.pop("memory", ""):
+in_memory = address.get("memory") in [run.id for run in memories]
+if not in_memory and address.get("memory"):
+    address.put(memory=None)
     st.toast("The memory in this link is gone. This is another set.")
 runs = memories if in_memory else pickers.distilled_runs()
 toolbar = st.columns([8, 2, 4], vertical_alignment="bottom")
@@ -31,28 +32,24 @@ with toolbar[0]:
         run = pickers.run(runs)
 with toolbar[1]:
     seed = pickers.seed(run)
-projection = toolbar[2].segmented_control(
+projection = controls.segments(
     "Map",
+    "map",
     PROJECTIONS,
-    default=PROJECTIONS[0],
-    required=True,
-    width="stretch",
-    **controls.bound(
-        "map",
-        "The embeddings along the directions that part the classes, along their principal "
-        "components, or by t-SNE, which takes a few seconds.",
-    ),
+    help="The embeddings along the directions that part the classes, along their principal "
+    "components, or by t-SNE, which takes a few seconds.",
+    place=toolbar[2],
 )
 view, spec = backbone_picker.view(run, seed), spec_of(run)
 ours = cached.coverage(view, None)
 subject, distilled, task = ours.subject, ours.distilled, ours.subject.task
-tab = tabs(["Map and gallery", "List", "Coverage", *["Side by side"] * (not in_memory)])
+tab = controls.tabs(["Map and gallery", "List", "Coverage", *["Side by side"] * (not in_memory)])
 
 if tab == "Map and gallery":
     left, right = st.columns([11, 9], gap="medium")
     with right:
         about = "Its place in the order of picking. A click on the map or in the gallery sets it."
-        number = st.number_input("Item", 1, len(distilled), 1, **controls.bound("item", about))
+        number = controls.number("Item", "item", 1, 1, len(distilled), help=about)
         gallery.detail(view, ours, number - 1)
     with left:
         rows, (places, *sets) = cached.chart(view, projection, None)

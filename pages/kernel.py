@@ -8,7 +8,7 @@ from lightgntk_app.explore import backbone_picker, cached, gallery
 from lightgntk_app.explore import kernel_figures as figures
 from lightgntk_app.explore.spectrum_figures import strategies
 from lightgntk_app.shared import comparison, controls, pickers
-from lightgntk_app.shared.frames import chart, explained, tabs
+from lightgntk_app.shared.frames import chart, explained
 from lightgntk_app.shared.text import heading, share
 from lightgntk_core.inspection.fidelity import RATES
 from lightgntk_core.inspection.lesson import STRATEGIES
@@ -32,16 +32,16 @@ view, spec = backbone_picker.view(run, seed), spec_of(run)
 subject = cached.subject(view)
 task, synthetic = subject.task, isinstance(subject.distilled, Synthetic)
 names = ["Heatmap", "Exact and sampled", "Scores", "Alignment and shift"]
-tab = tabs(["Synthetic set", *names] if synthetic else names)
+tab = controls.tabs(["Synthetic set", *names] if synthetic else names)
 gradient = "loss" if spec.get("gradient") == "loss" else "jacobian"
-kind = toolbar[2].segmented_control(
+kind = controls.segments(
     "Gradient",
+    "of",
     ["jacobian", "loss"],
-    default=gradient,
-    required=True,
+    gradient,
     disabled=tab != "Heatmap" and (tab != "Scores" or "scores" in subject.distilled.trace),
-    width="stretch",
-    **controls.bound("of", "The gradient of the network's output, or of its loss."),
+    help="The gradient of the network's output, or of its loss.",
+    place=toolbar[2],
 )
 
 if tab == "Heatmap":
@@ -66,9 +66,7 @@ if tab == "Heatmap":
 elif tab == "Exact and sampled":
     fidelity = cached.fidelity(view)
     left, right = st.columns([3, 2], gap="large")
-    p = left.select_slider(
-        "p", RATES, 0.1, **controls.bound("keep", "The share of eigenpairs kept.")
-    )
+    p = controls.steps("p", "keep", RATES, 0.1, help="The share of eigenpairs kept.", place=left)
     strategy = controls.strategy(STRATEGIES, right)
     explained(
         figures.exact_and_sampled(fidelity, subject, strategy, p),

@@ -4,7 +4,15 @@ import streamlit as st
 
 from lightgntk_app.launch import launch_form, outside_set
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, comparison, controls, learning_curve, other_models, panels
+from lightgntk_app.shared import (
+    actions,
+    address,
+    comparison,
+    controls,
+    learning_curve,
+    other_models,
+    panels,
+)
 from lightgntk_app.shared import run_figures as figures
 from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import footer, heading, plain
@@ -19,7 +27,6 @@ heading(
 )
 form, view = st.columns([2, 3], gap="large")
 facts, entry = view.container(), None
-own = st.session_state.setdefault("launches", st.query_params.get_all("launch"))
 
 with form:
     try:
@@ -28,20 +35,16 @@ with form:
         action = st.container()
         with st.expander("Advanced options"):
             choices = launch_form.advanced(choices)
-            launch_form.own_model(entry.name)
+            launch_form.own_model(entry.name, choices["method"])
         with action:
             spec = Spec(**choices)
             rivals = spec.baselines() if spec.method != "whole" else []
-            label = f"Compare with {', '.join(rival.method for rival in rivals) or 'baselines'}"
-            compared = st.checkbox(
-                label,
+            compared = bool(rivals) and controls.switch(
+                f"Compare with {', '.join(rival.method for rival in rivals)}",
+                "compare",
                 True,
-                disabled=not rivals,
-                **controls.bound(
-                    "compare",
-                    "Also runs these, with the same data, budget and evaluator. Unless the data is "
-                    "large, other models then score the set too.",
-                ),
+                help="Also runs these, with the same data, budget and evaluator. Unless the data "
+                "is large, other models then score the set too.",
             )
             pressed = st.button(
                 "Launch",
@@ -51,10 +54,10 @@ with form:
                 help="Queues the run. It carries on if you leave this page.",
             )
             if pressed and (name := actions.launch([spec, *rivals] if compared else [spec])):
-                own.append(name)
+                address.put(launch=name)
                 if compared:
                     other_models.queue_if_quick(spec, name)
-        outside_set.offer(spec, compared, own)
+        outside_set.offer(spec, compared)
     except UserError as error:
         (action if entry else form).error(plain(error))
     if services.read_only():
@@ -63,9 +66,9 @@ with form:
 with view:
     launched = (run for run in reversed(Run.all()) if run.record["launch"])
     runs = [run for run in launched if not run.record["launch"].startswith(actions.UNLISTED)]
-    if mine := [run for run in runs if run.record["launch"] in own]:  # Others may launch too.
-        runs, st.query_params["launch"] = mine, own[-1]
-    latest = [run for run in runs if run.record["launch"] == runs[-1].record["launch"]]
+    launches = [run.record["launch"] for run in runs]
+    name = address.get("launch") if address.get("launch") in launches else [None, *launches][-1]
+    latest = [run for run in runs if run.record["launch"] == name]
     earlier = [run for run in runs if run not in latest and run.status()["state"] in ACTIVE]
     behind = [run for run in latest if spec_of(run).evaluator != spec_of(latest[0]).evaluator]
     shown = comparison.statuses([run for run in latest if run not in behind])
@@ -93,4 +96,4 @@ footer()
 services.workers()
 if entry:
     with facts.container(border=True):
-        panels.dataset_facts(entry, st.session_state["level"])
+        panels.dataset_facts(entry, choices["level"])

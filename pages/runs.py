@@ -6,7 +6,15 @@ import streamlit as st
 
 from lightgntk_app.launch import launch_form
 from lightgntk_app.server import queue_position, services
-from lightgntk_app.shared import actions, comparison, confirmation, controls, panels, pickers
+from lightgntk_app.shared import (
+    actions,
+    address,
+    comparison,
+    confirmation,
+    controls,
+    panels,
+    pickers,
+)
 from lightgntk_app.shared.text import footer, heading, plain
 from lightgntk_core.wording import counted
 from lightgntk_core.workspace.result import metric_name, score_text, spec_of
@@ -65,10 +73,16 @@ runs = everything
 for column, name in zip(st.columns(4), FILTERS, strict=True):
     known = {*STATES} if name == "status" else {each[name] for each in facts.values()}
     # A value that no run has any more must still filter, or its link would offer to delete all.
-    options = sorted((known | {*st.query_params.get_all(f"{name}_is")}) - {"", None})
+    options = sorted((known | {*address.get_all(f"{name}_is")}) - {"", None})
     about = f"Show only the runs with any of these. Empty shows every {name}."
-    if wanted := column.multiselect(
-        name.capitalize(), options, placeholder="Any", **controls.bound(f"{name}_is", about)
+    if wanted := controls.several(
+        name.capitalize(),
+        f"{name}_is",
+        options,
+        placeholder="Any",
+        help=about,
+        place=column,
+        resets=("page",),
     ):
         runs = [run for run in runs if facts[run][name] in wanted]
 
@@ -76,16 +90,14 @@ if not runs:
     st.info("No run passes these filters.")
     st.button(
         "Clear the filters",
-        on_click=st.session_state.update,
-        args=({f"{name}_is": [] for name in FILTERS},),
+        on_click=address.put,
+        kwargs={f"{name}_is": None for name in FILTERS},
         help="Shows every run.",
     )
     st.stop()
 with st.container(horizontal=True, vertical_alignment="center"):
     st.markdown(f"**{len(runs):,}** of {len(everything):,} runs", width="stretch")
-    page = st.pagination(
-        -(-len(runs) // PER_PAGE), key="page", bind="query-params", max_visible_pages=5, width=280
-    )
+    page = controls.page_number(-(-len(runs) // PER_PAGE), max_visible_pages=5, width=280)
     if len(runs) > 1:
         buttons(runs, "all", " these {:,}")
 

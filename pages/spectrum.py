@@ -5,7 +5,7 @@ import streamlit as st
 from lightgntk_app.explore import cached
 from lightgntk_app.explore import spectrum_figures as figures
 from lightgntk_app.shared import controls
-from lightgntk_app.shared.frames import chart, explained, tabs
+from lightgntk_app.shared.frames import chart, explained
 from lightgntk_app.shared.text import heading, plain, share
 from lightgntk_core.datasets import files
 from lightgntk_core.inspection.lesson import RATES, STRATEGIES, TEXTBOOK
@@ -18,31 +18,28 @@ heading(
 )
 toolbar = st.columns([3, 3, 3, 5, 2], vertical_alignment="bottom")
 datasets = {entry.name: entry for entry in library.entries() if files.available(entry)}
-name = toolbar[0].selectbox(
+name = controls.select(
     "Graph",
+    "graph",
     [*TEXTBOOK, *datasets],
-    on_change=controls.forget,
-    args=("sample",),
-    **controls.bound("graph", "A textbook graph, or a dataset that is on this machine."),
+    help="A textbook graph, or a dataset that is on this machine.",
+    place=toolbar[0],
+    resets=("sample", "mode"),
 )
 population, notes = None, []
 with toolbar[1]:
     if name in TEXTBOOK:
-        size = st.slider("Nodes", 6, 100, 24, **controls.bound("nodes", "The graph's size."))
+        size = controls.slider("Nodes", "nodes", 24, 6, 100, help="The graph's size.")
         lesson, places = cached.lesson(name, size)
     else:
         source = cached.DatasetVersion.of(datasets[name], datasets[name].levels[0])
         population = cached.population(source)
         about = "A training graph, or the 2-hop subgraph of a training node or of a pair's end."
-        number = st.number_input(
-            "Sample",
-            1,
-            len(population.anchors),
-            population.handy + 1,
-            **controls.bound("sample", about),
+        number = controls.number(
+            "Sample", "sample", population.handy + 1, 1, len(population.anchors), help=about
         )
-p = toolbar[2].slider(
-    "p", 0.05, 1.0, 0.3, 0.05, **controls.bound("keep", "The share of eigenpairs to keep.")
+p = controls.slider(
+    "p", "keep", 0.3, 0.05, 1.0, 0.05, help="The share of eigenpairs to keep.", place=toolbar[2]
 )
 strategy = controls.strategy(STRATEGIES, toolbar[3])
 draw = controls.counter("draw")
@@ -63,7 +60,7 @@ if population:
     if lesson.nodes > LARGEST_DECOMPOSED:
         notes.append("At this size a run samples bands of the spectrum, and L is shown in blocks.")
 kept = lesson.kept(strategy, p, draw)
-tab = tabs(["Eigenpairs", "Error", "Density"])
+tab = controls.tabs(["Eigenpairs", "Error", "Density"])
 
 if tab == "Eigenpairs":
     left, middle, right = st.columns([8, 7, 5], gap="medium")
@@ -73,12 +70,13 @@ if tab == "Eigenpairs":
             "the lower λ, the more they alternate. **Click an eigenvalue** to paint its pattern."
         )
         st.latex(r"L = \tilde D^{-\frac12}(A + I)\tilde D^{-\frac12} = U\Lambda U^\top")
-        mode = st.number_input(
+        mode = controls.number(
             "Painted eigenvector",
+            "mode",
+            min(2, lesson.nodes),
             1,
             lesson.nodes,
-            min(2, lesson.nodes),
-            **controls.bound("mode", "Its number, counted from the smoothest."),
+            help="Its number, counted from the smoothest.",
         )
     with left:
         chart(

@@ -7,7 +7,6 @@ from typing import Any
 
 import streamlit as st
 
-from lightgntk_app.server import services
 from lightgntk_app.shared import controls
 from lightgntk_core.errors import UserError
 from lightgntk_core.evaluators.registry import EVALUATORS, evaluators_for
@@ -51,93 +50,78 @@ class Grid:
         return lambda result: result.spec.amount, f"Items {self.counted}"
 
 
-def use(dataset: str) -> None:
-    controls.put("datasets", [dataset])
-    controls.forget("task_level")
-
-
 def form() -> Grid:
     """Empty lists take the defaults, so that there is always a grid."""
     controls.warn_if_gone("methods", METHODS)
     controls.warn_if_gone("scored_by", EVALUATORS)
     first, second = st.columns([4, 2, 6, 2, 2]), st.columns([4, 2, 3, 3, 2, 2])
     names = [entry.name for entry in library.entries()]
-    datasets = first[0].multiselect(
+    datasets = controls.several(
         "Datasets",
+        "datasets",
         names,
         ["chembl"],
         placeholder="chembl",
-        select_all=False,
-        **controls.bound("datasets", "Each is a row of the tables. They must share a level."),
+        help="Each is a row of the tables. They must share a level.",
+        place=first[0],
     ) or ["chembl"]
     entries = [library.find(name) for name in datasets]
     if not (
         levels := [each for each in entries[0].levels if all(each in e.levels for e in entries)]
     ):
         raise UserError(f"{', '.join(datasets)} have no level in common. Remove one of them.")
-    level = first[1].selectbox(
-        "Level", levels, **controls.bound("task_level", controls.about("level"))
+    level = controls.select(
+        "Level", "task_level", levels, help=controls.about("level"), place=first[1]
     )
     offered = [name for name in methods_at(level) if name not in ALWAYS]
-    chosen = first[2].multiselect(
+    chosen = controls.several(
         "Methods",
+        "methods",
         offered,
         ["ridge", "lightgntk", "herding"],
         placeholder="Only random and whole",
-        select_all=False,
-        **controls.bound(
-            "methods",
-            f"`random` and `whole` always join them.\n\n{controls.describe(METHODS, offered)}",
-        ),
+        help=f"`random` and `whole` always join them.\n\n{controls.describe(METHODS, offered)}",
+        place=first[2],
     )
     methods = [*chosen, *ALWAYS]
     shared = [name for name in EVALUATORS if all(name in evaluators_for(m, level) for m in methods)]
-    options: dict[str, Any] = {
-        "evaluator": first[3].selectbox(
-            "Evaluator",
-            shared,
-            **controls.bound("scored_by", controls.describe(EVALUATORS, shared)),
-        ),
-        "seeds": first[4].number_input(
-            "Seeds",
-            1,
-            100,
-            3,
-            **controls.bound("repeats", "Runs of each cell. A lead needs several to count."),
-        ),
-    }
-    budgets = second[0].multiselect(
+    options: dict[str, Any] = {}
+    options["evaluator"] = controls.select(
+        "Evaluator", "scored_by", shared, help=controls.describe(EVALUATORS, shared), place=first[3]
+    )
+    about = "Runs of each cell. A lead needs several to count."
+    options["seeds"] = controls.number("Seeds", "repeats", 3, help=about, place=first[4])
+    budgets = controls.several(
         "Budgets",
+        "budgets",
         ["1", "2", "5", "10", "20", "50", "100", "0.5%", "1%", "5%"],
         ["1", "10", "50"],
         accept_new_options=True,
         placeholder="10",
-        select_all=False,
-        **controls.bound("budgets", "Items in a set, or a share such as 2.6%. Type any other."),
+        help="Items in a set, or a share such as 2.6%. Type any other.",
+        place=second[0],
     )
-    unit = second[1].selectbox(
-        "Counted", ["per class", "in all"], **controls.bound("unit", controls.COUNTED)
+    unit = controls.select(
+        "Counted", "unit", ["per class", "in all"], help=controls.COUNTED, place=second[1]
     )
-    options["spectrum"] = second[2].multiselect(
+    options["spectrum"] = controls.several(
         "Strategies",
+        "strategies",
         value_type(Spec.model_fields["spectrum"])[1],
         placeholder="Each method's own",
-        select_all=False,
-        **controls.bound("strategies", "Spectra to try, for every method that reads the kernel."),
+        help="Spectra to try, for every method that reads the kernel.",
+        place=second[2],
     )
-    options["p"] = second[3].multiselect(
+    options["p"] = controls.several(
         "p",
+        "rates",
         ["0.05", "0.1", "0.2", "0.5"],
         accept_new_options=True,
         placeholder="0.1",
-        select_all=False,
-        **controls.bound(
-            "rates", "Shares of the eigenpairs to keep, wherever a spectrum is sampled."
-        ),
+        help="Shares of the eigenpairs to keep, wherever a spectrum is sampled.",
+        place=second[3],
     )
-    options["device"] = second[4].selectbox(
-        "Device", services.devices(), **controls.bound("on", controls.about("device"))
-    )
+    options["device"] = controls.device("on", place=second[4])
     if AUTO in (budget.strip().lower() for budget in budgets):
         raise UserError(
             "A grid here needs fixed budgets. Find the smallest set on the Launch page."
@@ -153,14 +137,12 @@ def narrowed(grid: Grid, one_budget: bool) -> Grid:
     """A figure has one dataset, and a study one budget."""
     with st.container(horizontal=True):
         if len(grid.datasets) > 1:
-            name = st.selectbox(
-                "Dataset", grid.datasets, width=240, **controls.bound("shown", "The one to plot.")
-            )
+            about = "The one to plot."
+            name = controls.select("Dataset", "shown", grid.datasets, width=240, help=about)
             grid = replace(grid, datasets=[name])
         if one_budget and len(grid.budgets) > 1:
-            about = controls.bound("at", "The budget that this study is run at.")
-            budget = st.selectbox(
-                "Budget", grid.budgets, len(grid.budgets) // 2, width=160, **about
-            )
+            about = "The budget that this study is run at."
+            middle = grid.budgets[len(grid.budgets) // 2]
+            budget = controls.select("Budget", "at", grid.budgets, middle, width=160, help=about)
             grid = replace(grid, budgets=[budget])
     return grid

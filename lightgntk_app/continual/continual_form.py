@@ -5,7 +5,6 @@ from typing import Any
 import streamlit as st
 
 from lightgntk_app.launch import launch_form
-from lightgntk_app.server import services
 from lightgntk_app.shared import controls
 from lightgntk_app.shared.text import plain
 from lightgntk_core.datasets import catalogue, files
@@ -25,27 +24,29 @@ PREVIEWED = 8
 def choices() -> dict[str, Any]:
     """The main controls."""
     names = [entry.name for entry in library.entries() if entry.levels[0] != "edge"]
-    name = st.selectbox(
+    name = controls.select(
         "Dataset",
+        "dataset",
         names,
-        names.index(EXAMPLE),
+        EXAMPLE,
         accept_new_options=True,
-        on_change=_forget_order,
-        **_bound("dataset", "Any dataset with at least four classes. Or type a TU name."),
+        resets=("order",),
+        help="Any dataset with at least four classes. Or type a TU name.",
     )
-    entry = library.choose(name or EXAMPLE)
+    entry = library.choose(name)
     offered = [method for method in methods_at(entry.levels[0]) if METHODS[method].takes_budget]
     offered.sort(key=lambda method: method != "ridge")
     controls.warn_if_gone("method", METHODS)
     about = controls.describe(METHODS, offered)
     chosen: dict[str, Any] = {"dataset": entry.name, "level": entry.levels[0]}
     left, right = st.columns(2)
-    chosen["method"] = left.selectbox("Method", offered, **_bound("method", about))
-    chosen["classes_per_task"] = right.number_input(
+    chosen["method"] = controls.select("Method", "method", offered, help=about, place=left)
+    chosen["classes_per_task"] = controls.number(
         "Classes per task",
-        1,
-        value=continual.DEFAULTS["classes_per_task"],
-        **_bound("classes_per_task", "A single class that is left over joins the last task."),
+        "classes_per_task",
+        continual.DEFAULTS["classes_per_task"],
+        help="A single class that is left over joins the last task.",
+        place=right,
     )
 
     chosen |= controls.budget(
@@ -54,17 +55,19 @@ def choices() -> dict[str, Any]:
         "A total, or a percentage, is shared equally among all the classes.",
     )
 
-    classes = _classes(entry, library.checksum(entry)) if files.available(entry) else ()
-    chosen["order"] = st.multiselect(
-        "Class order",
-        classes,
-        placeholder="The dataset's own",
-        disabled=not classes,
-        **_bound("order", "Pick the classes to learn first. The others follow in their own order."),
-    )
+    if files.available(entry):
+        chosen["order"] = controls.several(
+            "Class order",
+            "order",
+            _classes(entry, library.checksum(entry)),
+            placeholder="The dataset's own",
+            help="Pick the classes to learn first. The others follow in their own order.",
+        )
     left, right = st.columns(2)
-    chosen["seeds"] = left.number_input("Seeds", 1, value=DEFAULTS["seeds"], **_bound("seeds"))
-    chosen["device"] = right.selectbox("Device", services.devices(), **_bound("device"))
+    chosen["seeds"] = controls.number(
+        "Seeds", "seeds", DEFAULTS["seeds"], help=_about("seeds"), place=left
+    )
+    chosen["device"] = controls.device(place=right)
     return chosen
 
 
@@ -75,22 +78,24 @@ def advanced(chosen: dict[str, Any]) -> dict[str, Any]:
         {},
     )
     left, right = st.columns(2)
-    given["split"] = left.selectbox(
+    given["split"] = controls.optional(
         "Split",
+        "split",
         value_type(ContinualSpec.model_fields["split"])[1],
-        None,
         placeholder="automatic",
-        **_bound("split"),
+        help=_about("split"),
+        place=left,
     )
-    damping = right.number_input(
-        "Damping",
-        value=None,
-        step=0.1,
-        format="%g",
-        placeholder=str(spec.damping or "not used"),
-        disabled=spec.damping is None,
-        **_bound("damping"),
-    )
+    if spec.damping is not None:
+        given["damping"] = controls.number(
+            "Damping",
+            "damping",
+            None,
+            step=0.1,
+            placeholder=str(spec.damping),
+            help=_about("damping"),
+            place=right,
+        )
     method = METHODS[spec.method]
     names = [
         name for name in ("seed", "p", *PretrainedGin.model_fields) if spec.get(name) is not None
@@ -101,8 +106,8 @@ def advanced(chosen: dict[str, Any]) -> dict[str, Any]:
         if index % 2 == 0:
             columns = st.columns(2)
         with columns[index % 2]:
-            given[name] = launch_form.control(name, spec.get(name), False, [method])
-    return chosen | given | ({} if spec.damping is None else {"damping": damping})
+            given[name] = launch_form.control(name, spec.get(name), [method])
+    return chosen | given
 
 
 def preview(spec: ContinualSpec) -> None:
@@ -119,19 +124,10 @@ def preview(spec: ContinualSpec) -> None:
     st.caption(f"**{len(tasks)} tasks**, keeping {kept}: {plain(shown)}")
 
 
-def use_example() -> None:
-    st.session_state["dataset"] = EXAMPLE
-    _forget_order()
-
-
 @st.cache_data(show_spinner="Reading the dataset", max_entries=64)
 def _classes(entry: catalogue.Entry, checksum: str) -> tuple[str, ...]:
     return library.read(entry).classes
 
 
-def _bound(key: str, about: str | None = None) -> dict[str, Any]:
-    return controls.bound(key, about or ContinualSpec.fields()[key].description)
-
-
-def _forget_order() -> None:
-    st.session_state["order"] = []
+def _about(option: str) -> str | None:
+    return ContinualSpec.fields()[option].description

@@ -8,7 +8,7 @@ import streamlit as st
 
 from lightgntk_app.continual import continual_figures as figures
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, confirmation, panels
+from lightgntk_app.shared import actions, address, confirmation, controls, panels
 from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import plain
 from lightgntk_core.errors import UserError
@@ -43,7 +43,7 @@ _ENDINGS = {
 def start(spec: ContinualSpec) -> None:
     """Queue a run, and make it the one that is shown."""
     if run := actions.submit(spec.model_dump, KIND):
-        st.query_params["run"], st.session_state["matrix"] = run.id, spec.method
+        address.put(run=run.id, matrix=None)
 
 
 def show(run: Run) -> None:
@@ -51,21 +51,20 @@ def show(run: Run) -> None:
     status = run.status()
     active = status["state"] in ACTIVE
 
-    @st.fragment(run_every=panels.POLL_SECONDS if active else None)
     def live() -> None:
         with st.container():
             if active:
                 _progress(run)
         if (run.folder / "result.json").exists():
             try:
-                _measured(ContinualResult.of(run))
+                _measured(ContinualResult.of(run), active)
             except UserError as error:
                 st.error(plain(error))
 
     with st.container():
         if status["state"] not in (*ACTIVE, "done"):
             _ending(run, status)
-    live()
+    (st.fragment(live, run_every=panels.POLL_SECONDS) if active else live)()
     if status["state"] == "done":
         _memory(run)
     st.code(spec_of(run).command(), "shell", wrap_lines=True)
@@ -78,7 +77,7 @@ def show(run: Run) -> None:
 
 def _delete(run: Run) -> bool:
     """The run leaves the URL too, so that the page does not report a broken link."""
-    st.query_params.pop("run", None)
+    address.put(run=None)
     return bool(actions.delete([run]))
 
 
@@ -102,19 +101,21 @@ def _ending(run: Run, status: dict[str, Any]) -> None:
     )
 
 
-def _measured(result: ContinualResult) -> None:
+def _measured(result: ContinualResult, active: bool) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         title, choice = st.columns(2, vertical_alignment="center")
         title.markdown("**Test accuracy**", help="Of each task, after each task. Means over seeds.")
-        name = choice.selectbox(
-            "Matrix of",
-            result.rows,
-            label_visibility="collapsed",
-            key="matrix",
-            help="Whose accuracy matrix to show",
-            bind="query-params",
-        )
+        name = next(iter(result.rows))
+        if not active:
+            name = controls.select(
+                "Matrix of",
+                "matrix",
+                result.rows,
+                label_visibility="collapsed",
+                help="Whose accuracy matrix to show",
+                place=choice,
+            )
         chart(figures.accuracy_matrix(result.rows[name].matrix, result.tasks), "accuracies")
     with right:
         with st.container(height=40, border=False, vertical_alignment="center"):

@@ -6,7 +6,7 @@ import streamlit as st
 
 from lightgntk_app.explore import cached
 from lightgntk_app.explore.cached import View
-from lightgntk_app.shared import controls, palette
+from lightgntk_app.shared import address, controls, palette
 from lightgntk_app.shared.text import class_name, plain
 from lightgntk_core.inspection.coverage import Coverage
 from lightgntk_core.inspection.similarity import Similarity
@@ -41,9 +41,7 @@ def pair(view: View, kernel: Similarity) -> tuple[int, int]:
     for side, (key, split, count, first, offset) in zip(st.columns(2), sides, strict=True):
         with side:
             about = f"Its position in the {split.lower()} split. A click on the heatmap sets it."
-            number = st.number_input(
-                f"{split} sample", 1, count, first + 1, **controls.bound(key, about)
-            )
+            number = controls.number(f"{split} sample", key, first + 1, 1, count, help=about)
             real(view, offset + number - 1)
             chosen.append(number - 1)
     return chosen[0], chosen[1]
@@ -88,8 +86,8 @@ def strip(view: View, coverage: Coverage, chosen: int) -> None:
     for column, text, item in ((back, "‹", first - PER_PAGE), (forward, "›", first + PER_PAGE)):
         column.button(
             text,
-            on_click=controls.put,
-            args=("item", item + 1),
+            on_click=address.put,
+            kwargs={"item": item + 1},
             disabled=not 0 <= item < count,
             help="Earlier items" if item < first else "Later items",
             type="tertiary",
@@ -100,8 +98,8 @@ def strip(view: View, coverage: Coverage, chosen: int) -> None:
         column.button(
             f"No. {item + 1} · {label(view, int(coverage.y[item]))}",
             key=f"card-{item - first}",
-            on_click=controls.put,
-            args=("item", item + 1),
+            on_click=address.put,
+            kwargs={"item": item + 1},
             width="stretch",
             type="secondary" if item == chosen else "tertiary",
             help="Show it on the map.",

@@ -1,22 +1,12 @@
 """The launch form. It derives from `Spec` and the registry, and keeps its state in the URL."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import streamlit as st
 
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions
-from lightgntk_app.shared.controls import (
-    COUNTED,
-    SMALLEST,
-    bound,
-    budget,
-    describe,
-    forget,
-    put,
-    warn_if_gone,
-)
+from lightgntk_app.shared import actions, address, controls
 from lightgntk_app.shared.text import plain
 from lightgntk_core.component import Component
 from lightgntk_core.datasets import catalogue
@@ -53,104 +43,92 @@ _LABELS = {
 
 
 def dataset() -> catalogue.Entry:
-    entries = library.entries()
-    name = st.selectbox(
+    name = controls.select(
         "Dataset",
-        [entry.name for entry in entries],
-        entries.index(catalogue.ENTRIES[0]),
+        "dataset",
+        [entry.name for entry in library.entries()],
+        catalogue.ENTRIES[0].name,
         accept_new_options=True,
-        on_change=forget,
-        args=("level",),
-        **bound(
-            "dataset", "Or type any TU name, or a generated set with its size, such as motifs-5000."
-        ),
+        resets=("level", *OWN),
+        help="Or type any TU name, or a generated set with its size, such as motifs-5000.",
     )
-    return library.choose(name or catalogue.ENTRIES[0].name)
+    return library.choose(name)
 
 
 def experiment(entry: catalogue.Entry) -> dict[str, Any]:
-    """The main controls. Those that do nothing for the chosen method are disabled."""
-    warn_if_gone("method", METHODS)
-    warn_if_gone("evaluator", EVALUATORS)
+    """The main controls. Those that would do nothing for the chosen method are left out."""
+    controls.warn_if_gone("method", METHODS)
+    controls.warn_if_gone("evaluator", EVALUATORS)
     left, right = st.columns(2)
-    level = left.selectbox("Task level", entry.levels, **bound("level"))
-    name = right.selectbox(
-        "Method",
-        methods_at(level),
-        on_change=_follow_method,
-        **bound("method", describe(METHODS, methods_at(level))),
-    )
+    level = controls.select("Task level", "level", entry.levels, place=left)
+    about = controls.describe(METHODS, methods_at(level))
+    name = controls.select("Method", "method", methods_at(level), help=about, place=right)
     method = METHODS[name]
     st.caption(plain(method.about))
     choices: dict[str, Any] = {"dataset": entry.name, "level": level, "method": name}
+    if method.takes_budget:
+        about = "How many items the distilled set has."
+        choices |= controls.budget("Budget", about, controls.COUNTED, search=True)
 
-    choices |= budget(
-        "Budget",
-        "How many items the distilled set has.",
-        COUNTED,
-        not method.takes_budget,
-        search=True,
-    )
-
+    places = _two_abreast()
     if name == COMMITTEE:
-        learners = value_type(method.model_fields["learner"])[1]
-        choices["learner"] = st.selectbox(
+        choices["learner"] = controls.select(
             "Picks for",
-            learners,
-            on_change=_follow_learner,
-            **bound("learner", "The kind of model that you will train. `any` suits them all."),
+            "learner",
+            value_type(method.model_fields["learner"])[1],
+            help="The kind of model that you will train. `any` suits them all.",
+            place=next(places),
         )
-    left, right = st.columns(2)
-    choices["spectrum"] = left.selectbox(
-        "Spectrum",
-        method.spectra or ["not used"],
-        disabled=len(method.spectra) < 2,
-        **bound("spectrum"),
-    )
-    choices["p"] = right.number_input(
-        "p",
-        value=DEFAULTS["p"],
-        step=0.05,
-        format="%g",
-        disabled=not method.spectra or choices["spectrum"] == "exact",
-        **bound("p"),
-    )
-
-    left, middle, right = st.columns([4, 3, 3])
-    offered = sorted(
-        evaluators_for(name, level), key=lambda each: each != default_evaluator(name, level)
-    )
-    choices["evaluator"] = left.selectbox(
-        "Evaluator", offered, **bound("evaluator", describe(EVALUATORS, offered))
-    )
-    choices["seeds"] = middle.number_input("Seeds", 1, value=DEFAULTS["seeds"], **bound("seeds"))
-    choices["device"] = right.selectbox("Device", services.devices(), **bound("device"))
+    if len(method.spectra) > 1:
+        choices["spectrum"] = controls.select(
+            "Spectrum", "spectrum", method.spectra, place=next(places)
+        )
+    if "p" in applicable(choices | {"evaluator": default_evaluator(name, level)}):
+        choices["p"] = controls.number("p", "p", DEFAULTS["p"], step=0.05, place=next(places))
+    choices["evaluator"] = _evaluator(choices, next(places))
+    choices["seeds"] = controls.number("Seeds", "seeds", DEFAULTS["seeds"], place=next(places))
+    choices["device"] = controls.device(place=next(places))
     return choices
 
 
-def advanced(choices: dict[str, Any]) -> dict[str, Any]:
-    """A control for each remaining option. Returns all the choices that have an effect.
+def _evaluator(choices: dict[str, Any], place: Any) -> str:
+    """One that the user chose stays. Until then it suits the method, and says when it moves."""
+    method, level = choices["method"], choices["level"]
+    offered = evaluators_for(method, level)
+    learner = choices.get("learner")
+    usual = learner if learner in offered else default_evaluator(method, level)
+    before = address.current().widgets.get("evaluator")
+    if before and before.value != usual and not address.get("evaluator"):
+        st.toast(f"**Evaluator** is now {plain(usual)}, to suit {plain(method)}.")
+    about = controls.describe(EVALUATORS, offered)
+    return controls.select("Evaluator", "evaluator", offered, usual, help=about, place=place)
 
-    A plug-in's options are shown only while it is chosen, and then come first.
+
+def _two_abreast() -> Iterator[Any]:
+    while True:
+        yield from st.columns(2)
+
+
+def advanced(choices: dict[str, Any]) -> dict[str, Any]:
+    """A control for each remaining option that has an effect. Returns all such choices.
+
+    A plug-in's options come first.
     """
     choices = dict(choices)
     defaults = defaults_for(choices["level"], choices["method"], choices["evaluator"])
     chosen = METHODS[choices["method"]], EVALUATORS[choices["evaluator"]]
     ours = [each for each in all_components() if not is_plug_in(each)]
     offered = [*Spec.model_fields, *(n for each in (*ours, *chosen) for n in each.model_fields)]
-    names = [n for n in dict.fromkeys(offered) if n not in (*choices, *BUDGET)]
-    live = applicable(choices | {"mc_rounds": 1})
-    names.sort(key=lambda name: (name not in live, not _plug_in_with(name, chosen)))
-    for index, name in enumerate(names):
-        if index % 2 == 0:
-            columns = st.columns(2)
-        with columns[index % 2]:
-            unused = name not in applicable(choices)
-            choices[name] = control(name, defaults.get(name), unused, chosen)
+    names = [n for n in dict.fromkeys(offered) if n not in (*choices, *BUDGET, "spectrum")]
+    places = _two_abreast()
+    for name in sorted(names, key=lambda name: not _plug_in_with(name, chosen)):
+        if name in applicable(choices) and (name not in OWN or model_store.names(name)):
+            with next(places):
+                choices[name] = control(name, defaults.get(name), chosen)
     return {name: value for name, value in choices.items() if name in applicable(choices)}
 
 
-def control(name: str, default: Any, disabled: bool, chosen: Sequence[type[Component]]) -> Any:
+def control(name: str, default: Any, chosen: Sequence[type[Component]]) -> Any:
     """An option as the `chosen` components declare it. Left empty, it returns None."""
     field, label = Spec.fields()[name], name.replace("_", " ").capitalize()
     if plug_in := _plug_in_with(name, chosen):
@@ -158,21 +136,18 @@ def control(name: str, default: Any, disabled: bool, chosen: Sequence[type[Compo
     else:
         label = _LABELS.get(name, label)
     kind, options = (str, model_store.names(name)) if name in OWN else value_type(field)
-    shared = {"disabled": disabled, **bound(_key(name, chosen), plain(field.description or label))}
+    key = _key(name, chosen)
+    shared: dict[str, Any] = {"help": plain(field.description or label)}
     if kind is bool and default is not None:
-        return st.checkbox(label, default, **shared)
+        return controls.switch(label, key, default, **shared)
     shared["placeholder"] = "automatic" if default is None else str(default)
     if default is None and (name in OWN or plug_in):
         shared["placeholder"] = "none"
-    if kind is bool:
-        return st.selectbox(label, ["true", "false"], index=None, **shared)
-    if options or name in OWN:
-        return st.selectbox(label, options, index=None, **shared)
+    if kind is bool or options:
+        return controls.optional(label, key, options or ["true", "false"], **shared)
     if kind is str:
-        return st.text_input(label, **shared) or None
-    if kind is int:
-        return st.number_input(label, value=None, step=1, **shared)
-    return st.number_input(label, value=None, step=0.01, format="%g", **shared)
+        return controls.text(label, key, **shared) or None
+    return controls.number(label, key, None, step=1 if kind is int else 0.01, **shared)
 
 
 def form_of(spec: Spec) -> dict[str, str]:
@@ -181,15 +156,14 @@ def form_of(spec: Spec) -> dict[str, str]:
     chosen = [component for component in found if component]
     values = {_key(name, chosen): value for name, value in spec.chosen().items()}
     if spec.size == AUTO:
-        values["counted"] = SMALLEST
+        values["counted"] = controls.SMALLEST
     elif isinstance(spec.size, str):
         values |= {"counted": "percent", "budget_share": spec.amount}
     else:
         values["budget"] = spec.amount or DEFAULTS["per_class"]
         values["counted"] = "in all" if spec.size else "per class"
     values["compare"] = False
-    texts = {n: str(v).lower() if isinstance(v, bool) else str(v) for n, v in values.items()}
-    return {name: text for name, text in texts.items() if name not in ("per_class", "size")}
+    return {n: address.spelt(v) for n, v in values.items() if n not in ("per_class", "size")}
 
 
 def _plug_in_with(name: str, chosen: Sequence[type[Component]]) -> type[Component] | None:
@@ -202,19 +176,7 @@ def _key(name: str, chosen: Sequence[type[Component]]) -> str:
     return f"{plug_in.name}.{name}" if plug_in and len(owners(name)) > 1 else name
 
 
-def _follow_method() -> None:
-    method = METHODS[st.session_state["method"]]
-    put("evaluator", default_evaluator(method.name, st.session_state["level"]))
-    put("spectrum", (*method.spectra, "not used")[0])
-
-
-def _follow_learner() -> None:
-    learner, level = st.session_state["learner"], st.session_state["level"]
-    scored_by_it = learner in evaluators_for(COMMITTEE, level)
-    put("evaluator", learner if scored_by_it else default_evaluator(COMMITTEE, level))
-
-
-def own_model(dataset: str) -> None:
+def own_model(dataset: str, method: str) -> None:
     """Upload a backbone or embeddings, and choose it."""
 
     def keep() -> None:
@@ -223,11 +185,9 @@ def own_model(dataset: str) -> None:
         if upload := st.session_state["model_file"]:
             kind = "backbone" if upload.name.lower().endswith(".safetensors") else "embeddings"
             name = store_model(kind, dataset, (upload.name, upload.getvalue()))
-            for each in OWN:
-                put(each, name if each == kind else None)
-            if st.session_state["method"] == COMMITTEE:  # It would not read the model.
-                put("method", RIDGE)
-                _follow_method()
+            address.put(**dict.fromkeys(OWN) | {kind: name})
+            if method == COMMITTEE:  # It would not read the model.
+                address.put(method=RIDGE)
 
     st.file_uploader(
         "Upload a backbone or embeddings",

@@ -7,29 +7,28 @@ from typing import Any
 import streamlit as st
 
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions
-from lightgntk_app.shared.controls import bound
+from lightgntk_app.shared import actions, address, controls
 from lightgntk_core.errors import UserError
 from lightgntk_core.methods.outside import STORE
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.workspace import model_store
 
 
-def offer(form: Spec, compared: bool, launches: list[str]) -> None:
-    """The set takes the place of the `form`'s method and budget. Its launch joins `launches`."""
-    with st.expander("Score a set made elsewhere", expanded="file" in st.query_params):
+def offer(form: Spec, compared: bool) -> None:
+    """The set takes the place of the `form`'s method and budget."""
+    with st.expander("Score a set made elsewhere", expanded=bool(address.get("file"))):
         uploads = st.file_uploader(
             "Upload a set",
             accept_multiple_files=True,
             disabled=services.read_only(),
             help="An exported .npz or .pt, ids as .txt, .csv or .json, or GraphSlim's three files.",
         )
-        kept = st.selectbox(
+        kept = controls.optional(
             "Or one that was scored before",
+            "file",
             model_store.names(STORE),
-            index=None,
             disabled=bool(uploads),
-            **bound("file", "The workspace keeps a copy of each set."),
+            help="The workspace keeps a copy of each set.",
         )
         if not (uploads or kept):
             return
@@ -41,7 +40,7 @@ def offer(form: Spec, compared: bool, launches: list[str]) -> None:
     if pressed and (spec := _checked(uploads, kept, form)):
         name = actions.launch([spec, *spec.baselines()] if compared else [spec])
         if name:
-            launches.append(name)
+            address.put(launch=name)
 
 
 @actions.guarded

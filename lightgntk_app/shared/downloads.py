@@ -7,6 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from lightgntk_app.server import services
+from lightgntk_app.shared import controls
 from lightgntk_core.execution.reopening import graphslim_files, weights_of
 from lightgntk_core.inspection.exporting import REPORT, contents, described
 from lightgntk_core.workspace.export import graphslim, tables
@@ -28,9 +29,9 @@ def download_buttons(run: Run, seed: int) -> None:
     spec = spec_of(run)
     offers: list[tuple[str, str, str, Callable[[], bytes]]] = []
     if not (spec.method == "whole" and services.read_only()):  # That set is the dataset.
-        splits = st.checkbox(
+        splits = controls.switch(
             "With the validation and test ids",
-            key="download-splits",
+            "with_splits",
             help="Adds them to the set's files. For a .csv they are a file of their own.",
         )
         for suffix, form in FORMATS.items():

@@ -7,6 +7,7 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
+from lightgntk_app.shared import address
 from lightgntk_app.shared.text import plain
 from lightgntk_core.disk import space
 from lightgntk_core.errors import UserError
@@ -38,7 +39,7 @@ def chart(figure: go.Figure, key: str, on_click: Click | None = None) -> None:
     if on_click:
 
         def clicked() -> None:
-            st.session_state.update(on_click(st.session_state[f"click-{key}"]["point"]))
+            address.put(**on_click(st.session_state[f"click-{key}"]["point"]))
 
         listener = st.components.v2.component("chart_clicks", js=_LISTENER)
         listener(data=f"chart-{key}", key=f"click-{key}", on_point_change=clicked)
@@ -51,12 +52,6 @@ def explained(figure: go.Figure, key: str, text: str, formula: str = "") -> None
     right.markdown(text)
     if formula:
         right.latex(formula)
-
-
-def tabs(names: list[str]) -> str:
-    """The open tab's name. Only its content is computed."""
-    shown = st.tabs(names, key="tab", bind="query-params", on_change="rerun")
-    return next((name for name, tab in zip(names, shown, strict=True) if tab.open), names[0])
 
 
 @contextmanager

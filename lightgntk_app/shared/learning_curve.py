@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 import streamlit as st
 
-from lightgntk_app.shared import charts, palette
+from lightgntk_app.shared import charts, controls, palette
 from lightgntk_app.shared.frames import chart
 from lightgntk_core.methods.learning_curve import LearningCurve
 from lightgntk_core.workspace.result import Result, metric_name
@@ -17,9 +17,10 @@ def show(result: Result) -> None:
     st.markdown("**How small can it be?**")
     seed = result.seeds[0].seed
     if len(curves) > 1:
-        seed = st.selectbox(
+        seed = controls.select(
             "Curve of seed",
-            list(curves),
+            "curve_seed",
+            curves,
             format_func=lambda each: f"{each} ({curves[each].size:,} items)",
             width=240,
             help="Each seed chooses its own size.",

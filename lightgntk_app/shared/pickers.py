@@ -6,7 +6,7 @@ from typing import NoReturn
 import streamlit as st
 
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, comparison, panels
+from lightgntk_app.shared import actions, address, comparison, controls, panels
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.workspace.runs import ACTIVE, Run
 
@@ -18,37 +18,28 @@ def run(
     help: str = "Any stored run, from the app or the command line. Type to search.",
 ) -> Run:
     """The one in the URL, else the one last seen on any page, else the first."""
-    by_id, linked = {each.id: each for each in runs}, st.query_params.get(key)
+    by_id, linked = {each.id: each for each in runs}, address.get(key)
     if linked and linked not in by_id and key == "run":
         st.toast("The run in this link is gone, or has nothing for this page. This is another.")
     seen = f"seen-{key}-{runs[0].kind}"
     wanted = (linked, st.session_state.get(seen), runs[0].id)
-    name = next(name for name in wanted if name in by_id)
-    st.query_params[key] = st.session_state[seen] = st.session_state[f"pick-{key}"] = name
-
-    def link() -> None:
-        st.query_params[key] = st.session_state[f"pick-{key}"]
-
-    st.selectbox(
+    name = st.session_state[seen] = next(name for name in wanted if name in by_id)
+    address.put(**{key: name})
+    controls.select(
         label,
+        key,
         by_id,
         format_func=lambda id: panels.summary(by_id[id]),
-        key=f"pick-{key}",
         help=help,
-        on_change=link,
+        resets=() if key in address.OF_A_RUN else address.OF_A_RUN,
     )
     return by_id[name]
 
 
 def seed(run: Run) -> int:
     first, count = (run.record["spec"][name] for name in ("seed", "seeds"))
-    return st.selectbox(
-        "Seed",
-        range(first, first + count),
-        key="of_seed",
-        bind="query-params",
-        help="Each seed has its own backbone and its own distilled set.",
-    )
+    about = "Each seed has its own backbone and its own distilled set."
+    return controls.select("Seed", "of_seed", range(first, first + count), help=about)
 
 
 def distilled_runs() -> list[Run]:

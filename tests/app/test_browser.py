@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import lightgntk_core as lg
-from benchmarks.driving import choose, launch, serving
+from benchmarks.driving import choose, launch, serving, visit
 from lightgntk_core.workspace.result import Result, score_text
 from lightgntk_core.workspace.runs import Run
 
@@ -37,14 +37,14 @@ def test_one_click_reaches_a_result(page, tmp_path):
 def test_a_run_shows_its_curve_survives_navigation_and_can_be_cancelled(page, tmp_path):
     with serving(tmp_path) as url:
         page.goto(f"{url}/?dataset=blocks&steps=100000&compare=false")
-        expect(page.get_by_label("p", exact=True)).to_be_disabled()
+        expect(page.get_by_label("p", exact=True)).to_have_count(0)
         choose(page, "Method", "lightgntk")
         expect(page.get_by_label("p", exact=True)).to_be_enabled()
         choose(page, "Method", "sntk")
-        expect(page.get_by_label("p", exact=True)).to_be_disabled()
+        expect(page.get_by_label("p", exact=True)).to_have_count(0)
         launch(page)
         expect(page.get_by_test_id("stPlotlyChart")).to_contain_text("Validation accuracy")
-        page.get_by_role("link", name="Results").click()
+        visit(page, "Results")
         expect(page.get_by_text("Reproduce", exact=True)).to_be_visible()
         page.reload()
         expect(page.get_by_text("on blocks · distill")).to_be_visible()
@@ -59,11 +59,11 @@ def test_read_only_app_shows_runs_and_keeps_text_as_text(page, tmp_path):
     with serving(tmp_path, "--read-only") as url:
         page.goto(f"{url}/results")
         expect(page.get_by_role("alert")).to_contain_text(hostile)
-        page.get_by_role("link", name="Runs").click()
+        visit(page, "Runs")
         expect(page.get_by_text(hostile)).to_be_visible()
         for name in ("Delete", "Resume"):
             expect(page.get_by_role("button", name=name)).to_be_disabled()
-        page.get_by_role("link", name="Launch").click()
+        visit(page, "Launch")
         expect(page.get_by_role("button", name="Launch", exact=True)).to_be_disabled()
         page.goto(f"{url}/?method=lightgntk&p=1.5")
         expect(page.get_by_text("p must be in (0, 1], not 1.5.")).to_be_visible()

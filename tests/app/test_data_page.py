@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
-from benchmarks.driving import choose, launch, press, serving
+from benchmarks.driving import choose, launch, press, serving, visit
 from lightgntk_app.server import services
 from lightgntk_core.workspace import imported
 from lightgntk_core.workspace.imports.resolving import resolve
@@ -41,7 +41,7 @@ def test_upload_distil_and_download_the_picks(page, tmp_path):
         launch(page)
         expect(page.get_by_test_id("stTable").first).to_contain_text("ridge")
 
-        page.get_by_role("link", name="Data", exact=True).click()
+        visit(page, "Data")
         with page.expect_download() as download:
             press(page, ".csv")
         picks = pd.read_csv(download.value.path(), dtype=str)

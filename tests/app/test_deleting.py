@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import lightgntk_core as lg
-from benchmarks.driving import serving
+from benchmarks.driving import serving, visit
 from lightgntk_core.workspace import imported
 from lightgntk_core.workspace.imports.resolving import resolve
 from lightgntk_core.workspace.runs import Run
@@ -48,7 +48,7 @@ def test_a_double_click_deletes_one_item(page, tmp_path):
             ("continual", "Continual", "Delete this run", "Delete 1 run"),
             ("runs", "Runs", re.compile("^Delete$"), "Delete 1 run"),
         ]:
-            page.get_by_role("link", name=title, exact=True).click()
+            visit(page, title)
             first, second = Run.all(kind)
             delete_with_many_clicks(page, opener, confirmer, first.id)
             assert Run.all(kind) == [second]

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 import lightgntk_core as lg
-from benchmarks.driving import choose, click_cell, click_point, press, serving
+from benchmarks.driving import choose, click_cell, click_point, press, serving, visit
 from lightgntk_app.server import services
 from lightgntk_core.cli import main
 from lightgntk_core.execution.own_models import store_model
@@ -136,7 +136,7 @@ def test_clicks_on_plots_choose_what_is_shown_and_the_url_keeps_it(page, tmp_pat
             page.locator(".st-key-chart-eigenvalues .modebar-btn").first.click()
         assert "Eigenvalue number" in download.value.path().read_text(encoding="utf-8")
 
-        page.get_by_role("link", name="Kernel").click()
+        visit(page, "Kernel")
         row = page.get_by_label("Training sample", exact=True)
         before = row.input_value()
         click_cell(page, "kernel", 0.9, 0.99)
@@ -144,7 +144,7 @@ def test_clicks_on_plots_choose_what_is_shown_and_the_url_keeps_it(page, tmp_pat
         expect(page.get_by_test_id("stImage")).to_have_count(2)
         expect(page).to_have_url(re.compile(f"row={row.input_value()}"))
 
-        page.get_by_role("link", name="Coreset").click()
+        visit(page, "Coreset")
         expect(page.locator(".legend")).to_contain_text(HOSTILE[:30])
         click_point(page, "map", trace="active", index=1)
         item = page.get_by_label("Item", exact=True)

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 import lightgntk_core as lg
-from benchmarks.driving import choose, launch, serving
+from benchmarks.driving import choose, launch, serving, visit
 from lightgntk_app.compare.grid_form import Grid
 from lightgntk_app.launch.launch_form import form_of
 from lightgntk_app.server import services
@@ -102,7 +102,7 @@ def test_a_plug_in_is_launched_in_a_browser_and_outlived_by_its_run(page, tmp_pa
     with serving(tmp_path, "--read-only") as url:
         page.goto(f"{url}/results")
         expect(page.get_by_text("--method odd")).to_be_visible()
-        page.get_by_role("link", name="Runs").click()
+        visit(page, "Runs")
         page.get_by_role("link", name="Rerun with changes").last.click()
         expect(page.get_by_text("Unknown method 'odd'")).to_be_visible()
         expect(page.get_by_label("Budget (%)", exact=True)).to_have_value("2.6")

@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 
 import lightgntk_core as lg
 from benchmarks import classroom
-from benchmarks.driving import COMMAND, launch, press, server
+from benchmarks.driving import COMMAND, launch, press, server, visit
 from benchmarks.session import session
 from lightgntk_core.execution.reopening import distilled_set
 from lightgntk_core.inspection.lesson import Lesson
@@ -159,7 +159,7 @@ def test_a_full_disk_is_explained_and_leaves_the_app_usable(page, rehearsal, hom
             room(0, *process.children())
         expect(page.get_by_role("alert")).to_contain_text("ridge, ridge failed. The disk is full.")
 
-        page.get_by_role("link", name="Data", exact=True).click()
+        visit(page, "Data")
         table = file(tmp_path, molecules()[["smiles", "label"]])
         expect(page.get_by_text("Your files")).to_be_visible()
         page.locator("input[type=file]").set_input_files(table)
