@@ -25,8 +25,8 @@ def share(shown: int, total: int) -> str:
 
 
 def heading(title: str, about: str) -> None:
-    """Streamlit may serve a first request straight from pages/, so that is sent through app.py."""
-    if "navigated" not in st.session_state:
+    """Streamlit may serve a request straight from pages/, so that is sent through app.py."""
+    if not st.session_state.pop("navigated", False):
         runpy.run_path(str(ROOT / "app.py"))
         st.stop()
     st.set_page_config(page_title=f"{title} · LightGNTK", page_icon="🕸️", layout="wide")
