@@ -35,8 +35,14 @@ class Slot:
         self.found = self.executor.submit(_devices)
 
     def _serve(self) -> None:
+        """A run that is cancelled and resumed is here twice, so the order is the tickets'."""
+        waiting: set[Run] = set()
         while not self.closed:
-            run = self.queue.get()
+            while not (waiting and self.queue.empty()):
+                waiting.add(self.queue.get())
+            run = min(waiting, key=Run.turn)
+            waiting.remove(run)
+            turn = run.turn()
             reason = "The worker process could not start."
             for _ in range(2):  # If the worker died while idle, the run is still queued.
                 try:
@@ -53,7 +59,7 @@ class Slot:
                         return
                     self._start()
             with suppress(UserError):
-                if run.status()["state"] == "queued":
+                if run.status()["state"] == "queued" and run.turn() == turn:
                     run.report("failed", error=reason)
 
     def close(self) -> None:

@@ -17,7 +17,7 @@ import re
 import secrets
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, partial
@@ -101,8 +101,8 @@ class Run:
                 continue
             with suppress(OSError, UserError):  # It has just ended, or been deleted.
                 if run.record["launch"] and run.status()["state"] == "queued":
-                    found.append((path.stat().st_mtime_ns, run.created, run))
-        return [run for *_, run in sorted(found, key=lambda each: each[:2])]
+                    found.append(run)
+        return sorted(found, key=Run.turn)
 
     @staticmethod
     def faults(kind: str = "runs") -> list[str]:
@@ -144,6 +144,13 @@ class Run:
     def created(self) -> datetime:
         return datetime.fromisoformat(self.record["created"])
 
+    def turn(self) -> tuple[int, datetime]:
+        """When the run last joined the queue. The lowest goes first."""
+        for name in (_TICKET, "state.json"):
+            with suppress(OSError):
+                return (self.folder / name).stat().st_mtime_ns, self.created
+        return 0, self.created
+
     @property
     def lock(self) -> FileLock:
         """Held by the process that is executing the run."""
@@ -151,9 +158,19 @@ class Run:
 
     @property
     def held(self) -> bool:
-        with suppress(Timeout), self.lock.acquire(timeout=0):
+        with suppress(Timeout), self._locked(0):
             return False
         return True
+
+    @contextmanager
+    def _locked(self, timeout: float | None = None) -> Iterator[None]:
+        """Taking the lock makes the folder, so that of a deleted run is removed again."""
+        try:
+            with self.lock.acquire(timeout):
+                yield
+        finally:
+            if not (self.folder / "run.json").exists():
+                ownership.remove(self.folder, "lock")
 
     def status(self) -> dict[str, Any]:
         """`state` is queued, running, done, failed, cancelled or (its worker died) interrupted."""
@@ -161,7 +178,7 @@ class Run:
         if status["state"] == "queued" and self.cancelled:
             return {"state": "cancelled"}
         if status["state"] == "running":
-            with suppress(Timeout), self.lock.acquire(timeout=0):
+            with suppress(Timeout), self._locked(0):
                 status = self.read("state")  # It may have ended since the first look.
                 return {"state": "interrupted"} if status["state"] == "running" else status
         return status
@@ -169,11 +186,11 @@ class Run:
     @contextmanager
     def executing(self) -> Iterator[None]:
         """Claim a queued run. Whatever ends the block is recorded, and raised again."""
-        try:
-            held = self.lock.acquire()
-        except Timeout:  # Another process is executing it.
-            raise Cancelled from None
-        with held:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self._locked())
+            except Timeout:  # Another process is executing it.
+                raise Cancelled from None
             if self.status()["state"] != "queued":
                 raise Cancelled
             try:
@@ -212,7 +229,7 @@ class Run:
 
         A run of the command line's takes the `launch` name, and is the app's from then on.
         """
-        with suppress(Timeout), self.lock.acquire(timeout=0):
+        with suppress(Timeout), self._locked(0):
             if (state := self.read("state")["state"]) != "done":
                 if launch and not self.record["launch"]:
                     self.write("run", self.record | {"launch": launch})
@@ -228,7 +245,8 @@ class Run:
         (self.folder / "cancel").unlink(missing_ok=True)
 
     def cancel(self) -> None:
-        (self.folder / "cancel").touch()
+        with suppress(FileNotFoundError):  # It has been deleted.
+            (self.folder / "cancel").touch()
 
     @property
     def cancelled(self) -> bool:
