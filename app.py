@@ -4,7 +4,7 @@ import streamlit as st
 
 from lightgntk_app.server.access import refuse_if_exposed
 from lightgntk_app.server.services import page
-from lightgntk_app.shared import address
+from lightgntk_app.shared import address, confirmation
 from lightgntk_app.shared.frames import kindly
 from lightgntk_core.datasets import files
 
@@ -26,4 +26,5 @@ with kindly():
     refuse_if_exposed()
     st.session_state["navigated"] = True
     address.arrive(chosen.title)
+    confirmation.show()
     chosen.run()

@@ -12,6 +12,7 @@ from lightgntk_app.shared import (
     learning_curve,
     other_models,
     panels,
+    pickers,
 )
 from lightgntk_app.shared import run_figures as figures
 from lightgntk_app.shared.frames import chart
@@ -54,7 +55,7 @@ with form:
                 help="Queues the run. It carries on if you leave this page.",
             )
             if pressed and (name := actions.launch([spec, *rivals] if compared else [spec])):
-                address.put(launch=name)
+                pickers.launched(name)
                 if compared:
                     other_models.queue_if_quick(spec, name)
         outside_set.offer(spec, compared)
@@ -66,9 +67,9 @@ with form:
 with view:
     launched = (run for run in reversed(Run.all()) if run.record["launch"])
     runs = [run for run in launched if not run.record["launch"].startswith(actions.UNLISTED)]
-    launches = [run.record["launch"] for run in runs]
-    name = address.get("launch") if address.get("launch") in launches else [None, *launches][-1]
-    latest = [run for run in runs if run.record["launch"] == name]
+    own = address.get_all("launch")
+    runs = [run for run in runs if run.record["launch"] in own] or runs  # Others may launch too.
+    latest = [run for run in runs if run.record["launch"] == runs[-1].record["launch"]]
     earlier = [run for run in runs if run not in latest and run.status()["state"] in ACTIVE]
     behind = [run for run in latest if spec_of(run).evaluator != spec_of(latest[0]).evaluator]
     shown = comparison.statuses([run for run in latest if run not in behind])

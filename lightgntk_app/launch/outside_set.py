@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, address, controls
+from lightgntk_app.shared import actions, address, controls, pickers
 from lightgntk_core.errors import UserError
 from lightgntk_core.methods.outside import STORE
 from lightgntk_core.pipeline.spec import Spec
@@ -23,13 +23,10 @@ def offer(form: Spec, compared: bool) -> None:
             disabled=services.read_only(),
             help="An exported .npz or .pt, ids as .txt, .csv or .json, or GraphSlim's three files.",
         )
-        kept = controls.optional(
-            "Or one that was scored before",
-            "file",
-            model_store.names(STORE),
-            disabled=bool(uploads),
-            help="The workspace keeps a copy of each set.",
-        )
+        kept = None
+        if not uploads and (names := model_store.names(STORE)):
+            about = "The workspace keeps a copy of each set."
+            kept = controls.optional("Or one that was scored before", "file", names, help=about)
         if not (uploads or kept):
             return
         pressed = st.button(
@@ -40,7 +37,7 @@ def offer(form: Spec, compared: bool) -> None:
     if pressed and (spec := _checked(uploads, kept, form)):
         name = actions.launch([spec, *spec.baselines()] if compared else [spec])
         if name:
-            address.put(launch=name)
+            pickers.launched(name)
 
 
 @actions.guarded

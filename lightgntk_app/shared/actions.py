@@ -1,14 +1,17 @@
 """All that a page can change. A read-only app refuses each, and one that fails says why."""
 
+import json
 import secrets
 import threading
 from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from functools import wraps
 from typing import Any, ParamSpec
 
 import streamlit as st
 
 from lightgntk_app.server import queue_position, services
+from lightgntk_app.shared import comparison
 from lightgntk_app.shared.text import plain
 from lightgntk_core.disk import space
 from lightgntk_core.errors import UserError
@@ -20,6 +23,7 @@ from lightgntk_core.workspace.runs import ACTIVE, Run
 P = ParamSpec("P")
 UNLISTED = "grid-"
 """Starts the launch names that the Launch page leaves out: a grid's, and a resumed run's."""
+DOUBLE_CLICK = timedelta(seconds=2)
 _queueing = threading.Lock()
 """Keeps the workers' queue in the order of the tickets, and each launch's runs together."""
 
@@ -45,9 +49,8 @@ def guarded(change: Callable[P, Any]) -> Callable[P, Any]:
 @guarded
 def launch(specs: list[Spec], name: str | None = None) -> str:
     """Queue the specs as one launch, or as more of the launch with this name. Returns its name."""
-    name = name or secrets.token_hex(4)
-    _queue([spec.model_dump() for spec in specs], "runs", name)
-    return name
+    dumps = [spec.model_dump() for spec in specs]
+    return _queue(dumps, "runs", name or secrets.token_hex(4))[0].record["launch"]
 
 
 @guarded
@@ -69,7 +72,7 @@ def complete(specs: list[Spec], launch: str | None = None) -> None:
 def resume(runs: list[Run]) -> bool:
     pool = services.workers()
     with _queueing:
-        for run in reversed(runs):
+        for run in (run for run in reversed(runs) if run.folder.exists()):
             pool.submit(run.requeue(_unlisted()))
     return True
 
@@ -109,9 +112,12 @@ def discard(check: Run) -> bool:
 
 
 def _queue(specs: list[dict[str, Any]], kind: str, name: str) -> list[Run]:
-    """All of them, or none."""
+    """All of them, or none. A session that asks again too soon gets the same runs."""
     pool, runs = services.workers(), []
+    asked, request = st.session_state.setdefault("asked", {}), json.dumps([kind, specs])
     with _queueing:
+        if request in asked and _still_stands(asked[request]):
+            return asked[request]
         try:
             for spec in specs:
                 runs.append(Run.create(spec, name, kind))
@@ -121,7 +127,16 @@ def _queue(specs: list[dict[str, Any]], kind: str, name: str) -> list[Run]:
             raise
         for run in runs:
             pool.submit(run)
+        asked[request] = runs
     return runs
+
+
+def _still_stands(runs: list[Run]) -> bool:
+    """Whether they are under way, or so new that a second click may have come after their end."""
+    if any(run.cancelled or not run.folder.exists() for run in runs):
+        return False
+    is_new = datetime.now(UTC) - runs[0].created < DOUBLE_CLICK
+    return is_new or any(comparison.state(run) in ACTIVE for run in runs)
 
 
 def _unlisted() -> str:

@@ -5,7 +5,7 @@ two quick actions it sends an old one. The session therefore holds the current a
 the browser's only when the user has gone somewhere: to another page, along a link, or back.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,11 +29,15 @@ class Widget:
 
 @dataclass
 class Address:
+    """A visit to a page: its query, and what the session must know to draw it again."""
+
     page: str = ""
     query: Query = field(default_factory=dict)
     sent: list[Query] = field(default_factory=list)
     """What the browser has been given since it arrived, and so may still send."""
     widgets: dict[str, Widget] = field(default_factory=dict)
+    dialog: Callable[[], None] | None = None
+    drawn: set[object] = field(default_factory=set)
 
 
 def arrive(page: str) -> None:
@@ -41,11 +45,13 @@ def arrive(page: str) -> None:
     address, given, context = current(), _in_browser(), get_script_run_ctx()
     went_back = bool(context and context.is_history_navigation)
     if page == address.page and given in address.sent and not went_back:
+        address.drawn.clear()
         _take_edits(address)
     else:
         left = st.session_state.setdefault("addresses", {})
         left[address.page] = _without(address.query, ("run", "memory", *OF_A_RUN))
-        query = given if given or went_back else left.get(page, {})
+        from_menu = page != address.page and not given and not went_back
+        query = left.get(page, {}) if from_menu else given
         st.session_state["address"] = Address(page, query, [given])
     _publish()
 
@@ -66,6 +72,14 @@ def put(**values: Any) -> None:
     """Change the view, from a callback or before its controls are drawn. None clears a key."""
     _change(current(), values)
     _publish()
+
+
+def first_drawn(thing: object) -> bool:
+    """Whether no other part of the page has drawn this yet."""
+    drawn = current().drawn
+    is_new = thing not in drawn
+    drawn.add(thing)
+    return is_new
 
 
 def spelt(value: Any) -> str:

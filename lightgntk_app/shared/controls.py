@@ -156,7 +156,9 @@ def warn_if_gone(key: str, registry: Registry[Any]) -> None:
             st.warning(f"{plain(error)} The form shows another in its place.")
 
 
-def budget(label: str, help: str, counted: str, search: bool = False) -> dict[str, Any]:
+def budget(
+    label: str, help: str, counted: str, default: int = DEFAULTS["per_class"], search: bool = False
+) -> dict[str, Any]:
     """A number and its unit, as the options that they stand for. `search` offers size auto."""
     left, right = st.columns(2)
     units = ["per class", "in all", "percent"]
@@ -170,7 +172,7 @@ def budget(label: str, help: str, counted: str, search: bool = False) -> dict[st
         if unit == "percent":
             share = number(f"{label} (%)", "budget_share", 1.0, step=0.1, help=SHARE)
             return {"size": f"{share:.8f}".rstrip("0").removesuffix(".") + "%"}
-        count = number(label, "budget", DEFAULTS["per_class"], help=help)
+        count = number(label, "budget", default, help=help)
     return {"per_class" if unit == "per class" else "size": count}
 
 

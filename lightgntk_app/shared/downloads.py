@@ -1,16 +1,22 @@
-"""A button for each format that a run's distilled set can be exported in."""
+"""Download buttons, and one for each format that a run's distilled set can be exported in."""
 
+import threading
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
 from lightgntk_app.server import services
 from lightgntk_app.shared import controls
+from lightgntk_app.shared.text import plain
+from lightgntk_core.disk import space
+from lightgntk_core.errors import UserError
 from lightgntk_core.execution.reopening import graphslim_files, weights_of
 from lightgntk_core.inspection.exporting import REPORT, contents, described
-from lightgntk_core.workspace.export import graphslim, tables
+from lightgntk_core.wording import counted
+from lightgntk_core.workspace.export import graphslim, spreadsheets, tables
 from lightgntk_core.workspace.export.formats import FORMATS
 from lightgntk_core.workspace.result import spec_of
 from lightgntk_core.workspace.runs import Run
@@ -24,8 +30,40 @@ _WEIGHTS = {
 }
 
 
+def button(
+    label: str, content: Callable[[], bytes], name: str, run: Run | None = None, **more: Any
+) -> None:
+    """The file is made when the button is pressed. A notice says if that failed, or altered text.
+
+    Streamlit makes the file apart from the page, where no notice can be shown, so the click's
+    callback asks for the same file too.
+    """
+    making, remembered = threading.Lock(), cache(content)
+
+    def made() -> bytes:
+        if run and not run.folder.exists():
+            raise UserError(f"Run {run.id} has been deleted. Launch it again.")
+        with making:
+            return remembered()
+
+    def tell() -> None:
+        try:
+            guarded = spreadsheets.guarded_cells(name, made())
+        except (UserError, OSError) as error:
+            notice = f"{name} could not be made. {space.explain(error)}"
+            st.toast(plain(notice), icon="⚠️", duration="infinite")
+            return
+        if guarded:
+            notice = (
+                f"In {name}, an apostrophe was put before {counted(guarded, 'cell')}, so that no "
+                "spreadsheet runs text as a formula. An import takes it off again."
+            )
+            st.toast(plain(notice), duration="infinite")
+
+    st.download_button(label, made, name, on_click=tell, **more)
+
+
 def download_buttons(run: Run, seed: int) -> None:
-    """Each file is made when its button is pressed."""
     spec = spec_of(run)
     offers: list[tuple[str, str, str, Callable[[], bytes]]] = []
     if not (spec.method == "whole" and services.read_only()):  # That set is the dataset.
@@ -56,12 +94,12 @@ def download_buttons(run: Run, seed: int) -> None:
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
         st.markdown(":material/download:", width="content")
         for label, ending, about, content in offers:
-            st.download_button(
+            button(
                 label,
                 content,
                 f"{spec.dataset}-{spec.method}-seed{seed}{ending}",
+                run,
                 help=f"Download. {about}.",
-                on_click="ignore",
                 key=f"download-{run.id}{ending}",
             )
 

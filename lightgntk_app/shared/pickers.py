@@ -21,7 +21,7 @@ def run(
     by_id, linked = {each.id: each for each in runs}, address.get(key)
     if linked and linked not in by_id and key == "run":
         st.toast("The run in this link is gone, or has nothing for this page. This is another.")
-    seen = f"seen-{key}-{runs[0].kind}"
+    seen = _seen(key, runs[0])
     wanted = (linked, st.session_state.get(seen), runs[0].id)
     name = st.session_state[seen] = next(name for name in wanted if name in by_id)
     address.put(**{key: name})
@@ -34,6 +34,22 @@ def run(
         resets=() if key in address.OF_A_RUN else address.OF_A_RUN,
     )
     return by_id[name]
+
+
+def launched(name: str) -> None:
+    """Show this launch on the Launch page, and its own run wherever a run is next picked.
+
+    The user's earlier launches stay in the URL while they are under way.
+    """
+    runs = comparison.by_launch(Run.all())
+    active = {run.record["launch"] for run in runs if comparison.state(run) in ACTIVE} - {name}
+    address.put(launch=[*(each for each in address.get_all("launch") if each in active), name])
+    for run in [run for run in runs if run.record["launch"] == name][:1]:
+        st.session_state[_seen("run", run)] = run.id
+
+
+def _seen(key: str, run: Run) -> str:
+    return f"seen-{key}-{run.kind}"
 
 
 def seed(run: Run) -> int:
