@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from lightgntk_app.server import queue_position, services
-from lightgntk_app.shared import actions, comparison
+from lightgntk_app.shared import actions, address, comparison
 from lightgntk_app.shared import run_figures as figures
 from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import plain
@@ -56,6 +56,7 @@ def follow(shown: comparison.Statuses, behind: Sequence[Run] = ()) -> None:
     The runs `behind` them are not shown, but are cancelled with them all.
     """
     runs = [run for run, status in shown.items() if status["state"] in ACTIVE]
+    runs = [*filter(address.first_drawn, runs)]
 
     @st.fragment(run_every=POLL_SECONDS)
     def live() -> None:
@@ -65,7 +66,10 @@ def follow(shown: comparison.Statuses, behind: Sequence[Run] = ()) -> None:
         for run, status in now.items():
             progress(run, status, spec_of(run))
         if len(runs) > 1 and st.button(
-            "Cancel all", disabled=services.read_only(), help="Stops these runs."
+            "Cancel all",
+            key=f"cancel-all-{runs[0].id}",
+            disabled=services.read_only(),
+            help="Stops these runs.",
         ):
             actions.cancel([*runs, *behind])
 
@@ -75,15 +79,15 @@ def follow(shown: comparison.Statuses, behind: Sequence[Run] = ()) -> None:
 
 
 def redraw_on_change(runs: Sequence[Run]) -> None:
-    """Draw the page again when one of these runs changes its state."""
+    """Draw the page again when one of these runs, all drawn as unfinished, changes its state."""
     before = [*map(comparison.state, runs)]
 
     @st.fragment(run_every=2 * POLL_SECONDS)
     def watch() -> None:
-        if [*map(comparison.state, runs)] != before:
+        if [*map(comparison.state, runs)] != before or {*before} - {*ACTIVE}:
             st.rerun()
 
-    if any(state in ACTIVE for state in before):
+    if runs:
         watch()
 
 
@@ -94,13 +98,18 @@ def activity(run: Run, status: dict[str, Any]) -> str:
     return "cancelling" if run.cancelled else status.get("stage", "starting")
 
 
+def share_done(status: dict[str, Any]) -> float:
+    """A plug-in may report any number."""
+    return min(max(float(status.get("done", 0)), 0.0), 1.0)
+
+
 def progress(run: Run, status: dict[str, Any], spec: Spec) -> None:
     doing = activity(run, status)
     if "seed" in status and spec.seeds > 1:
         doing += f", seed {status['seed'] + 1} of {spec.seeds}"
     bar, button = st.columns([6, 1], vertical_alignment="bottom")
     bar.progress(
-        min(max(float(status.get("done", 0)), 0.0), 1.0),  # A plug-in may report any number.
+        share_done(status),
         f"**{plain(spec.label)}** on {plain(spec.dataset)} · {plain(doing)}",
     )
     if button.button(
