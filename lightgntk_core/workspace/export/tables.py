@@ -14,7 +14,7 @@ from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.attributes import Attribute
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.workspace import imported, packing
-from lightgntk_core.workspace.export.spreadsheets import UnixRows, inert
+from lightgntk_core.workspace.export.spreadsheets import UnixRows, encoded, inert
 
 _OWN = {"id", "label", "graph"}
 
@@ -157,7 +157,7 @@ def csv(table: pd.DataFrame, spec: str | None = None) -> bytes:
     table = pd.concat(parts, axis=1).sort_index(axis=1)
     file = UnixRows()
     table.to_csv(file, index=False, header=header, lineterminator="\r\n")
-    return file.getvalue().encode()
+    return encoded(file.getvalue())
 
 
 def _guarded(cell: Any, missing: bool) -> str:
