@@ -6,7 +6,7 @@ import streamlit as st
 
 from lightgntk_app.data import import_report
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, confirmation, panels
+from lightgntk_app.shared import actions, confirmation, controls, panels
 from lightgntk_app.shared.downloads import download_buttons
 from lightgntk_app.shared.text import plain
 from lightgntk_core.errors import UserError
@@ -27,7 +27,9 @@ def launch_link(name: str) -> None:
 
 def show(names: list[str]) -> None:
     left, right = st.columns([2, 3], gap="large")
-    name = left.selectbox("Dataset", names, help="Your imported datasets, newest first.")
+    name = controls.select(
+        "Dataset", "dataset", names, help="Your imported datasets, newest first.", place=left
+    )
     try:
         record = imported.record(name)
         with right.container(border=True):
