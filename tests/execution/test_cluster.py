@@ -213,7 +213,7 @@ def test_two_nodes_give_the_local_results_though_one_is_killed(nodes, tmp_path, 
         output = ended(driver)
     runs = Run.all()
     [fake] = [run for run in runs if run.record["spec"]["device"] == "cuda"]
-    assert "PyTorch sees no CUDA device" in fake.status()["error"] and "not run" in output
+    assert "PyTorch sees no CUDA device" in fake.status()["error"] and "failed" in output
     runs.remove(fake)
     assert [run.status() for run in runs] == [{"state": "done"}] * 4
     shutil.rmtree(home / "cache")

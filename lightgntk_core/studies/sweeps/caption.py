@@ -56,7 +56,7 @@ def caption(
     failures = ((standings[spec].error, spec) for spec in sweep.cells if standings[spec].error)
     for error, specs in _grouped(failures).items():
         one = f"{specs[0].label} on {specs[0].dataset}, {specs[0].budget}. " * (len(specs) == 1)
-        yield f"Not run: {one}{error}"
+        yield f"{'Failed' if standings[specs[0]].run else 'Not run'}: {one}{error}"
 
 
 def _fixed_options(layout: Layout) -> Iterator[tuple[str, str]]:

@@ -26,6 +26,8 @@ _LATEX = {
     "λ": r"$\lambda$",
     **{special: "\\" + special for special in "&%$#_{}"},
 }
+_UNSET = re.compile(f"[^ -~{''.join(map(re.escape, _LATEX))}À-ÏÑ-Ýß-ïñ-ýÿ·‘’“”—…]")
+"""A character that pdfLaTeX cannot set with no further package."""
 _FACTS = ["column", "measure", "source", "mean", "std", "seeds", "best", "mark", "remark"]
 _CAPTION = r".* Level: [a-z, ]+\. Evaluator: .*"
 _SHAPES = {
@@ -79,7 +81,7 @@ def latex(tables: Sequence[ScoreTable]) -> str:
     """It needs the booktabs and graphicx packages."""
 
     def escape(text: str) -> str:
-        return _one_line(text).translate(str.maketrans(_LATEX))
+        return _UNSET.sub(_spelt_out, _one_line(text)).translate(str.maketrans(_LATEX))
 
     def one(table: ScoreTable) -> str:
         cells = list(rows(table, escape, r"\textbf{{{}}}", r"\textit{{{}}}"))
@@ -142,6 +144,10 @@ def is_ours(path: Path) -> bool:
     if header[:1] != ["table"] or header[-len(ending) :] != ending:
         return False
     return all(len(row) == len(header) and re.match(_CAPTION, row[-1]) for row in body)
+
+
+def _spelt_out(found: re.Match[str]) -> str:
+    return ascii(found[0])[1:-1]
 
 
 def _one_line(text: str) -> str:

@@ -105,7 +105,7 @@ def _counted(spec: Spec, standing: Standing) -> Spec:
 
 def _cell(standing: Standing, measure: str, seeds: int) -> Cell:
     if (result := standing.result) is None:
-        return Cell(remark=standing.state if not standing.wanted else "not run")
+        return Cell(remark=standing.state if standing.run else "not run")
     count = len(result.seeds)
     fewer = counted(count, "seed") * (count < seeds)
     mark = MARKS.get(result.seeds[0].labels_read, "") if measure == "score" else ""
