@@ -48,6 +48,12 @@ def names() -> list[str]:
     return [path.parent.name for path in sorted(records, key=lambda path: -path.stat().st_mtime)]
 
 
+def deleted() -> list[str]:
+    """The names that sets had before they were deleted. Their runs still use those."""
+    folders = (path.parent for path in root().glob(f"[!.]*/{CONTENT}"))
+    return [each.name for each in folders if content_hash(each) and not (each / RECORD).exists()]
+
+
 def content_hash(folder: Path) -> str | None:
     """The hash that an import left in a folder, if one did."""
     with suppress(OSError), (folder / CONTENT).open("rb") as file:

@@ -36,6 +36,10 @@ def find(name: str) -> Entry:
     for each in own:
         if each.lower() == name.strip().lower():
             return _imported(each)
+    if name.strip().lower() in map(str.lower, imported.deleted()):
+        raise UserError(
+            f"The imported dataset {name!r} has been deleted. Import the same data again."
+        )
     return catalogue.find(name, own)
 
 

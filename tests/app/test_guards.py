@@ -88,7 +88,7 @@ def test_a_name_that_is_imported_again_shows_none_of_its_old_data():
     assert opened("coreset", run=run, tab="List").dataframe
     imported.delete("mols")
     assert quick(lg.load(table[:40], name="mols").name).spec.dataset == "mols-2"
-    assert "Unknown dataset 'mols'" in refusal("coreset", run=run)
+    assert "'mols' has been deleted" in refusal("coreset", run=run)
 
 
 @pytest.mark.parametrize("name", ["../../outside", "/outside", "..\\outside", ".."])

@@ -41,7 +41,7 @@ def test_a_deleted_name_returns_only_for_the_same_content():
     name = resolve(molecules())
     imported.delete(name)
     assert [path.name for path in (imported.root() / name).iterdir()] == ["content"]
-    with pytest.raises(lg.UserError, match="Unknown dataset"):
+    with pytest.raises(lg.UserError, match="has been deleted"):
         library.find(name)
     assert resolve(molecules()[1:]) == f"{name}-2" and resolve(molecules()) == name
 
