@@ -18,6 +18,14 @@ from lightgntk_core.workspace.result import PHASES, Result
 
 RIDGES = [1e-6, 1e-4, 1e-2, 1.0, 1e2, 1e4, 1e6]
 DEPTHS = [1, 2, 3, 4, 5]
+TABS = {
+    "Tables": (),
+    "Budget and time": (),
+    "Evaluators": ("evaluator", "spectrum"),
+    "K × L": ("methods", "evaluator", "spectrum"),
+    "Ridge": (),
+}
+"""Each tab, and the parts of the grid that it decides itself."""
 
 
 def seconds(result: Result) -> float:
@@ -35,8 +43,9 @@ def takes_ridges(method: str) -> bool:
 
 
 heading("Compare", "Methods side by side, on the same splits, backbone and evaluator.")
-grid = grid_form.form()
-tab = controls.tabs(["Tables", "Budget and time", "Evaluators", "K × L", "Ridge"])
+grid_form.start_from_latest_launch()
+tab = controls.tabs([*TABS])
+grid = grid_form.form(TABS[tab])
 if tab != "Tables":
     grid = grid_form.narrowed(grid, one_budget=tab != "Budget and time")
 
@@ -66,7 +75,7 @@ elif tab == "Evaluators":
         spec
         for method in grid.methods
         for evaluator in evaluators_for(method, grid.level)
-        for spec in grid.cells([method], evaluator=evaluator, spectrum=[], p=None)
+        for spec in grid.cells([method], evaluator=evaluator)
     ]
     sweep = Sweep("One set, every evaluator", (*cells,), ("dataset", "method"))
     table = tabulate(sweep, grids.launcher(sweep))

@@ -16,7 +16,7 @@ heading(
     "Classes arrive a few at a time. Each task is distilled into a small memory, its data is "
     "dropped, and the classifier is retrained on the memory alone.",
 )
-form, view = st.columns([1, 2], gap="large")
+form, view = st.columns([1, 2], gap="medium")
 locked, action = services.read_only(), form
 
 with form:
@@ -58,7 +58,13 @@ with view:
             "Learn the digits, two at a time",
             disabled=locked,
             on_click=continual_view.start,
-            args=(ContinualSpec(dataset=continual_form.EXAMPLE, level="node"),),
+            args=(
+                ContinualSpec(
+                    dataset=continual_form.EXAMPLE,
+                    level="node",
+                    per_class=continual_form.EXAMPLE_BUDGET,
+                ),
+            ),
             help="Five tasks of built-in data. It takes a few seconds.",
         )
 

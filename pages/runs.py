@@ -1,11 +1,12 @@
 """Every stored run, and what can be done with it."""
 
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from lightgntk_app.launch import launch_form
-from lightgntk_app.server import queue_position, services
+from lightgntk_app.server import services
 from lightgntk_app.shared import (
     actions,
     address,
@@ -37,6 +38,28 @@ def confirm(doomed: list[Run]) -> None:
         "Their results, distilled sets and weights go.",
         partial(actions.delete, doomed),
     )
+
+
+def describe(run: Run, status: dict[str, Any]) -> None:
+    spec, state = spec_of(run), status["state"]
+    outcome = plain(status.get("error", ""))
+    if state in ACTIVE:
+        outcome = plain(panels.activity(run, status))
+    elif state == "done":
+        result = comparison.result_of(run)
+        outcome = f"**{score_text(result.scores)}** {metric_name(result.metric)}"
+    headline = f":{COLOURS.get(state, 'orange')}-badge[{state}] **{plain(spec.label)}**"
+    st.markdown(
+        f"{' · '.join(filter(None, (headline, outcome)))}  \n"
+        f":small[:gray[{plain(panels.title(spec))} · {spec.evaluator} · {run.id}]]"
+    )
+    if state == "running":
+        st.progress(panels.share_done(status))
+
+
+@st.fragment(run_every=2 * panels.POLL_SECONDS)
+def follow(run: Run) -> None:
+    describe(run, comparison.statuses([run])[run])
 
 
 def buttons(chosen: list[Run], key: str, suffix: str = "") -> None:
@@ -101,22 +124,14 @@ with st.container(horizontal=True, vertical_alignment="center"):
     if len(runs) > 1:
         buttons(runs, "all", " these {:,}")
 
-shown = runs[(page - 1) * PER_PAGE :][:PER_PAGE]
-for run, status in comparison.statuses(shown).items():
-    spec, state = spec_of(run), status["state"]
+shown = comparison.statuses(runs[(page - 1) * PER_PAGE :][:PER_PAGE])
+for run, status in shown.items():
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        outcome = plain(status.get("error") or status.get("stage", ""))
-        if state == "queued":
-            outcome = queue_position.place(run)
-        elif state == "done":
-            result = comparison.result_of(run)
-            outcome = f"**{score_text(result.scores)}** {metric_name(result.metric)}"
-        badge = f":{COLOURS.get(state, 'orange')}-badge[{state}]"
-        st.markdown(
-            f"{badge} **{plain(spec.label)}** · {outcome}  \n"
-            f":small[:gray[{plain(panels.title(spec))} · {spec.evaluator} · {run.id}]]",
-            width="stretch",
-        )
+        with st.container(gap="xsmall"):
+            if states[run] in ACTIVE:
+                follow(run)
+            else:
+                describe(run, status)
         st.page_link(
             services.page("results"),
             label="Open",
@@ -126,11 +141,11 @@ for run, status in comparison.statuses(shown).items():
         st.page_link(
             services.page("launch"),
             label="Rerun with changes",
-            query_params=launch_form.form_of(spec),
+            query_params=launch_form.form_of(spec_of(run)),
             help="Opens the Launch page with this run's options.",
         )
         buttons([run], run.id)
 
-panels.redraw_on_change([run for run in everything if states[run] in ACTIVE or run in shown])
+panels.redraw_on_change([run for run in everything if states[run] in ACTIVE])
 footer()
 services.workers()

@@ -1,12 +1,14 @@
 """A grid on the Compare page: launch its missing cells, and show its tables."""
 
+from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from html import escape
 
 import streamlit as st
 
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, panels
+from lightgntk_app.shared import actions, downloads, panels
 from lightgntk_app.shared.text import plain
 from lightgntk_core.datasets import files
 from lightgntk_core.pipeline.spec import Spec
@@ -17,6 +19,7 @@ from lightgntk_core.studies.sweeps.ledger import Standing, standings
 from lightgntk_core.studies.sweeps.table import ScoreTable
 from lightgntk_core.wording import counted
 from lightgntk_core.workspace import library
+from lightgntk_core.workspace.export import spreadsheets
 from lightgntk_core.workspace.result import Result
 from lightgntk_core.workspace.runs import ACTIVE
 
@@ -40,21 +43,20 @@ def launcher(sweep: Sweep) -> dict[Spec, Standing]:
     done = sum(bool(standing.result) for standing in found.values())
     with st.container(horizontal=True, vertical_alignment="center"):
         if wanted:
-            st.button(
+            if st.button(
                 f"Run {counted(len(wanted), 'cell')}",
+                key="run-cells",
                 type="primary",
-                on_click=actions.complete,
-                args=(wanted,),
                 disabled=services.read_only(),
-                help="Queues the cells that no stored run covers.",
-            )
+                help="Queues the cells that no stored run covers, and any that stopped.",
+            ):
+                actions.complete(wanted)
+                st.rerun()
             absent = {s.dataset for s in wanted if not files.available(library.find(s.dataset))}
             download = f" This downloads {plain(', '.join(sorted(absent)))}." * bool(absent)
-            state = (
-                f"{done:,} of {len(found):,} cells are stored."
-                if done
-                else "No cell of this grid has been run yet."
-            )
+            state = f"{done:,} of {len(found):,} cells are stored."
+            if all(standing.run is None for standing in found.values()):
+                state = "No cell of this grid has been run yet."
             st.markdown(f"{state}{download}", width="content")
         if active:
             st.progress(
@@ -68,9 +70,9 @@ def launcher(sweep: Sweep) -> dict[Spec, Standing]:
                 help="Stops the rest. Finished cells stay.",
             )
     panels.redraw_on_change(active)
+    for error, count in Counter(each.error for each in found.values() if each.error).items():
+        st.error(f"{counted(count, 'cell')} failed. {plain(error)}")
     if not done:
-        for error in {standing.error for standing in found.values()} - {""}:
-            st.error(plain(error))
         services.workers()
         st.stop()
     return found
@@ -88,12 +90,11 @@ def table(shown: ScoreTable, key: str) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.markdown(f"**{plain(shown.title)}**", width="stretch")
         for label, suffix in (("CSV", ".csv"), ("LaTeX", ".tex")):
-            st.download_button(
+            downloads.button(
                 label,
-                formats.FORMATS[suffix]([shown]),
+                partial(_file, shown, suffix),
                 key + suffix,
                 key=key + label,
-                on_click="ignore",
                 icon=":material/download:",
                 help="This table, with its protocol as the caption.",
             )
@@ -103,3 +104,8 @@ def table(shown: ScoreTable, key: str) -> None:
     html = f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>"
     st.html(f'{_STYLE}<div class="paper">{html}</div>')
     st.caption(plain(shown.caption))
+
+
+def _file(shown: ScoreTable, suffix: str) -> bytes:
+    text = formats.FORMATS[suffix]([shown])
+    return spreadsheets.encoded(text) if suffix == ".csv" else text.encode()

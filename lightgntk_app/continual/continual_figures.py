@@ -18,7 +18,14 @@ from lightgntk_core.studies.continual.result import (
 HEIGHT = 370
 NUMBERED = 10
 """With more tasks than this, cells are too small to hold their numbers."""
-_DASHES = {EQUAL_BYTES: "dot", CLOSED_FORM: "dot", NO_MEMORY: "dash", JOINT: "solid"}
+_REFERENCES = {
+    EQUAL_BYTES: ("dot", "triangle-up-open"),
+    CLOSED_FORM: ("dot", "diamond-open"),
+    NO_MEMORY: ("dash", "x-open"),
+    JOINT: ("solid", "square-open"),
+}
+"""The line and the marker of each row that is not a method at the run's budget."""
+_DODGE = 0.09
 
 
 def accuracy_matrix(matrix: list[list[float]], tasks: list[list[str]]) -> go.Figure:
@@ -57,6 +64,7 @@ def average_so_far(rows: dict[str, Row], tasks: int) -> go.Figure:
     """Each row's mean accuracy over the tasks so far. The first is drawn boldest.
 
     The axis fits the rows that remember: with no memory, accuracy would flatten all the others.
+    Rows often score alike, so each is moved a little sideways.
     """
     figure, shown = go.Figure(), []
     for index, (name, row) in enumerate(rows.items()):
@@ -65,25 +73,27 @@ def average_so_far(rows: dict[str, Row], tasks: int) -> go.Figure:
             method = ""  # No method's, so grey.
         shown += means * (name != NO_MEMORY)
         label = f"{name} (to {means[-1]:.0f})" if name == NO_MEMORY else name
+        dash, symbol = _REFERENCES.get(name, ("solid", palette.method_symbol(method)))
+        aside = _DODGE * (index - (len(rows) - 1) / 2)
         figure.add_scatter(
-            x=list(range(1, len(means) + 1)),
+            x=[task + aside for task in range(1, len(means) + 1)],
             y=means,
             name=escape(label),
-            mode="lines" if name in _DASHES else "lines+markers",
+            mode="lines+markers",
             zorder=int(not index),
-            line={"color": palette.method_colour(method), "dash": _DASHES.get(name)},
-            line_width=1.5 if index else 3,
-            marker_symbol=palette.method_symbol(method),
-            hovertemplate="%{y:.1f}",
+            line={"color": palette.method_colour(method), "dash": dash},
+            line_width=1 if index else 2.5,
+            marker={"symbol": symbol, "size": 7},
+            hovertemplate="%{y:.1f} after task %{x:.0f}",
         )
     margin = max(0.1 * (max(shown) - min(shown)), 0.5)
-    figure.update_xaxes(title="After task", range=[0.8, tasks + 0.2], **_ticks(tasks))
+    figure.update_xaxes(title="After task", range=[0.6, tasks + 0.4], **_ticks(tasks))
     figure.update_yaxes(
         title="Mean accuracy",
         range=[min(shown) - margin, min(max(shown), 100 - margin / 2) + margin],
     )
     legend = {"orientation": "h", "y": -0.27, "yanchor": "top", "font": {"size": 11}}
-    return _sized(figure.update_layout(hovermode="x unified", legend=legend))
+    return _sized(figure.update_layout(legend=legend))
 
 
 def _ticks(tasks: int) -> dict[str, int]:

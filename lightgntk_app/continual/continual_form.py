@@ -16,8 +16,8 @@ from lightgntk_core.studies.continual.schedule import per_class, schedule
 from lightgntk_core.studies.continual.spec import ContinualSpec
 from lightgntk_core.workspace import library
 
-EXAMPLE = "digits"
-"""A built-in dataset with enough classes."""
+EXAMPLE, EXAMPLE_BUDGET = "digits", 2
+"""A built-in dataset with enough classes. It is so easy that with 10 a class all rows tie."""
 PREVIEWED = 8
 
 
@@ -53,6 +53,7 @@ def choices() -> dict[str, Any]:
         "Memory budget",
         "Items that stay in the memory once their task has ended.",
         "A total, or a percentage, is shared equally among all the classes.",
+        EXAMPLE_BUDGET if entry.name == EXAMPLE else DEFAULTS["per_class"],
     )
 
     if files.available(entry):

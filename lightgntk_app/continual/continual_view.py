@@ -8,7 +8,7 @@ import streamlit as st
 
 from lightgntk_app.continual import continual_figures as figures
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, address, confirmation, controls, panels
+from lightgntk_app.shared import actions, address, confirmation, controls, downloads, panels
 from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import plain
 from lightgntk_core.errors import UserError
@@ -141,10 +141,24 @@ def _memory(run: Run) -> None:
             type="primary",
             help="See which samples the first seed kept",
         )
-        st.download_button(
+        name = f"{spec.dataset}-{spec.method}-memory"
+        downloads.button(
+            "Download its rows",
+            partial(_rows, run, spec.seed),
+            f"{name}.csv",
+            run,
+            help="A row for each item of the first seed's memory, with its task, as CSV.",
+        )
+        downloads.button(
             "Download the memory",
             memory_path(run, spec.seed).read_bytes,
-            f"{spec.dataset}-{spec.method}-memory.safetensors",
-            on_click="ignore",
+            f"{name}.safetensors",
+            run,
             help="The first seed's. `lightgntk_core.Memory.load` opens it, ready for another task.",
         )
+
+
+def _rows(run: Run, seed: int) -> bytes:
+    from lightgntk_core.studies.continual.memory_rows import memory_csv
+
+    return memory_csv(run, seed)
