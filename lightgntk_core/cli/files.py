@@ -95,18 +95,23 @@ def predict(
     if out is not None:
         _write(out, data, force, f"{len(table):,} rows")
     elif sys.stdout.isatty():
-        typer.echo(printable_lines(data.decode()), nl=False)
+        typer.echo(printable_lines(data.decode("utf-8-sig")), nl=False)
     else:
         typer.echo(data, nl=False)
 
 
 def _memory(run: Run, seed: int | None, suffix: str) -> bytes:
-    path = memory_path(run, run.record["spec"]["seed"] if seed is None else seed)
-    if suffix != WEIGHTS:
-        raise UserError(f"A continual run exports its memory, so the name must end in {WEIGHTS}.")
+    from lightgntk_core.studies.continual.memory_rows import memory_csv
+
+    seed = run.record["spec"]["seed"] if seed is None else seed
+    path = memory_path(run, seed)
+    if suffix not in (WEIGHTS, ".csv"):
+        raise UserError(
+            f"A continual run exports its memory, so the name must end in {WEIGHTS} or .csv."
+        )
     if not path.exists():
         raise UserError(f"Run {run.id} has no memory of that seed. Choose one that it finished.")
-    return path.read_bytes()
+    return path.read_bytes() if suffix == WEIGHTS else memory_csv(run, seed)
 
 
 def _refuse_existing(out: Path, force: bool) -> None:
