@@ -1,4 +1,5 @@
 import os
+import shutil
 import socket
 from pathlib import Path
 
@@ -21,8 +22,12 @@ DATA = Path(os.environ["LIGHTGNTK_DATA"]).resolve() if os.environ.get("LIGHTGNTK
 
 
 def pytest_runtest_setup(item):
-    """Real-data and browser tests skip where they cannot run, except in CI, where they fail."""
-    needs = {"real_data": DATA and DATA.is_dir(), "browser": CHROMIUM}
+    """A test skips where what it needs is missing, except in CI, where it fails."""
+    needs = {
+        "real_data": DATA and DATA.is_dir(),
+        "browser": CHROMIUM,
+        "latex": shutil.which("pdflatex"),
+    }
     for marker, present in needs.items():
         if item.get_closest_marker(marker) and not present:
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{marker} is not available")

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from benchmarks.driving import browsing
 from lightgntk_app.server import services
+from lightgntk_core.execution.workers import Workers
 
 collect_ignore = ["watch"]
 expect.set_options(timeout=90_000)
@@ -37,3 +38,10 @@ def watched(tmp_path, monkeypatch):
 def read_only(monkeypatch):
     """No worker is started."""
     monkeypatch.setenv(services.READ_ONLY, "1")
+
+
+@pytest.fixture
+def no_workers(monkeypatch):
+    """What a page in this process queues stays queued."""
+    monkeypatch.setattr(Workers, "submit", lambda *_: None)
+    monkeypatch.setattr(services, "workers", Workers)

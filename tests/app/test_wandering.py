@@ -23,8 +23,6 @@ from lightgntk_core.workspace.runs import ACTIVE, Run
 from tests.app.test_server_faults import until
 
 SEED = int(os.environ.get("WANDER_SEED", 0))
-CHANGES = 3
-"""On each visit to a page."""
 _VIEW = """() => {
     const all = selector => [...document.querySelectorAll(`.stMain ${selector}`)];
     const busy = "[data-stale=true], [data-testid=stSkeleton], [data-retained]";
@@ -53,7 +51,8 @@ def pick(page, control, chance):
     absent = {entry.name for entry in library.entries() if not files.available(entry)}
     box, options = control.get_by_role("combobox"), page.get_by_role("option")
     taken = {box.input_value(), *control.inner_text().splitlines(), "No results"}
-    box.click()
+    box.scroll_into_view_if_needed()
+    box.press("ArrowDown")
     options.first.wait_for()
     offered = [name for name in options.all_inner_texts() if name not in absent | taken]
     if offered:
@@ -92,18 +91,21 @@ MOVES = {
 }
 
 
-def change_something(page, chance):
+def change_subject(page, chance):
+    """A page's first list is of its datasets or its runs."""
+    before, lists = page.url, page.locator(".stMain :is(.stSelectbox, .stMultiSelect)")
+    if lists.count() and pick(page, lists.first, chance):
+        expect(page).not_to_have_url(before)
+
+
+def change_anything(page, chance):
     """Any control must change the URL."""
     for closed in page.locator(".stMain details:not([open]) > summary").element_handles():
         closed.click()
-    found = [
-        (move, control)
-        for selector, move in MOVES.items()
-        for control in page.locator(f".stMain {selector}").all()
-    ]
     before = page.url
-    for move, control in chance.sample(found, len(found)):
-        if move(page, control, chance):
+    for selector in chance.sample([*MOVES], len(MOVES)):
+        controls = page.locator(f".stMain {selector}").all()
+        if controls and MOVES[selector](page, chance.choice(controls), chance):
             expect(page).not_to_have_url(before)
             return
 
@@ -177,8 +179,8 @@ def test_a_wandering_tab_agrees_with_a_fresh_one(page, data, watched, tmp_path):
         for title in [*chance.sample(titles, len(titles)), "Launch"]:
             visit(page, title)
             agree(page, fresh)
-            for _ in range(CHANGES):
-                change_something(page, chance)
+            for change in (change_anything, change_subject):
+                change(page, chance)
                 agree(page, fresh)
             if title != "Launch" and chance.random() < 0.3:
                 page.go_back()
