@@ -11,7 +11,7 @@ from lightgntk_core.graphs.overlap import overlap
 from lightgntk_core.tasks import non_links
 from lightgntk_core.tasks.dataset import Dataset, Split
 from lightgntk_core.tasks.levels import LEVELS
-from lightgntk_core.tasks.targets import Classes, by_class
+from lightgntk_core.tasks.targets import Classes, by_class, is_constant
 from lightgntk_core.tasks.task import Task
 
 EDGE_POOL = 20_000
@@ -42,16 +42,20 @@ def make_task(
             dataset.ids,
             file_order=dataset.file_order,
         )
+    advice = f"`lightgntk suggest --dataset {name} --size 50` chooses what to label"
+    if dataset.y is None:
+        raise UserError(f"{name} has no labels to train on. {advice} first.")
     train, valid, test = divide(dataset, generator, share)
-    if not (len(valid) and len(test)):
-        raise UserError(f"{name} has too few samples per class to split; use a larger set.")
+    if not (len(valid) and len(test)) or is_constant(train.y):
+        remedy = f"{advice} next" if (dataset.strata < 0).any() else "Use a larger set"
+        raise UserError(f"{name} has too few samples with different labels to split. {remedy}.")
     graph = dataset.graph
     if dataset.inductive:
         side = torch.zeros(graph.nodes, dtype=torch.long)
         side[train.anchors], side[valid.anchors] = 1, 2
         links = graph.adjacency
         graph = graph.with_links(links.filter(side[links.rows] == side[links.columns]))
-    target = Classes(dataset.classes, dataset.metric)
+    target = dataset.target(train.y)
     return Task(
         name,
         LEVELS[level],
@@ -77,12 +81,13 @@ def divide(dataset: Dataset, generator: torch.Generator, share: int = 10) -> tup
     assert y is not None
     if is_settled(dataset):
         return given
-    pool = given[0].anchors if given else (y >= 0).nonzero()[:, 0]
-    side = torch.full_like(y, -1)
+    strata = dataset.strata
+    pool = given[0].anchors if given else (strata >= 0).nonzero()[:, 0]
+    side = torch.full_like(strata, -1)
     if dataset.groups is None:
-        side[pool] = _stratified(y[pool], generator, share)
+        side[pool] = _stratified(strata[pool], generator, share)
     else:
-        side[pool] = _grouped(y[pool], dataset.groups[pool], generator, share)
+        side[pool] = _grouped(strata[pool], dataset.groups[pool], generator, share)
     for part, split in enumerate(given[1:], 1):
         if len(split):
             side[side == part] = 0

@@ -63,7 +63,7 @@ def require_all(source: Source, mapping: Mapping, given: Mapping) -> None:
 def unused(source: Source, mapping: Mapping, features: list[str], kept: list[str]) -> list[str]:
     """The files, arrays and columns that the dataset does not use."""
     names = [*(part.name for part in source.spare), *source.unused]
-    of_items = (mapping.smiles, mapping.id, mapping.label, mapping.split)
+    of_items = (mapping.smiles, mapping.id, *mapping.labels, mapping.split)
     for role, table in source.tables.items():
         used = {mapping.graph, *of_items} if table is source.items else {mapping.graph, mapping.id}
         if role == "nodes":

@@ -59,7 +59,9 @@ def complete(source: Source, mapping: Mapping, many: bool | None = None) -> tupl
         nodes = replace(nodes, frame=nodes.frame.assign(graph=0))
     graphs = source.graphs
     if graph and graphs is None and many is not False:
-        facts = nodes.frame[[column for column in (graph, mapping.label, mapping.split) if column]]
+        facts = nodes.frame[
+            [column for column in (graph, *mapping.labels, mapping.split) if column]
+        ]
         facts = facts.drop_duplicates()
         if many or (mapping.label and facts[graph].is_unique and FEWEST <= len(facts) < len(nodes)):
             graphs = replace(nodes, frame=facts.drop_duplicates(graph))

@@ -21,7 +21,7 @@ Columns = dict[str, list[str] | None]
 
 def offered(nodes: Table, mapping: Mapping) -> list[str]:
     """The columns that have no other role."""
-    taken = {mapping.id, mapping.label, mapping.split, mapping.graph, *mapping.ignore}
+    taken = {mapping.id, *mapping.labels, mapping.split, mapping.graph, *mapping.ignore}
     return [column for column in own_columns(nodes) if column not in taken]
 
 
@@ -30,7 +30,7 @@ def choose(assembly: Assembly, source: Source, mapping: Mapping, notes: list[str
     nodes = assembly.nodes
     columns: Columns = {}
     unused = defaultdict(list)
-    if source.graphs is not None and key(mapping.label or "") == "label":
+    if source.graphs is not None and "label" in map(key, mapping.labels):
         mapping = mapping.but(label="")  # That is the graphs' column; nodes may have their own.
     for column in offered(nodes, mapping):
         forced = column in (*mapping.categorical, *source.categorical)

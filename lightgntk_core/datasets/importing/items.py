@@ -32,13 +32,20 @@ class Items:
         """Leave out the table's rows where `unwanted` is true."""
         self._leave(dict.fromkeys(self.order[unwanted[self.order]].tolist(), reason))
 
-    def sort(self, labels: pd.Series) -> None:
-        """By id, or by SMILES if there are no ids, so that the order of the rows has no effect."""
+    def sort(self, labels: pd.DataFrame) -> None:
+        """By id, or by SMILES if there are no ids, so that the order of the rows has no effect.
+
+        Graphs that have none of the `labels` follow the others, in the order of the user's file.
+        """
+        keys = self.ids
         if self.mapping.smiles and not self.mapping.id:
-            keys = self.table.text(self.mapping.smiles) + " " + labels
-        else:
-            keys = self.ids
-        self.order = self.order[natural_order(keys.iloc[self.order])]
+            keys = self.table.text(self.mapping.smiles)
+            for _, cells in labels.items():
+                keys = keys + " " + cells.astype("str").fillna("")
+        waiting = labels.isna().all(axis=1).to_numpy()[self.order]
+        waiting &= self.table is not self.source.nodes
+        first = self.order[~waiting]
+        self.order = np.concatenate([first[natural_order(keys.iloc[first])], self.order[waiting]])
 
     def molecules(self, progress: Progress) -> "Molecules":
         from lightgntk_core.datasets.molecules import parse

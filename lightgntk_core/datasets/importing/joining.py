@@ -75,7 +75,7 @@ def _has_own(source: Source, role: str, mapping: Mapping) -> bool:
         return False
     if role != "labels":
         return mapping.split is not None or items.find("split") is not None
-    column = items.find(mapping.label) if mapping.label else items.find(*NAMES["label"])
+    column = items.find(*mapping.labels or NAMES["label"])
     return mapping.label == "" or bool(column and not is_caption(items, column))
 
 
@@ -167,6 +167,7 @@ def _with_column(
         values = part.data.toarray() if sp.issparse(part.data) else part.data
         table = Table.of(part.name, arrays.labels_of(values, None, []))
     others, chosen = own_columns(table), getattr(mapping, option)
+    chosen, *more = chosen if isinstance(chosen, tuple) else (chosen,)
     column = table.find(chosen) if chosen else table.find(*NAMES[option])
     if not column and len(others) != 1:
         raise UserError(
@@ -178,6 +179,7 @@ def _with_column(
     column = column or others[0]
     rows = _rows(part, role, len(table), named, ids)
     taken = {column: column if chosen or table.find(*NAMES[option]) else option}
+    taken |= {each: each for each in map(table.find, more) if each}
     if role == "labels" and not source.items.find("split"):
         taken |= {each: each for each in unmapped_splits(table)}
     for each, name in taken.items():

@@ -49,7 +49,7 @@ def keep(
     values = {role: v[assembly.edge_rows] for role, v in values.items() if v is not None}
     features = {name: v[assembly.edge_rows] for name, v in of_edges.features().items()}
 
-    taken = {mapping.id, mapping.label, mapping.split, mapping.graph}
+    taken = {mapping.id, *mapping.labels, mapping.split, mapping.graph}
     of_nodes = _Columns(_nodes(source, mapping, assembly), taken, mapping)
     values["node_time"] = of_nodes.take("node_time", _TIME, _times, _unnamed_time)
     values["node_type"] = of_nodes.take("node_type", f"{_TYPE}|bipartite", _types)

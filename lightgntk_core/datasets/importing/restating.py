@@ -68,7 +68,7 @@ def refuse(
     order = np.random.default_rng(0).permutation(np.flatnonzero(y >= 0))
     place = pd.Series(y[order]).groupby(y[order]).cumcount().to_numpy()
     rows = order[place < max(SAMPLED // (y.max() + 1), 1)]
-    cut = None if mapping.threshold is None else items.numbers(mapping.label)[0][rows]
+    cut = None if mapping.threshold is None else items.numbers(mapping.labels[0])[0][rows]
     labels = _Labels(rows, y[rows], cut, encoder.width)
 
     suspect = _screen(assembly, graph, firsts[rows], labels.y)

@@ -17,6 +17,7 @@ from lightgntk_core.graphs.isomorphism import identical
 from lightgntk_core.graphs.node_hashes import graph_keys
 from lightgntk_core.tasks.dataset import Dataset, Split
 from lightgntk_core.tasks.splits import divide
+from lightgntk_core.tasks.targets import is_constant
 from lightgntk_core.wording import SHOWN, at_rows, counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 Groupings = dict[str, Tensor | None]
 """Ways to keep items together, best first, by the words that describe them."""
 DUPLICATES = ", with duplicates together"
+NONE = "None, until more is labelled; `lightgntk suggest` chooses what to label"
 TRIED_SEEDS = range(3)
 SMALLEST_SHARE = 0.04
 
@@ -53,13 +55,19 @@ def groupings(
 
 
 def duplicates(
-    same: Tensor, y: Tensor, table: Table, ids: list[Any], smiles: str | None, notes: list[str]
+    same: Tensor,
+    cells: pd.DataFrame,
+    table: Table,
+    ids: list[Any],
+    smiles: str | None,
+    notes: list[str],
 ) -> list[dict[str, Any]]:
     """A remark on each row that has a duplicate."""
-    rows = pd.DataFrame({"row": table.frame.index, "id": ids, "same": same.numpy(), "y": y.numpy()})
+    rows = pd.DataFrame({"row": table.frame.index, "id": ids, "same": same.numpy()})
     rows = rows[rows["same"].duplicated(keep=False)].sort_values("row")
     copies = rows.groupby("same")
-    conflict = copies["y"].transform("nunique") > 1
+    own = cells.iloc[rows.index].set_axis(rows.index)
+    conflict = (own.groupby(rows["same"]).transform("nunique") > 1).any(axis=1)
     found = {
         "with duplicate structures": rows,
         "of duplicates with conflicting labels": rows[conflict],
@@ -82,26 +90,29 @@ def duplicates(
 
 
 def choose(
-    dataset: Dataset, table: Table, mapping: Mapping, metric: str, ways: Groupings, notes: list[str]
+    dataset: Dataset, table: Table, mapping: Mapping, ways: Groupings, notes: list[str]
 ) -> tuple[Dataset, str]:
-    """The dataset with the first grouping that leaves every split usable, and how it is split."""
-    assert dataset.y is not None
+    """The dataset with the first grouping that leaves every split usable, and how it is split.
+
+    One that awaits more labels need not be usable yet.
+    """
     side = torch.from_numpy(labels.sides(table, mapping.split)) if mapping.split else None
     for tried, words in enumerate(ways, 1):
         groups = ways[words]
         grouped = replace(dataset, groups=groups)
         remarks: list[str] = []
         if side is not None:
-            grouped = replace(grouped, official=_official(dataset.y, side, groups, remarks))
+            grouped = replace(grouped, official=_official(dataset, side, groups, remarks))
         seeded = side is None or not all(map(len, grouped.official))
         trials = [divide(grouped, torch.Generator().manual_seed(seed)) for seed in TRIED_SEEDS]
         share = SMALLEST_SHARE * (side is None and tried < len(ways))
-        if not (fault := max(_fault(splits, metric, share) for splits in trials)):
+        if not (fault := max(_fault(splits, dataset, share) for splits in trials)):
             break
     else:
-        remedy: list[Any] = [
-            f"Give at least {labels.SMALLEST_CLASS} different items of each of two classes."
-        ]
+        if side is None and (dataset.strata < 0).any():
+            return grouped, NONE
+        which = "of each of two classes" if dataset.kind == "classes" else "whose labels differ"
+        remedy: list[Any] = [f"Give at least {labels.SMALLEST_CLASS} different items {which}."]
         if mapping.split:
             remedy = [f"Correct column {quoted(mapping.split)}, or use ", setting("split", ""), "."]
         raise UserError(f"{table.name} cannot be split: {fault}. ", *remedy)
@@ -109,24 +120,28 @@ def choose(
         remarks.append("Too few graphs differ to keep duplicates in one split, so scores flatter.")
     elif tried > 1:
         remarks.append("There are too few scaffolds to split by them, so one may be in two splits.")
-    if absent := set(range(len(dataset.classes))) - set(trials[0][0].y.tolist()):
+    absent = set(range(len(dataset.classes))) - set(dataset.strata[trials[0][0].anchors].tolist())
+    if absent and dataset.kind == "classes":
         remarks.append(
             f"No training item is of class {listed(dataset.classes[c] for c in absent)}."
         )
     notes += remarks
-    how = f"From column {quoted(mapping.split)}" if mapping.split else "Seeded and stratified"
+    seeding = "Seeded" if dataset.kind == "numbers" else "Seeded and stratified"
+    how = f"From column {quoted(mapping.split)}" if mapping.split else seeding
     about = "about " * (seeded and groups is not None)
     sizes = "{:,} training, {:,} validation and {:,} test".format(*map(len, trials[0]))
     return grouped, f"{how}{words}: {about}{sizes}"
 
 
 def _official(
-    y: Tensor, side: Tensor, groups: Tensor | None, notes: list[str]
+    dataset: Dataset, side: Tensor, groups: Tensor | None, notes: list[str]
 ) -> tuple[Split, ...]:
     """The user's splits. Duplicates that straddle them all go to the earliest."""
-    if unused := int(((side < 0) & (y >= 0)).sum()):
+    y, labelled = dataset.y, dataset.strata >= 0
+    assert y is not None
+    if unused := int(((side < 0) & labelled).sum()):
         notes.append(f"In no split, so their labels are not used: {counted(unused, 'item')}.")
-    side = side.where((side >= 0) & (y >= 0), 3)
+    side = side.where((side >= 0) & labelled, 3)
     if groups is not None:
         group = groups.unique(return_inverse=True)[1]
         earliest = torch.full_like(side, 3).scatter_reduce(0, group, side, "amin")[group]
@@ -139,10 +154,12 @@ def _official(
     return tuple(Split(chosen, y[chosen]) for chosen in anchors)
 
 
-def _fault(splits: tuple[Split, ...], metric: str, share: float) -> str:
+def _fault(splits: tuple[Split, ...], dataset: Dataset, share: float) -> str:
+    must_vary = share or dataset.metric.endswith(("auc", "r2"))
     for name, split in zip(("training", "validation", "test"), splits, strict=True):
         if len(split) <= share * sum(map(len, splits)):
             return f"its {name} split would be empty"
-        if len(split.y.unique()) < 2 and (name == "training" or share or metric.endswith("auc")):
-            return f"its {name} split would have only one class"
+        if is_constant(split.y) and (name == "training" or must_vary):
+            what = "class" if dataset.kind == "classes" else "value of each label"
+            return f"its {name} split would have only one {what}"
     return ""
