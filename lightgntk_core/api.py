@@ -18,6 +18,7 @@ from lightgntk_core.pipeline.options import AUTO, OWN, applicable, needs_propaga
 from lightgntk_core.pipeline.size_search import smallest_set
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.pipeline.stages import Pipeline
+from lightgntk_core.pipeline.target_rules import with_total_budget
 from lightgntk_core.pipeline.torch_state import standard_torch
 from lightgntk_core.tasks.splits import make_task
 from lightgntk_core.tasks.task import Task
@@ -38,7 +39,7 @@ def load(
     level: str | None = None,
     split_seed: int = 0,
     *,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     threshold: float | None = None,
     files: dict[str, str] | None = None,
     ignore: Sequence[str] | None = None,
@@ -58,11 +59,11 @@ def load(
             DataFrames and arrays with names such as nodes and edges.
         level: "graph", "node" or "edge"; by default the dataset's own.
         split_seed: Decides whatever the dataset's split leaves open.
-        label: The column to predict. "" makes a graph a link task.
+        label: The column to predict, or a list of them. "" makes a graph a link task.
         threshold: Cuts a numeric label: values from this one up are class 1.
         files: The file, sheet or array that has a role, such as `{"labels": "groups.csv"}`.
         ignore: Node columns that are not features.
-        metric: What to score by; by default accuracy, unless the classes are imbalanced.
+        metric: What to score by; by default whatever suits the labels.
         name: The name to import the data under.
         in_memory: Keep nothing in the workspace or the cache. The task then has no name for `run`.
         **mapping: The other import options, such as `id`, `split` and `categorical`.
@@ -135,7 +136,8 @@ def distill(
         task: What `load` returned.
         method: By default "ridge".
         per_class: Items for each class; by default 10.
-        size: Items in all, or a share such as "2.6%", in place of `per_class`. "auto" finds
+        size: Items in all, or a share such as "2.6%", in place of `per_class`. It is 100 by
+            default if the labels are numbers, or several. "auto" finds
             the smallest set that will do for the `evaluator`, and gives it a `learning_curve`.
         within: How many points below all the data that set may score; by default 2.
         spectrum: Which eigenpairs the embeddings keep; by default the method's own choice.
@@ -281,7 +283,10 @@ def _pipeline(
         kind: each if isinstance(each, str) else f"your own {type(each).__name__}"
         for kind, each in given.items()
     }
-    spec = Spec(**options | titles, dataset=task.name, level=task.level)
+    options = options | titles | {"level": task.level}
+    if not task.target.has_classes:
+        options = with_total_budget(options, task.name)
+    spec = Spec(**options, dataset=task.name)
     memory_limits.check(task, spec, devices.resolve(spec.device), (stage,))
     if model is None or not given:
         model = next(iter(given.values()), None)

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.fields import FieldInfo
 
 ALL_LEVELS = ("graph", "node", "edge")
+ALL_TARGETS = ("classes", "numbers", "labels")
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from itertools import zip_longest
 
 from lightgntk_core.cli import terminal
+from lightgntk_core.tasks.scores import score_text
 from lightgntk_core.workspace.result import Result
 
 
@@ -12,9 +13,11 @@ def print_curves(result: Result) -> None:
         return
     first, rows = curves[0], []
     for size, *scores in zip_longest(first.sizes, first.scores, first.random):
-        cells = ["" if score is None else f"{score:.1f}" for score in scores]
+        cells = ["" if score is None else score_text([score], result.metric) for score in scores]
         rows.append([f"{size:,}", *cells, "kept" if size == first.size else ""])
-    rows.append([f"{first.samples:,}", *[f"{first.whole:.1f}"] * 2, "all the data"])
+    rows.append(
+        [f"{first.samples:,}", *[score_text([first.whole], result.metric)] * 2, "all the data"]
+    )
     terminal.out.print(f"\nValidation {result.metric} by size, seed {result.seeds[0].seed}")
     terminal.print_table(["items", result.spec.method, "random", ""], rows)
     for seed, curve in zip(result.seeds, curves, strict=True):

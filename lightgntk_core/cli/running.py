@@ -77,7 +77,7 @@ def runs() -> None:
         if state == "done":
             try:
                 result = Result.of(run)
-                state = f"{score_text(result.scores)} {result.metric}"
+                state = f"{score_text(result.scores, result.metric)} {result.metric}"
             except UserError:
                 state = "damaged"
         return [run.id, spec.dataset, spec.level, spec.label, spec.budget, spec.evaluator, state]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar
 
-from lightgntk_core.component import Sizes
+from lightgntk_core.component import ALL_TARGETS, Sizes
 from lightgntk_core.evaluators.base import Evaluator
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ class NodeGnn(Evaluator):
     """A subclass has the name of one of `node_models.MODELS`."""
 
     levels: ClassVar[tuple[str, ...]] = ("node",)
+    targets = ALL_TARGETS
 
     def evaluate(self, trial: Trial) -> Evaluation:
         import torch

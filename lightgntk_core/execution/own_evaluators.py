@@ -11,6 +11,7 @@ from lightgntk_core.evaluators.trial import Evaluation, Trial
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.pipeline.options import AUTO, COMMITTEE, method_of
 from lightgntk_core.pipeline.stages import Pipeline
+from lightgntk_core.tasks.scores import merit, score_text
 from lightgntk_core.tasks.task import Task
 
 LEARNERS = ("any", "forest", "logistic", "gin", "gcn")
@@ -62,8 +63,10 @@ def distill(
         sets[name], visible = pipeline.distill(), pipeline.task.visible
         blind = replace(visible, test=visible.valid)
         scores[name] = evaluate(pipeline, sets[name], model, blind).validation
-    best = max(scores, key=scores.__getitem__)
-    listed = ", ".join(f"{name} {score:.1f}" for name, score in scores.items())
+    best = max(scores, key=lambda name: merit(scores[name], task.metric))
+    listed = ", ".join(
+        f"{name} {score_text([score], task.metric)}" for name, score in scores.items()
+    )
     return replace(
         sets[best],
         labels_read=f"{sets[best].labels_read}; validation labels to choose the best of "

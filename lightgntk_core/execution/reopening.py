@@ -46,6 +46,9 @@ def evaluation_of(run: Run) -> Evaluation:
         also={name: scores[0] for name, scores in result.also.items()},
         weights=tuned.tensors if tuned else None,
         run=run.id,
+        by_label=first.by_label,
+        measured=first.measured,
+        predicted=first.predicted,
     )
 
 

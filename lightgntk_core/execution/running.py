@@ -104,6 +104,9 @@ def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
         details=evaluation.also | evaluation.details,
         curve={name: values.tolist() for name, values in trace.items()},
         learning_curve=None if file else distilled.learning_curve,
+        by_label=evaluation.by_label,
+        measured=evaluation.measured,
+        predicted=evaluation.predicted,
     )
 
 

@@ -14,6 +14,7 @@ from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.sparse import Sparse, batch_size_for
 from lightgntk_core.kernels.ridge import moments, solve, with_bias
 from lightgntk_core.progress import Progress, silent
+from lightgntk_core.tasks.targets import Columns
 from lightgntk_core.tasks.task import Task
 
 HEAD_RIDGE = 0.3
@@ -114,9 +115,27 @@ def of_task(task: Task, train: Tensor, valid: Tensor, kind: str) -> tuple[Gradie
     if kind == "jacobian":
         return jacobians(train), jacobians(valid)
     target, y = task.target, task.train.y
+    if isinstance(target, Columns):
+        return _squared_error_gradients(target, (train, y), (valid, task.valid.y))
     fit = moments(with_bias(train), target.matrix(y), target.weights(y))
     head = solve(*fit, HEAD_RIDGE).float()
     return (
         loss_gradients(train, with_bias(train) @ head, y),
         loss_gradients(valid, with_bias(valid) @ head, task.valid.y),
     )
+
+
+def _squared_error_gradients(
+    target: Columns, train: tuple[Tensor, Tensor], valid: tuple[Tensor, Tensor]
+) -> tuple[Gradients, Gradients]:
+    """The same for labels side by side, from each split's embeddings and labels. A gap has none."""
+    h, y = with_bias(train[0]), train[1]
+    targets, weights = target.matrix(y), target.weights(y)
+    fits = [moments(h[rows], targets[rows, at], weights[rows]) for rows, at in target.gapless(y)]
+    head = torch.cat([solve(*fit, HEAD_RIDGE) for fit in fits], 1).float()
+
+    def gradients(h: Tensor, y: Tensor) -> Gradients:
+        residuals = (with_bias(h) @ head - target.matrix(y).float()) * target.known(y)
+        return Gradients(jacobians(h).inputs, residuals)
+
+    return gradients(*train), gradients(*valid)

@@ -58,12 +58,16 @@ class Fit:
         self.W = self.P @ (h.T @ self.targets[y])
         self.slope = self.G @ self.W - self.B
 
+    def wanted(self, label: int, index: Tensor | slice) -> Tensor:
+        """The targets [outputs, candidates] of a class's candidates. One column serves them all."""
+        return self.targets[label, :, None]
+
     def value(self) -> Tensor:
         return (self.W * (self.slope - self.B)).sum()
 
     def changes(self, label: int) -> Tensor:
         """ΔJ for adding each candidate of a class; infinite for those already taken."""
-        h, classes = self.pools[label], len(self.pools)
+        h, classes = self.pools[label], self.B.shape[1]
         missed = self.updates - self.terms[label][0] if label in self.terms else 0
         if 0 < missed <= len(self.recent):
             _, leverage, curvature = self.terms[label]
@@ -77,14 +81,14 @@ class Fit:
             fits, slopes = self.W.T @ h.T, self.slope.T @ u.T
             leverage, curvature = (u * h).sum(1), (u @ self.G * u).sum(1)
         self.terms[label] = self.updates, leverage, curvature
-        r = (self.targets[label, :, None] - fits).div_(1 + leverage)
+        r = (self.wanted(label, slice(None)) - fits).div_(1 + leverage)
         change = (curvature * r).add_(slopes, alpha=2).mul_(r).sum(0)
         return change.masked_fill_(self.taken[label], torch.inf)
 
     def update(self, label: int, index: Tensor, sign: int) -> None:
         """Add (+1) or remove (−1) the candidate at `index` [1], by Sherman-Morrison."""
         [h] = self.pools[label][index]
-        u, residual = self.P @ h, self.targets[label] - h @ self.W
+        u, residual = self.P @ h, self.wanted(label, index)[:, 0] - h @ self.W
         step, Gu = sign / (1 + sign * h @ u), self.G @ u
         self.updates += 1
         self.recent.append((u, self.P @ Gu - step * (u @ Gu) / 2 * u, step))
@@ -92,6 +96,13 @@ class Fit:
         self.slope.addr_(step * Gu, residual)
         self.P.addr_(-step * u, u)
         self.taken[label].index_fill_(0, index, sign > 0)
+
+
+class FitOfValues(Fit):
+    """One pool, of which each candidate has its own row of `targets`."""
+
+    def wanted(self, label: int, index: Tensor | slice) -> Tensor:
+        return self.targets[index].T
 
 
 def greedy(

@@ -16,6 +16,7 @@ from lightgntk_core.encoders.base import Encoder
 from lightgntk_core.encoders.randomness import seeded_globally
 from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.errors import UserError
+from lightgntk_core.evaluators.base import Evaluator
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.evaluators.trial import Evaluation, Trial
 from lightgntk_core.graphs.nested import moved
@@ -30,6 +31,7 @@ from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.pipeline.cache import StageCache
 from lightgntk_core.pipeline.plug_in_checks import blamed, check_evaluation, check_set
 from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.pipeline.target_rules import require_target
 from lightgntk_core.progress import Progress, Watcher, unwatched
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.version import STAGE_VERSIONS, STAGES, VERSION
@@ -179,6 +181,7 @@ class Pipeline:
             "spec": self.spec.model_dump(),
             "seed": self.seed,
             "classes": self.task.target.names,
+            "target": self.task.target.kind,
             "encoding": self.task.encoding,
             "columns": self.task.graph.schema.inputs(),
             "data": self.task.visible.fingerprint,
@@ -195,10 +198,8 @@ class Pipeline:
         return self._encoder_key, STAGE_VERSIONS["spectra"], STAGE_VERSIONS["kernel"], sampling
 
     def _configured(self, component: type[C]) -> C:
-        if self.task.target.kind not in component.targets:
-            raise UserError(
-                f"{component.name} cannot work with {self.task.target.kind} for labels."
-            )
+        if issubclass(component, Method | Evaluator):
+            require_target(component, self.task.target.kind, self.task.level)
         return component.configured(self.task.level, self.spec.model_dump())
 
     def _stage(

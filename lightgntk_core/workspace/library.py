@@ -10,6 +10,7 @@ from lightgntk_core.datasets.tu_names import REFUSED
 from lightgntk_core.errors import UserError
 from lightgntk_core.pipeline.options import OWN
 from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.pipeline.target_rules import WORDS, with_total_budget
 from lightgntk_core.progress import Progress, silent
 from lightgntk_core.workspace import imported, model_store
 
@@ -58,7 +59,15 @@ def located(options: dict[str, Any]) -> dict[str, Any]:
     for kind in OWN:
         if options.get(kind):
             model_store.find(kind, options[kind])
-    return options | {"dataset": entry.name, "level": entry.level(options.get("level"))}
+    level = entry.level(options.get("level"))
+    options = options | {"dataset": entry.name, "level": level}
+    return with_total_budget(options, entry.name) if target_of(entry, level) in WORDS else options
+
+
+def target_of(entry: Entry, level: str) -> str:
+    """The kind of the dataset's labels at a level. Its own are at its first; links are classes."""
+    is_own = entry.imported and level == entry.levels[0]
+    return imported.record(entry.name).kind if is_own else "classes"
 
 
 def ready(spec: S) -> S:

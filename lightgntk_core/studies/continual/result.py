@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from lightgntk_core.studies.continual.spec import ContinualSpec
-from lightgntk_core.workspace.result import score_text, spread
+from lightgntk_core.tasks.scores import score_text, spread
 from lightgntk_core.workspace.runs import Run
 
 KIND = "continual"
