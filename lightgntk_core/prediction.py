@@ -18,6 +18,7 @@ from lightgntk_core.graphs.overlap import overlap
 from lightgntk_core.pipeline.torch_state import standard_torch
 from lightgntk_core.tasks.dataset import Split
 from lightgntk_core.tasks.levels import LEVELS
+from lightgntk_core.tasks.targets import Classes, Numbers
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.wording import listed, printable
 from lightgntk_core.workspace.imports.unseen import read_pairs, read_unseen
@@ -29,7 +30,8 @@ from lightgntk_core.workspace.weights import Weights
 def predict(run: str, data: Any, seed: int | None = None, **mapping: Any) -> pd.DataFrame:
     """A row for each item of `data`: its id, its likeliest class, and each class's probability.
 
-    The probabilities are calibrated on the run's validation split.
+    The probabilities are calibrated on the run's validation split. A number's `prediction` is in
+    its own units. Of several labels, each has a `prediction(label)`, or a probability `p(label)`.
     `data` takes the forms that `load` does, and needs no labels. For a run at edge level it is a
     table of pairs of the dataset's nodes. An item that cannot be read keeps a row at the end, with
     the reason under `skipped`.
@@ -121,7 +123,12 @@ def _scores(saved: Weights, graph: Graph, split: Split) -> pd.DataFrame:
     logits, classes = _logits(saved, graph, split), saved.facts["classes"]
     if "calibration" in saved.tensors:
         logits = calibrated(logits, saved.tensors["calibration"])
-    chances = logits.softmax(1)
+    kind = saved.facts.get("target", Classes.kind)
+    if kind == Numbers.kind:
+        names = [f"prediction({name})" for name in classes] if len(classes) > 1 else ["prediction"]
+        return pd.DataFrame(logits.float().numpy(), columns=names)
+    chances = logits.softmax(1) if kind == Classes.kind else logits.sigmoid()
     table = pd.DataFrame(chances.double().numpy().round(6), columns=[f"p({c})" for c in classes])
-    table.insert(0, "prediction", [classes[label] for label in chances.argmax(1).tolist()])
+    if kind == Classes.kind:
+        table.insert(0, "prediction", [classes[label] for label in chances.argmax(1).tolist()])
     return table

@@ -101,6 +101,6 @@ def _check(reading: Reading, source: Source, mapping: Mapping) -> None:
         reading.proposed = propose(source, mapping.but(bipartite=False, header=False))[1]
     cells = sum(table.frame.size for table in source.tables.values()) + getattr(source.x, "size", 0)
     if cells > QUICK_CELLS or (reading.proposed.smiles and len(source.items) > QUICK_MOLECULES):
-        reading.classes = building.survey(source, mapping)
+        reading.classes = building.survey(source, mapping).classes
     else:
         reading.draft = building.build(source, mapping)

@@ -44,19 +44,23 @@ import_.__annotations__, import_.__name__ = {}, "import"
 
 def _summary(name: str, draft: "Draft") -> dict[str, Any]:
     """The split is that of seed 0. That of a link task counts links."""
+    from lightgntk_core.datasets.importing import splitting
     from lightgntk_core.tasks.splits import make_task
 
     record = draft.record
-    task = make_task(draft.dataset, name, record.levels[0], 0)
-    train, valid, test = len(task.train), len(task.valid), len(task.test)
-    if not record.classes:
-        valid, test = int(task.valid.y.sum()), int(task.test.y.sum())
-        train = record.statistics["edges"] - valid - test
+    train = valid = test = 0
+    if record.split != splitting.NONE:
+        task = make_task(draft.dataset, name, record.levels[0], 0)
+        train, valid, test = len(task.train), len(task.valid), len(task.test)
+        if task.level.of_pairs:
+            valid, test = int(task.valid.y.sum()), int(task.test.y.sum())
+            train = record.statistics["edges"] - valid - test
     return {
         "name": name,
         "level": record.levels[0],
         **record.statistics,
         "classes": list(record.classes),
+        **({} if record.kind == "classes" else {"target": record.kind, "labels": record.labels}),
         "split": {"train": train, "valid": valid, "test": test},
         "unused": record.unused,
     }

@@ -22,7 +22,7 @@ _COLUMN = f"Give a column a role, or none after the =. The roles are {', '.join(
 Columns = Annotated[list[str] | None, typer.Option(help=_COLUMN, metavar="ROLE=COLUMN")]
 _FILE = f"Give a file or an array a role, or none after the =: {', '.join(FILE_ROLES)}"
 OPTIONS: dict[str, Any] = {
-    "label": Annotated[str | None, _option("label", "COLUMN")],
+    "label": Annotated[list[str] | None, _option("label", "COLUMN")],
     "threshold": Annotated[float | None, _option("threshold")],
     "column": Columns,
     "file": Annotated[list[str] | None, typer.Option(help=_FILE, metavar="ROLE=NAME")],
@@ -66,7 +66,8 @@ def take_mapping(options: dict[str, Any]) -> dict[str, Any]:
     """Remove the import options from a command's, and return them as Python takes them."""
     mapping = {name: options.pop(name) for name in OPTIONS}
     columns = roles(mapping.pop("column"))
-    if mapping["label"] is not None and columns.get("label", mapping["label"]) != mapping["label"]:
+    mapping["label"] = mapping["label"] or None
+    if mapping["label"] and "label" in columns and {columns["label"]} != set(mapping["label"]):
         raise UserError("--label and --column label= name different columns. Keep one.")
     files = roles(mapping.pop("file"), "--file", FILE_ROLES)
     return mapping | columns | {"files": files}

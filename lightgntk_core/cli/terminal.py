@@ -86,9 +86,14 @@ def print_result(result: Result) -> None:
     print_source(result.source)
     rows = {spec.label: result.scores, **result.references}
     header = ["method", f"test {result.metric} ({spec.evaluator})"]
-    print_table(header, ([name, score_text(scores)] for name, scores in rows.items()))
+    print_table(
+        header, ([name, score_text(scores, result.metric)] for name, scores in rows.items())
+    )
     for metric, scores in result.also.items():
-        out.print(f"Test {metric}: {score_text(scores)}")
+        out.print(f"Test {metric}: {score_text(scores, metric)}")
+    if by_label := result.by_label.items():
+        each = ([name, score_text(scores, result.metric)] for name, scores in by_label)
+        print_table(["label", f"test {result.metric}"], each)
     stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in result.seconds.items())
     lines = [f"Seconds a seed: {stages}", f"The method read {result.seeds[0].labels_read}."]
     for line in (*lines, *result.notes, f"Run {result.run}"):

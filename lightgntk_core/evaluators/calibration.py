@@ -8,14 +8,32 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from lightgntk_core.tasks.targets import Labels, Numbers, Target
+
 MOST_LOGITS = 2**19
 LEAST_SHARPNESS = 1e-3
 """t stays positive, so that the items keep the ranking by which the run was scored."""
 
 
 def calibrated(logits: Tensor, calibration: Tensor) -> Tensor:
-    """`calibration` holds t and then b."""
+    """`calibration` holds t and then b: for labels side by side, a row of each."""
     return calibration[0] * logits + calibration[1:]
+
+
+def calibration_for(target: Target, outputs: Tensor, y: Tensor) -> Tensor:
+    """What turns a model's outputs into honest logits or, for numbers, into their own units."""
+    if isinstance(target, Numbers):
+        return torch.tensor([target.scales, target.centres], dtype=torch.float64).to(y.device)
+    if not isinstance(target, Labels):
+        return calibrate(outputs, y)
+    each = []
+    for logits, label, known in zip(outputs.T, y.T, target.known(y).T, strict=True):
+        if known.any():
+            t, no, yes = calibrate(F.pad(logits[known, None], (1, 0)), label[known].long())
+            each.append(torch.stack([t, yes - no]))
+        else:
+            each.append(y.new_tensor([1, 0]))
+    return torch.stack(each, 1)
 
 
 @torch.no_grad()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from lightgntk_core.component import Sizes
+from lightgntk_core.component import ALL_TARGETS, Sizes
 from lightgntk_core.evaluators.base import Evaluator
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ class FreshGin(Evaluator):
     name = "gin"
     about = "A 3-layer GIN, trained from scratch"
     levels = ("graph",)
+    targets = ALL_TARGETS
 
     def evaluate(self, trial: Trial) -> Evaluation:
         from lightgntk_core.encoders.gin import make_gin

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from lightgntk_core.component import Sizes
+from lightgntk_core.component import ALL_TARGETS, Sizes
 from lightgntk_core.evaluators.base import Evaluator
 from lightgntk_core.evaluators.node_gnns import NodeGnn
 
@@ -21,6 +21,7 @@ class GraphGnn(Evaluator):
     """A subclass has the name of one of `stock_gnns.BODIES`."""
 
     levels: ClassVar[tuple[str, ...]] = ("graph",)
+    targets = ALL_TARGETS
 
     def evaluate(self, trial: Trial) -> Evaluation:
         from lightgntk_core.encoders.randomness import seeded_globally

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from lightgntk_core.component import ALL_TARGETS
 from lightgntk_core.evaluators.base import Evaluator
 from lightgntk_core.kernels.sntk_options import LANDMARKS, SntkOptions
 
@@ -17,6 +18,7 @@ RIDGES = (1.0, 0.1, 10.0, 0.01, 1e-3, 1e-4, 1e-5)
 class Krr(SntkOptions, Evaluator):
     name = "krr"
     about = "Kernel ridge regression with the SNTK"
+    targets = ALL_TARGETS
 
     def evaluate(self, trial: Trial) -> Evaluation:
         import torch
@@ -40,14 +42,26 @@ class Krr(SntkOptions, Evaluator):
         targets = task.target.matrix(y)
         if y.dim() == 1:  # Soft labels were learnt for a fit with no weights.
             targets *= task.target.weights(y)[:, None]
+        parts = task.target.gapless(y)
         if len(y) <= LANDMARKS or isinstance(distilled, Synthetic):
             own = theta(support, support)
-            fits = [dual(own, targets, ridge) for ridge in ridges]
+            fits = [torch.zeros_like(targets, dtype=own.dtype) for _ in ridges]
+            for fit, ridge in zip(fits, ridges, strict=True):
+                for rows, columns in parts:
+                    fit[rows, columns] = dual(own[rows][:, rows], targets[rows, columns], ridge)
         else:
             train, chosen = support, permutation(len(y), trial.generator, task.device)[:LANDMARKS]
             support = inputs.side(theta, anchors[chosen])
-            tiles = ((theta(tile, support), targets[rows]) for rows, tile in train.tiles())
-            fits = nystrom(tiles, theta(support, support), ridges)
+            own, by_part = theta(support, support), []
+            for rows, columns in parts:
+                known = own.new_zeros(len(y), 1)
+                known[rows] = 1
+                tiles = (
+                    (theta(tile, support).mul_(known[at]), targets[at, columns])
+                    for at, tile in train.tiles()
+                )
+                by_part.append(nystrom(tiles, own, ridges))
+            fits = [torch.cat(each, 1) for each in zip(*by_part, strict=True)]
 
         valid = inputs.side(theta, trial.valid.anchors, trial.progress)
         predictions = theta.apply(valid, support, torch.cat(fits, 1)).chunk(len(fits), 1)

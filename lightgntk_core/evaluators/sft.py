@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from lightgntk_core.component import ALL_TARGETS
 from lightgntk_core.evaluators.base import Evaluator
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ class Sft(Evaluator):
     name = "sft"
     about = "Cross-entropy training from a fresh head"
     uses_encoder = True
+    targets = ALL_TARGETS
 
     def evaluate(self, trial: Trial) -> Evaluation:
         import torch

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
-from sklearn.neural_network import MLPClassifier
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from torch import Tensor
 
 from lightgntk_core.encoders.tabular import Rows, dense
-from lightgntk_core.evaluators.tables import Tables
+from lightgntk_core.evaluators.tables import Lesson
 
 Arrays = dict[str, Tensor]
 Fit = tuple[Arrays, dict[str, float]]
@@ -29,18 +29,20 @@ SPREAD = 4.0
 HIDDEN, BATCH, ROUNDS, PATIENCE = 128, 128, 40, 5
 
 
-def fit_forest(tables: Tables) -> Fit:
+def fit_forest(lesson: Lesson) -> Fit:
     """Each tree draws its rows by their weights. Weights alone hardly move a fully grown tree."""
     trees, votes = [], []
+    kind = DecisionTreeRegressor if lesson.is_number else DecisionTreeClassifier
     for done in range(TREES):
-        tables.trial.progress(done / TREES)
-        drawn = tables.draw(min(len(tables.y), ROWS_A_TREE))
+        lesson.progress(done / TREES)
+        drawn = lesson.draw(min(len(lesson.y), ROWS_A_TREE))
         rows, counts = np.unique(drawn, return_counts=True)
-        model = DecisionTreeClassifier(max_features="sqrt", random_state=tables.random)
+        model = kind(max_features="sqrt", random_state=lesson.tables.random)
         with warnings.catch_warnings(action="ignore"):  # Of nearly as many classes as rows.
-            tree = model.fit(tables.train[rows], tables.y[rows], counts).tree_
-        shares = np.zeros((tree.node_count, len(tables.classes)), np.float32)
-        shares[:, model.classes_] = tree.value[:, 0] * (tree.children_left < 0)[:, None]
+            tree = model.fit(lesson.x[rows], lesson.y[rows], counts).tree_
+        shares = np.zeros((tree.node_count, max(len(lesson.classes), 1)), np.float32)
+        voted = [0] if lesson.is_number else model.classes_
+        shares[:, voted] = tree.value[:, 0] * (tree.children_left < 0)[:, None]
         trees.append(tree)
         votes.append(sparse.csr_array(shares))
     roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
@@ -57,17 +59,17 @@ def fit_forest(tables: Tables) -> Fit:
         vote_ptr=leaves.indptr,
         vote_class=leaves.indices,
         vote_share=leaves.data,
-        classes=tables.classes.numpy(),
     ), {}
 
 
 def apply_forest(arrays: Arrays, x: Rows) -> np.ndarray:
-    """The log of each class's votes. A leaf has a negative `feature`."""
+    """The log of each class's votes, or the trees' mean number. A leaf has a negative `feature`."""
     roots, children, feature, threshold = (
         arrays[name].numpy() for name in ("roots", "children", "feature", "threshold")
     )
     parts = tuple(arrays[f"vote_{name}"].numpy() for name in ("share", "class", "ptr"))
-    votes = sparse.csr_array(parts, shape=(len(feature), len(arrays["classes"])))
+    classes = len(arrays["classes"])
+    votes = sparse.csr_array(parts, shape=(len(feature), max(classes, 1)))
     step, totals = 1 + CELLS_AT_ONCE // max(x.shape[1], len(roots) * votes.shape[1]), []
     for start in range(0, x.shape[0], step):
         tile = dense(x[start : start + step])
@@ -78,43 +80,51 @@ def apply_forest(arrays: Arrays, x: Rows) -> np.ndarray:
             right = tile[moving // len(roots), feature[at]] > threshold[at]
             nodes[moving] = children[at, right.astype(int)]
         totals.append(votes[nodes].toarray().reshape(len(tile), len(roots), -1).sum(1))
-    return np.log(np.concatenate(totals) + 0.5)
+    total = np.concatenate(totals)
+    return np.log(total + 0.5) if classes else total / len(roots)
 
 
-def fit_logistic(tables: Tables) -> Fit:
-    if len(tables.classes) == 1:
-        return _constant(tables), {}
-    x, shift, scale = _standardised(tables.train)
+def fit_logistic(lesson: Lesson) -> Fit:
+    if len(lesson.classes) == 1:
+        return _constant(lesson), {}
+    x, shift, scale = _standardised(lesson.x)
     model, fits = LogisticRegression(max_iter=200, warm_start=True), {}
     for done, c in enumerate(CS):
-        tables.trial.progress(done / len(CS))
+        lesson.progress(done / len(CS))
         with warnings.catch_warnings(action="ignore"):  # Validation judges an unfinished fit too.
-            model.set_params(C=c).fit(x, tables.y, tables.weights)
-        fits[c] = _layers([model.coef_.T], [model.intercept_], shift, scale)
-    best = max(fits, key=lambda c: tables.validate(apply_layers(fits[c], tables.valid)))
+            model = Ridge(1 / c) if lesson.is_number else model.set_params(C=c)
+            model.fit(x, lesson.y, lesson.weights)
+        slopes, intercepts = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)
+        fits[c] = _layers(lesson, [slopes], [intercepts], shift, scale)
+    best = max(fits, key=lambda c: lesson.validate(apply_layers(fits[c], lesson.tables.valid)))
     return fits[best], {"C": best}
 
 
-def fit_mlp(tables: Tables) -> Fit:
-    if len(tables.classes) == 1:
-        return _constant(tables), {}
-    x, shift, scale = _standardised(tables.train)
-    model = MLPClassifier(
-        [HIDDEN], alpha=0.01, batch_size=BATCH, learning_rate_init=3e-3, random_state=tables.random
+def fit_mlp(lesson: Lesson) -> Fit:
+    if len(lesson.classes) == 1:
+        return _constant(lesson), {}
+    x, shift, scale = _standardised(lesson.x)
+    known = {} if lesson.is_number else {"classes": np.unique(lesson.y)}
+    model = (MLPRegressor if lesson.is_number else MLPClassifier)(
+        [HIDDEN],
+        alpha=0.01,
+        batch_size=BATCH,
+        learning_rate_init=3e-3,
+        random_state=lesson.tables.random,
     )
-    steps = min(max(4, len(tables.y) // BATCH), 64)
+    steps = min(max(4, len(lesson.y) // BATCH), 64)
     best_score, best_round, best = -np.inf, 0, {}
     for done in range(1, ROUNDS + 1):
-        tables.trial.progress(done / ROUNDS)
-        rows = tables.draw(steps * BATCH)
+        lesson.progress(done / ROUNDS)
+        rows = lesson.draw(steps * BATCH)
         with warnings.catch_warnings(action="ignore"):
             warnings.filterwarnings("error", "Training interrupted")  # It swallows Ctrl-C.
             try:
-                model.partial_fit(x[rows], tables.y[rows], classes=np.unique(tables.y))
+                model.partial_fit(x[rows], lesson.y[rows], **known)
             except UserWarning:
                 raise KeyboardInterrupt from None
-        arrays = _layers(model.coefs_, model.intercepts_, shift, scale)
-        score = tables.validate(apply_layers(arrays, tables.valid))
+        arrays = _layers(lesson, model.coefs_, model.intercepts_, shift, scale)
+        score = lesson.validate(apply_layers(arrays, lesson.tables.valid))
         if score > best_score:
             best_score, best_round, best = score, done, arrays
         elif done - best_round >= PATIENCE:
@@ -140,20 +150,24 @@ def _standardised(x: Rows) -> tuple[Rows, np.ndarray, float]:
 
 
 def _layers(
-    weights: list[np.ndarray], biases: list[np.ndarray], shift: np.ndarray, scale: float
+    lesson: Lesson,
+    weights: list[np.ndarray],
+    biases: list[np.ndarray],
+    shift: np.ndarray,
+    scale: float,
 ) -> Arrays:
     """Layers that read rows as they are, and have an output for each class even if only two."""
     weights = [weights[0] * scale, *weights[1:]]
     biases = [biases[0] - shift @ weights[0], *biases[1:]]
-    if len(biases[-1]) == 1:
+    if len(lesson.classes) == 2:
         weights[-1], biases[-1] = weights[-1] * [-0.5, 0.5], biases[-1] * [-0.5, 0.5]
     named = {f"weight_{at}": each for at, each in enumerate(weights)}
     named |= {f"bias_{at}": each for at, each in enumerate(biases)}
     return _tensors(**{name: each.astype(np.float32) for name, each in named.items()})
 
 
-def _constant(tables: Tables) -> Arrays:
-    return {"weight_0": torch.zeros(tables.train.shape[1], 1), "bias_0": torch.zeros(1)}
+def _constant(lesson: Lesson) -> Arrays:
+    return {"weight_0": torch.zeros(lesson.x.shape[1], 1), "bias_0": torch.zeros(1)}
 
 
 def _tensors(**arrays: np.ndarray) -> Arrays:
@@ -161,9 +175,9 @@ def _tensors(**arrays: np.ndarray) -> Arrays:
 
 
 class Model(NamedTuple):
-    """`apply` gives an output for each class that the set had."""
+    """`apply` gives an output for each class that the set had, or one for a number."""
 
-    fit: Callable[[Tables], Fit]
+    fit: Callable[[Lesson], Fit]
     apply: Callable[[Arrays, Rows], np.ndarray]
 
 

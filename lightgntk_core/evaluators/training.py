@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from lightgntk_core.encoders.adam import Adam, descend
 from lightgntk_core.encoders.base import Batch, Encoder
 from lightgntk_core.encoders.randomness import permutation
-from lightgntk_core.evaluators.calibration import calibrate
+from lightgntk_core.evaluators.calibration import calibration_for
 from lightgntk_core.evaluators.diagnostics import shift, thinned
 from lightgntk_core.evaluators.trial import Evaluation, Trial, train_to_best
 from lightgntk_core.kernels import ridge
@@ -87,7 +87,7 @@ def train(
     validation, best = train_to_best(
         model, train_round, validate, how.rounds, how.patience, trial.progress
     )
-    calibration = calibrate(best_so_far["logits"], trial.valid.y)
+    calibration = calibration_for(task.target, best_so_far["logits"], trial.valid.y)
     test = backbone.embed(backbone.batches(task.graph, task.test))
     details |= {"steps": best * how.steps, **shift(best_so_far["glimpse"], test)}
     evaluation = trial.conclude(model.logits(test).detach(), validation, **details)

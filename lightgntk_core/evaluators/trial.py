@@ -10,22 +10,28 @@ from torch import Tensor, nn
 
 from lightgntk_core.encoders.base import Encoder
 from lightgntk_core.errors import UserError
-from lightgntk_core.evaluators.calibration import calibrate
+from lightgntk_core.evaluators.calibration import calibration_for
 from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.methods.distilled import Distilled, Selection
 from lightgntk_core.progress import Progress, silent
 from lightgntk_core.tasks.dataset import Split
-from lightgntk_core.tasks.metrics import metric_named
+from lightgntk_core.tasks.scores import merit
+from lightgntk_core.tasks.targets import Numbers
 from lightgntk_core.tasks.task import Task
+
+KEPT_PREDICTIONS = 1000
+"""The most test predictions that an evaluation keeps, over all its labels."""
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A test score from 0 to 100, the validation score that led to it, and the choices made.
+    """A test score, the validation score that led to it, and the choices made.
 
     `untuned` is the pretrained link predictor's own test score, at edge level. `also` holds the
-    test score by a second metric, and `weights` any model that was trained. `run` is
-    the id of the stored run, if the set was made elsewhere.
+    test score by other metrics, and `weights` any model that was trained. `run` is
+    the id of the stored run, if the set was made elsewhere. `by_label` holds the score of each of
+    several labels. For each label that is a number, `measured` and `predicted` hold some test
+    samples' values.
     """
 
     evaluator: str
@@ -37,6 +43,9 @@ class Evaluation:
     also: dict[str, float] = field(default_factory=dict)
     weights: dict[str, Tensor] | None = field(default=None, repr=False, compare=False)
     run: str | None = field(default=None, compare=False)
+    by_label: dict[str, float] = field(default_factory=dict)
+    measured: dict[str, list[float]] = field(default_factory=dict, repr=False)
+    predicted: dict[str, list[float]] = field(default_factory=dict, repr=False)
 
     def __float__(self) -> float:
         return self.score
@@ -84,7 +93,7 @@ class Trial:
         """The validation samples that the method did not fit."""
         if self.distilled.fitted is None:
             return self.task.valid
-        clean = torch.ones_like(self.task.valid.y, dtype=torch.bool)
+        clean = torch.ones(len(self.task.valid), device=self.task.device, dtype=torch.bool)
         return self.task.valid[clean.index_fill_(0, self.distilled.fitted, False)]
 
     def embeddings(self) -> tuple[Tensor, Tensor, Tensor]:
@@ -101,22 +110,32 @@ class Trial:
         return int(torch.randint(2**31, (), generator=self.generator))
 
     def validate(self, outputs: Tensor) -> float:
-        """The score of outputs [samples, target.width] for `valid`."""
-        return self.task.target.metric(outputs, self.valid.y)
+        """The score of outputs [samples, target.width] for `valid`.
+
+        Higher is always better: an error comes negated, and `conclude` takes it in that form.
+        """
+        return merit(self.task.target.score(outputs, self.valid.y), self.task.metric)
 
     def conclude(self, outputs: Tensor, validation: float, **details: float) -> Evaluation:
         """Score the outputs for the test split. No test label is read before this."""
-        metric, y = self.task.target.metric, self.task.test.y
-        shape = [len(y), self.task.target.width]
+        target, metric, y = self.task.target, self.task.metric, self.task.test.y
+        shape = [len(y), target.width]
         if list(outputs.shape) != shape:  # Some others would broadcast, and give a wrong score.
             raise UserError(
                 f"{self.evaluator} must give outputs of shape {shape}, not {list(outputs.shape)}."
             )
-        also = {}
-        if metric.companion:
-            also[metric.companion] = metric_named(metric.companion)(outputs, y)
-        score = metric(outputs, y)
-        return Evaluation(self.evaluator, metric.name, score, validation, details, also=also)
+        kept = _some_predictions(target, outputs, y) if isinstance(target, Numbers) else ({}, {})
+        return Evaluation(
+            self.evaluator,
+            metric,
+            target.score(outputs, y),
+            merit(validation, metric),
+            details,
+            also=target.companion_scores(outputs, y),
+            by_label=target.label_scores(outputs, y),
+            measured=kept[0],
+            predicted=kept[1],
+        )
 
     def conclude_with_model(
         self, valid: Tensor, test: Tensor, model: dict[str, Tensor], **details: float
@@ -124,8 +143,21 @@ class Trial:
         """`conclude` from a model's logits, and keep its arrays for `Evaluator.outputs`."""
         evaluation = self.conclude(test, self.validate(valid), **details)
         shape = torch.tensor([self.task.graph.x.shape[1], self.task.target.width])
-        calibration = calibrate(valid, self.valid.y)
+        calibration = calibration_for(self.task.target, valid, self.valid.y)
         return replace(evaluation, weights={**model, "shape": shape, "calibration": calibration})
+
+
+def _some_predictions(
+    target: Numbers, outputs: Tensor, y: Tensor
+) -> tuple[dict[str, list[float]], dict[str, list[float]]]:
+    """Each label's measured and predicted values, on evenly spaced samples that have it."""
+    measured, predicted, most = {}, {}, max(KEPT_PREDICTIONS // target.width, 1)
+    columns = target.columns(y).T.cpu(), target.predictions(outputs).T.cpu()
+    for name, truth, guess in zip(target.names, *columns, strict=True):
+        rows = (~truth.isnan()).nonzero()[:, 0]
+        rows = rows[:: max(-(-len(rows) // most), 1)]
+        measured[name], predicted[name] = truth[rows].tolist(), guess[rows].tolist()
+    return measured, predicted
 
 
 def train_to_best(

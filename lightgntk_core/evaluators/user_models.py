@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch_geometric.data import Data
@@ -18,13 +18,14 @@ from lightgntk_core.encoders.randomness import seeded_globally
 from lightgntk_core.encoders.tabular import Rows, dense
 from lightgntk_core.errors import UserError
 from lightgntk_core.evaluators.pyg_training import PygModel, structure, train
-from lightgntk_core.evaluators.tables import Tables
+from lightgntk_core.evaluators.tables import Lesson, Tables, joined
 from lightgntk_core.evaluators.tabular import Tabular
 from lightgntk_core.evaluators.trial import Evaluation, Trial
 from lightgntk_core.graphs.graph import Graph, pooling
 from lightgntk_core.methods.distilled import Selection, Synthetic
 from lightgntk_core.tasks.dataset import Split
 from lightgntk_core.tasks.levels import TILE
+from lightgntk_core.tasks.targets import Numbers
 from lightgntk_core.tasks.task import Task
 
 
@@ -45,7 +46,7 @@ def evaluator_for(model: Any) -> Callable[[Trial], Evaluation]:
         how = _with_function
     else:
         raise UserError(
-            "Give a name, a scikit-learn classifier, a torch module, or a function fit(train) "
+            "Give a name, a scikit-learn estimator, a torch module, or a function fit(train) "
             f"that returns predict, not a {type(model).__name__}."
         )
 
@@ -73,24 +74,45 @@ def _with_estimator(trial: Trial, estimator: Any) -> Evaluation:
             f"{trial.evaluator} reads subtree counts, which synthetic graphs do not share with "
             "real ones. Give a selected set, or a module."
         )
-    tables, model = Tables(trial), clone(estimator, safe=False)
-    for name, value in getattr(model, "get_params", dict)().items():
-        if name.endswith("random_state") and value is None:
-            model.set_params(**{name: trial.seed()})
-    methods = "predict_proba", "decision_function", "predict"
-
-    def outputs(x: Rows) -> Tensor:
-        method = getattr(model, next(name for name in methods if hasattr(model, name)))
-        tiles = [method(dense(x[at : at + TILE])) for at in range(0, x.shape[0], TILE)]
-        scores = _scores(trial.evaluator, np.concatenate(tiles), x.shape[0], len(tables.classes))
-        return tables.widened(scores.numpy())
-
+    tables, target = Tables(trial), trial.task.target
+    valid, test = {}, {}
     with _blamed(trial.evaluator, f"It is given a dense table with a row for each {level.noun}."):
-        model.fit(dense(tables.train), tables.y)
-        if not (hasattr(model, "classes_") or hasattr(model, "predict_proba")):
-            raise UserError(f"{trial.evaluator} is not a classifier. Give one that has classes_.")
-        valid, test = outputs(tables.valid), outputs(tables.test)
-    return trial.conclude(test, trial.validate(valid))
+        for lesson in tables.lessons():
+            outputs = _fitted(estimator, lesson)
+            valid[lesson.label] = outputs(tables.valid), lesson.classes
+            test[lesson.label] = outputs(tables.test), lesson.classes
+    validation = trial.validate(joined(valid, target.width).to(trial.task.device))
+    return trial.conclude(joined(test, target.width).to(trial.task.device), validation)
+
+
+def _fitted(estimator: Any, lesson: Lesson) -> Callable[[Rows], np.ndarray]:
+    """What gives the outputs of a copy that has learnt the lesson. It sees a number's own units."""
+    trial, model = lesson.tables.trial, clone(estimator, safe=False)
+    name, target = trial.evaluator, trial.task.target
+    for option, value in getattr(model, "get_params", dict)().items():
+        if option.endswith("random_state") and value is None:
+            model.set_params(**{option: trial.seed()})
+
+    def predicted(x: Rows, *methods: str) -> np.ndarray:
+        method = getattr(model, next(each for each in methods if hasattr(model, each)))
+        tiles = [method(dense(x[at : at + TILE])) for at in range(0, x.shape[0], TILE)]
+        return np.concatenate(tiles)
+
+    if isinstance(target, Numbers) and lesson.label is not None:
+        if hasattr(model, "__sklearn_tags__") and is_classifier(model):
+            raise UserError(f"{name} is a classifier, and the label is a number. Give a regressor.")
+        centre, scale = target.centres[lesson.label], target.scales[lesson.label]
+        model.fit(dense(lesson.x), lesson.y * scale + centre)
+        return lambda x: (
+            (_values(name, predicted(x, "predict"), x.shape[0], 1).numpy() - centre) / scale
+        )
+    if lesson.label is not None and len(lesson.classes) == 1:  # Most classifiers would refuse it.
+        return lambda x: np.zeros((x.shape[0], 1))
+    model.fit(dense(lesson.x), lesson.y)
+    if not (hasattr(model, "classes_") or hasattr(model, "predict_proba")):
+        raise UserError(f"{name} is not a classifier. Give one that has classes_.")
+    methods = "predict_proba", "decision_function", "predict"
+    return lambda x: _scores(name, predicted(x, *methods), x.shape[0], len(lesson.classes)).numpy()
 
 
 def _with_function(trial: Trial, fit: Callable[[Any], Any]) -> Evaluation:
@@ -106,7 +128,9 @@ def _with_function(trial: Trial, fit: Callable[[Any], Any]) -> Evaluation:
         data = _unlabelled(task, split)
         with _blamed(name, advice):
             given = predict(data)
-        return _scores(name, given, len(split), task.target.width).to(task.device)
+        read = _scores if task.target.has_classes else _values
+        values = read(name, given, len(split), task.target.width).to(task.device)
+        return task.target.matrix(values) if isinstance(task.target, Numbers) else values
 
     validation = trial.validate(outputs(trial.valid))
     return trial.conclude(outputs(task.test), validation)
@@ -124,9 +148,7 @@ def _unlabelled(task: Task, split: Split) -> Any:
     return made
 
 
-def _scores(name: str, given: Any, rows: int, width: int) -> Tensor:
-    """[rows, width] from that, from class indices, or from the second of two classes' scores."""
-    wanted = f"{name} must predict scores of shape {[rows, width]}, or {rows} class indices"
+def _finite(given: Any, wanted: str) -> Tensor:
     try:
         values = torch.as_tensor(given if isinstance(given, Tensor) else np.array(given))
     except (TypeError, ValueError, RuntimeError) as error:
@@ -134,6 +156,22 @@ def _scores(name: str, given: Any, rows: int, width: int) -> Tensor:
     values = values.detach().cpu()
     if not values.isfinite().all():
         raise UserError(f"{wanted}, but some are not finite.")
+    return values
+
+
+def _values(name: str, given: Any, rows: int, width: int) -> Tensor:
+    """[rows, width], with a value for each label side by side. One label's may be a vector."""
+    wanted = f"{name} must predict values of shape {[rows, width]}"
+    values = _finite(given, wanted)
+    if values.shape != (rows, width) and (width > 1 or values.shape != (rows,)):
+        raise UserError(f"{wanted}, not {[*values.shape]}.")
+    return values.reshape(rows, width).double()
+
+
+def _scores(name: str, given: Any, rows: int, width: int) -> Tensor:
+    """[rows, width] from that, from class indices, or from the second of two classes' scores."""
+    wanted = f"{name} must predict scores of shape {[rows, width]}, or {rows} class indices"
+    values = _finite(given, wanted)
     if values.shape == (rows, width):
         return values.float()
     if values.shape != (rows,) or (values.is_floating_point() and width != 2):
@@ -184,7 +222,11 @@ class _Module(PygModel):
         shape = [*h.shape] if isinstance(h, Tensor) else []
         if len(shape) != 2 or shape[0] not in rows or not (pairs or shape[1] == width):
             found = f"shape {shape}" if isinstance(h, Tensor) else f"a {type(h).__name__}"
-            row = "an embedding" if pairs else f"{width} logits"
+            row = (
+                "an embedding"
+                if pairs
+                else f"{width} {'logits' if self.task.target.has_classes else 'outputs'}"
+            )
             raise UserError(
                 f"{self.name} must return {row} for each {self.task.level.item_noun}, not {found}."
             )

@@ -9,6 +9,8 @@ from lightgntk_core.tasks.task import Task
 LARGEST_SYNTHETIC = 2000
 RUNGS = (1, 2, 3, 5, 7, *(n * 10**power for power in range(5) for n in (10, 15, 20, 30, 50, 70)))
 """The items for each stratum, on average, that a search tries."""
+FEWEST_IN_ALL = 10
+"""Where a search starts if the labels have no classes."""
 LARGEST_SHARE = 0.8
 """A set with more of the training samples than this would save too little to search for."""
 
@@ -25,7 +27,9 @@ def ladder(task: Task, method: type[Method]) -> list[int]:
     strata, most = sum(map(bool, task.stratum_sizes())), LARGEST_SHARE * len(task.train)
     if method.synthetic:
         most = min(most, LARGEST_SYNTHETIC)
-    return [rung * strata for rung in RUNGS if rung * strata <= most] or [strata]
+    least = 1 if task.target.has_classes else FEWEST_IN_ALL
+    sizes = [rung * strata for rung in RUNGS if least <= rung * strata <= most]
+    return sizes or [max(min(least, int(most)), strata)]
 
 
 def quota(
@@ -53,6 +57,8 @@ def quota(
     if not (limited and short):
         return wanted, ()
     note = f"The budget exceeds the size of class {', '.join(short)}, so the whole class was taken."
+    if not task.target.has_classes:
+        note = f"The budget exceeds the {sum(held):,} training samples, so all were taken."
     return list(map(min, wanted, held)), (note,)
 
 

@@ -4,12 +4,15 @@ import math
 
 from pydantic import BaseModel, ConfigDict
 
+from lightgntk_core.tasks.scores import OF_NUMBERS, lower_is_better, score_text
+
 
 class LearningCurve(BaseModel):
     """Validation scores by size, all on the same validation samples.
 
     Attributes:
-        within: How many points below `whole` a set may score.
+        within: How many points worse than `whole` a set may score. A point is 0.01 of R², or 1%
+            of an error.
         sizes: The sizes that were tried, in order.
         scores, random: The method's and random picks' scores. Each stops where its search did.
         whole, samples: The score of all the training data, and how many samples that is.
@@ -30,13 +33,19 @@ class LearningCurve(BaseModel):
     found: bool
     size: int
     worth: int | None
+    metric: str = "accuracy"
 
     @property
     def verdict(self) -> str:
         """The outcome in plain sentences."""
         points = f"{self.within:g} point{'' if self.within == 1 else 's'}"
+        if self.metric in OF_NUMBERS:
+            points = (
+                f"{self.within:g}%" if lower_is_better(self.metric) else f"{self.within / 100:g}"
+            )
         goal = f"within {points} of all {self.samples:,} samples"
-        scores = f"{self.scores[self.sizes.index(self.size)]:.1f} against {self.whole:.1f}"
+        kept = self.scores[self.sizes.index(self.size)]
+        scores = " against ".join(score_text([score], self.metric) for score in (kept, self.whole))
         if self.found:
             outcome = f"The smallest set {goal} has {self.size:,} items"
         else:
@@ -46,11 +55,24 @@ class LearningCurve(BaseModel):
             )
         worth = f"about {self.worth:,}" if self.worth else f"more than {self.sizes[-1]:,}"
         text = f"{outcome} ({scores} on validation). It is worth {worth} random samples."
-        # Two standard errors of an accuracy, which is a rough guide for the other metrics too.
-        noise = 2 * math.sqrt(max(self.whole * (100 - self.whole), 0) / self.validated_on)
-        if noise > self.within:
+        if self.noise > self.within:
+            noise = f"{self.noise:.1f} points"
+            if self.metric in OF_NUMBERS:
+                is_error = lower_is_better(self.metric)
+                noise = f"{self.noise:.0f}%" if is_error else f"{self.noise / 100:.2f}"
             text += (
                 f" With {self.validated_on:,} validation samples, a score is uncertain by about "
-                f"{noise:.1f} points, so the true gap may be wider."
+                f"{noise}, so the true gap may be wider."
             )
         return text
+
+    @property
+    def noise(self) -> float:
+        """Two standard errors, in points: of an accuracy, or of a fit with normal errors."""
+        if lower_is_better(self.metric):
+            variance = 100**2 / 2
+        elif self.metric in OF_NUMBERS:
+            variance = 2 * (100 * (1 - self.whole)) ** 2
+        else:
+            variance = max(self.whole * (100 - self.whole), 0)
+        return 2 * math.sqrt(variance / self.validated_on)

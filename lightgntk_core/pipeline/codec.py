@@ -20,7 +20,7 @@ from lightgntk_core.kernels.embedding import Embedded
 from lightgntk_core.kernels.spectrum import Spectra
 from lightgntk_core.methods.distilled import Selection, Synthetic
 from lightgntk_core.tasks.dataset import Dataset, FileOrder, Split
-from lightgntk_core.tasks.targets import Classes
+from lightgntk_core.tasks.targets import TARGETS
 from lightgntk_core.tasks.task import Task
 
 _TYPES = (
@@ -32,7 +32,7 @@ _TYPES = (
     Split,
     FileOrder,
     Dataset,
-    Classes,
+    *TARGETS.values(),
     Task,
     Spectra,
     Embedded,

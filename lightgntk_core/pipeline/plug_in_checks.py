@@ -13,6 +13,7 @@ from torch import Tensor
 from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.evaluators.trial import Evaluation
 from lightgntk_core.methods.distilled import Distilled, Selection, Synthetic
+from lightgntk_core.tasks.scores import OF_NUMBERS
 from lightgntk_core.tasks.task import Task
 
 
@@ -40,7 +41,7 @@ def check_set(name: str, made: Distilled, task: Task, budget: float) -> None:
     elif isinstance(made, Selection):
         fault = _selection_fault(made, task)
     elif isinstance(made, Synthetic):
-        fault = _label_fault(made.y, task.target.width) or _synthetic_fault(made, task, budget)
+        fault = _label_fault(made.y, task) or _synthetic_fault(made, task, budget)
     if fault:
         raise UserError(f"{name} returned a faulty set: {fault}.")
 
@@ -49,7 +50,9 @@ def check_evaluation(name: str, evaluation: Evaluation) -> None:
     for key, value in {"validation": evaluation.validation, **evaluation.details}.items():
         if not isinstance(value, int | float) or not math.isfinite(value):
             raise UserError(f"{name} must give a finite Python number for {key}, not {value!r}.")
-    if not 0 <= evaluation.score <= 100:
+    if not math.isfinite(evaluation.score):
+        raise UserError(f"{name} gave a score of {evaluation.score}, which is not finite.")
+    if evaluation.metric not in OF_NUMBERS and not 0 <= evaluation.score <= 100:
         raise UserError(f"{name} gave a score of {evaluation.score}, which is not from 0 to 100.")
 
 
@@ -59,12 +62,17 @@ def _selection_fault(made: Selection, task: Task) -> str | None:
         return "picks must be a vector of type torch.long"
     if ((picks < 0) | (picks >= count)).any() or len(picks.unique()) < len(picks):
         return f"picks must be different positions in the training split, from 0 to {count - 1}"
-    if not torch.equal(made.y, task.train.y[picks]):
+    own = task.train.y[picks]
+    if made.y.shape != own.shape or not (made.y.eq(own) | made.y.isnan() & own.isnan()).all():
         return "its labels are not those of its picks, which `problem.select` gives"
     return None
 
 
-def _label_fault(y: Tensor, classes: int) -> str | None:
+def _label_fault(y: Tensor, task: Task) -> str | None:
+    classes, own = task.target.width, task.train.y
+    if not task.target.has_classes:
+        fits = y.dtype == own.dtype and y.shape[1:] == own.shape[1:] and not y.isinf().any()
+        return None if fits else "y must hold float32 labels in the shape of `task.train.y`"
     if y.dim() == 1:
         fits = y.dtype == torch.long and bool(((y >= 0) & (y < classes)).all())
     else:

@@ -15,6 +15,7 @@ from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.methods.selection.random import Random
 from lightgntk_core.methods.selection.whole import Whole
 from lightgntk_core.pipeline.stages import Pipeline
+from lightgntk_core.tasks.scores import merit, points
 
 IN_A_ROW = 3
 """So many sizes in a row must reach a score. One alone may be lucky."""
@@ -29,17 +30,18 @@ def smallest_set(pipeline: Pipeline) -> Distilled:
     """
     origin, within, method = pipeline.origin, pipeline.spec.within, METHODS[pipeline.spec.method]
     assert within is not None
-    search = _Search(pipeline)
+    search, metric = _Search(pipeline), pipeline.task.metric
     sets: list[Distilled] = []
     scores: list[float] = []
     for size in ladder(pipeline.task, method):
         sets.append(search.set_of(size))
         if not scores:
             whole = search.score_of_all(sets[0])
+            goal = whole - points(within, merit(whole, metric), metric)
         scores.append(search.score(sets[-1], size))
-        if _held(scores, whole - within):
+        if _held(scores, goal):
             break
-    reached = _reached(scores, whole - within)
+    reached = _reached(scores, goal)
     chosen = scores.index(max(scores)) if reached is None else reached
 
     # A score that was chosen for being high flatters its set, unless the next sizes repeat it.
@@ -57,9 +59,10 @@ def smallest_set(pipeline: Pipeline) -> Distilled:
     curve = LearningCurve(
         within=within,
         sizes=sizes[: len(random)],
-        scores=scores,
-        random=random,
-        whole=whole,
+        metric=metric,
+        scores=[merit(score, metric) for score in scores],
+        random=[merit(score, metric) for score in random],
+        whole=merit(whole, metric),
         samples=len(pipeline.task.train),
         validated_on=len(pipeline.task.valid) - len(_positions(search.fitted)),
         found=reached is not None,
@@ -103,7 +106,10 @@ def _size_at(sizes: list[int], scores: list[float], level: float) -> int | None:
 
 
 class _Search:
-    """Makes and scores sets with one pipeline, so that they share its backbone and embeddings."""
+    """Makes and scores sets with one pipeline, so that they share its backbone and embeddings.
+
+    Its scores are merits, of which the higher is better.
+    """
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline, self.seconds = pipeline, 0.0
@@ -144,7 +150,8 @@ class _Search:
                 "sizes cannot be compared. Give a number as the size."
             )
         with self._step("evaluate", size):
-            return self.pipeline.evaluate(made.attach(self.pipeline.task)).validation
+            evaluation = self.pipeline.evaluate(made.attach(self.pipeline.task))
+        return merit(evaluation.validation, evaluation.metric)
 
     def _make(self, size: int, method: Method | None = None) -> Distilled:
         self.resize(size)

@@ -46,7 +46,10 @@ class Spec(BaseModel):
         "Items in all, a share such as 2.6%, or auto for the fewest that will do"
     )
     within: float | None = _option(
-        "How many points below all the data a set of size auto may score", ge=0, le=100
+        "How many points below all the data a set of size auto may score; a point is 0.01 of R², "
+        "or 1% of an error",
+        ge=0,
+        le=100,
     )
     spectrum: Literal["exact", "bernoulli", "top", "bottom", "weighted"] | None = _option(
         "Which eigenpairs the kernel keeps"

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.graphs.graph import Graph
+from lightgntk_core.tasks.targets import TARGETS, Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +49,9 @@ class Dataset:
 
     Attributes:
         graph: One graph, or the union of many.
-        y: The label of each graph or node, with -1 for none. A link dataset has no `y`.
-        classes: The name of each class.
+        y: The labels of each graph or node, as its kind of `Target` holds them. No class is -1.
+            A link dataset has no `y`, nor has one in which nothing is labelled yet.
+        classes: The name of each class, or of each label if they are of another kind.
         official: The published train, validation and test splits. An empty one is drawn from the
             first.
         ids: The user's names for the graphs or nodes, unless those are their positions.
@@ -57,6 +59,7 @@ class Dataset:
         groups: Items with the same number here never straddle a seeded split.
         metric: The name of what its labels, or its published links, are scored by.
         file_order: Where the items were in the user's file, if they have been sorted since.
+        kind: That of its `Target`, or "none" if it has no `y`.
     """
 
     graph: Graph
@@ -68,3 +71,14 @@ class Dataset:
     groups: Tensor | None = None
     metric: str = "accuracy"
     file_order: FileOrder | None = None
+    kind: str = "classes"
+
+    @property
+    def strata(self) -> Tensor:
+        """Each item's group in a stratified split, and -1 if it has no label."""
+        assert self.y is not None
+        return TARGETS[self.kind].split_strata(self.y)
+
+    def target(self, y: Tensor) -> Target:
+        """What a model of it predicts, if it learns from the labels `y`."""
+        return TARGETS[self.kind].of(self.classes, self.metric, y)

@@ -1,4 +1,4 @@
-"""The official metrics, from 0 to 100. They agree with OGB's evaluators and with scikit-learn."""
+"""The official metrics. They agree with OGB's evaluators and with scikit-learn."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.errors import UserError
+from lightgntk_core.tasks.scores import lower_is_better
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,9 @@ class Metric:
 
     Attributes:
         name: What commands, results and tables call it.
-        formula: The score of outputs [samples, width] against labels. Higher is better.
-        companion: The name of a metric to report beside it, which is defined wherever it is.
+        formula: The score of outputs [samples, width] against classes, from 0 to 100, or of one
+            label's predicted numbers against the measured ones.
+        companions: The names of the metrics to report beside it.
         balances: Whether a rare class counts for as much as a common one.
         false_alarm_cost: If only the top of a ranking counts, the misses that one false alarm
             is worth.
@@ -25,9 +27,13 @@ class Metric:
 
     name: str
     formula: Callable[[Tensor, Tensor], float]
-    companion: str | None = None
+    companions: tuple[str, ...] = ()
     balances: bool = True
     false_alarm_cost: float | None = None
+
+    @property
+    def lower_is_better(self) -> bool:
+        return lower_is_better(self.name)
 
     def __call__(self, outputs: Tensor, y: Tensor) -> float:
         if not outputs.isfinite().all():
@@ -38,7 +44,7 @@ class Metric:
 
 
 def metric_named(name: str) -> Metric:
-    """`accuracy`, `balanced-accuracy`, `roc-auc`, `pr-auc` or `hits@K`.
+    """`accuracy`, `balanced-accuracy`, `roc-auc`, `pr-auc`, `hits@K`, `rmse`, `mae` or `r2`.
 
     >>> metric_named("accuracy")(torch.eye(2), torch.tensor([0, 0]))
     50.0
@@ -89,12 +95,27 @@ def _margins(logits: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     return positive, negative
 
 
+def _rmse(predicted: Tensor, y: Tensor) -> float:
+    return float((predicted.double() - y).square().mean().sqrt())
+
+
+def _mae(predicted: Tensor, y: Tensor) -> float:
+    return float((predicted.double() - y).abs().mean())
+
+
+def _r2(predicted: Tensor, y: Tensor) -> float:
+    return float(1 - (predicted.double() - y).square().mean() / y.double().var(correction=0))
+
+
 _METRICS = {
     metric.name: metric
     for metric in (
-        Metric("accuracy", _accuracy, "balanced-accuracy", balances=False),
-        Metric("balanced-accuracy", _balanced_accuracy, "accuracy"),
-        Metric("roc-auc", _roc_auc, "pr-auc"),
-        Metric("pr-auc", _average_precision, "roc-auc"),
+        Metric("accuracy", _accuracy, ("balanced-accuracy",), balances=False),
+        Metric("balanced-accuracy", _balanced_accuracy, ("accuracy",)),
+        Metric("roc-auc", _roc_auc, ("pr-auc",)),
+        Metric("pr-auc", _average_precision, ("roc-auc",)),
+        Metric("rmse", _rmse, ("mae", "r2")),
+        Metric("mae", _mae, ("rmse", "r2")),
+        Metric("r2", _r2, ("rmse", "mae")),
     )
 }

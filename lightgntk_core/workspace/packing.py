@@ -89,6 +89,7 @@ def unpack(folder: Path) -> Dataset:
         groups=tensors.get("groups"),
         metric=record.metric,
         file_order=FileOrder(tensors["positions"], record.rows),
+        kind=record.kind,
     )
 
 

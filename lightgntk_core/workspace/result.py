@@ -1,6 +1,6 @@
 """What a run measured."""
 
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -10,6 +10,9 @@ from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.methods.learning_curve import LearningCurve
 from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.tasks.scores import OF_CLASSES, OF_NUMBERS, spread
+from lightgntk_core.tasks.scores import metric_name as metric_name
+from lightgntk_core.tasks.scores import score_text as score_text
 from lightgntk_core.version import STAGES, VERSION, stages
 from lightgntk_core.workspace import library
 from lightgntk_core.workspace.runs import Run
@@ -19,12 +22,15 @@ PHASES = {
     "distilling": ("kernel", "distill"),
     "training": ("evaluate",),
 }
-OTHER_METRICS = ("roc-auc", "pr-auc", "balanced-accuracy", "accuracy")
+OTHER_METRICS = (*OF_CLASSES, *OF_NUMBERS)
 MEASURES = ("score", *OTHER_METRICS, *PHASES, "mmd", "kl")
 
 
 class SeedResult(BaseModel):
-    """`references` holds the scores that are shown beside this one, by their row's name."""
+    """`references` holds the scores that are shown beside this one, by their row's name.
+
+    `by_label`, `measured` and `predicted` are as in `Evaluation`.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -41,6 +47,9 @@ class SeedResult(BaseModel):
     details: dict[str, float]
     curve: dict[str, list[float]]
     learning_curve: LearningCurve | None = None
+    by_label: dict[str, float] = {}
+    measured: dict[str, list[float]] = {}
+    predicted: dict[str, list[float]] = {}
 
 
 class Result(BaseModel):
@@ -114,6 +123,12 @@ class Result(BaseModel):
         """The test scores by the metrics that go with the main one, as PR-AUC with ROC-AUC."""
         return {name: scores for name in OTHER_METRICS if (scores := self.measured(name))}
 
+    @property
+    def by_label(self) -> dict[str, list[float]]:
+        """If there are several labels, each one's score with each seed whose split has one."""
+        names = dict.fromkeys(name for seed in self.seeds for name in seed.by_label)
+        return {n: [s.by_label[n] for s in self.seeds if n in s.by_label] for n in names}
+
     def measured(self, measure: str) -> list[float]:
         """Each seed's value of one of `MEASURES`; none if this evaluator does not report it."""
         if measure in PHASES:
@@ -135,6 +150,7 @@ class Result(BaseModel):
             "mean": self.mean,
             "std": self.std,
             "also": self.also,
+            **({"by_label": self.by_label} if self.by_label else {}),
             "size": self.size,
             **({} if None in selected else {"selected": selected}),
             **({"learning_curves": curves} if curves else {}),
@@ -163,17 +179,3 @@ def plug_in_versions(spec: Spec) -> dict[str, str]:
 def spec_of(run: Run) -> Spec:
     """A stored spec as it was run, even if its dataset is no longer here."""
     return Spec.model_construct(**run.record["spec"])
-
-
-def spread(scores: list[float]) -> float:
-    return stdev(scores) if len(scores) > 1 else 0.0
-
-
-def score_text(scores: list[float]) -> str:
-    return f"{fmean(scores):.1f}" + (f" ± {spread(scores):.1f}" if len(scores) > 1 else "")
-
-
-def metric_name(metric: str) -> str:
-    if metric.endswith("auc"):
-        return metric.upper()
-    return metric.capitalize() if metric.startswith("hits") else metric.replace("-", " ")

@@ -53,7 +53,7 @@ def test_upload_distil_and_download_the_picks(page, tmp_path):
         large = pd.concat([large.assign(label=""), molecules()[["smiles", "label"]]])
         page.locator("input[type=file]").set_input_files(file(tmp_path, large, "large.csv"))
         press(page, "Check in the background")
-        expect(page.get_by_text("Dropped 3,001 molecules (no label)")).to_be_visible()
+        expect(page.get_by_text("Kept 3,001 unlabelled molecules")).to_be_visible()
         assert imported.names() == ["mols"]
         press(page, "Save dataset")
         expect(page.get_by_text("Saved as large.")).to_be_visible()

@@ -19,5 +19,5 @@ def test_pr_auc_is_scikit_learns_with_ties():
 
 
 def test_accuracy_and_roc_auc_never_stand_alone():
-    companions = [metric_named(name).companion for name in ("accuracy", "roc-auc", "hits@20")]
-    assert companions == ["balanced-accuracy", "pr-auc", None]
+    companions = [metric_named(name).companions for name in ("accuracy", "roc-auc", "hits@20")]
+    assert companions == [("balanced-accuracy",), ("pr-auc",), ()]

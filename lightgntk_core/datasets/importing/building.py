@@ -12,12 +12,14 @@ from lightgntk_core.datasets.importing import (
     accounting,
     assembly,
     keeping,
+    labelling,
     labels,
     restating,
     splitting,
 )
 from lightgntk_core.datasets.importing.feature_recipe import FeatureRecipe
 from lightgntk_core.datasets.importing.items import Items
+from lightgntk_core.datasets.importing.labelling import Labelling
 from lightgntk_core.datasets.importing.mapping import Mapping, setting
 from lightgntk_core.datasets.importing.proposal import label_candidates, propose, unmapped_splits
 from lightgntk_core.datasets.importing.record import ImportRecord
@@ -42,28 +44,20 @@ class Draft:
     remarks: list[dict[str, Any]]
 
 
-def survey(source: Source, given: Mapping) -> dict[str, int]:
-    """A quick look, which refuses a bad mapping or label. Returns the rows in each class."""
+def survey(source: Source, given: Mapping) -> Labelling:
+    """A quick look, which refuses a bad mapping or label."""
     source, mapping = propose(source, given)
     accounting.require_all(source, mapping, given)
     _require_label(source, mapping)
-    if not mapping.label:
-        return {}
-    sizes = labels.classes(source.items, mapping, labels.read(source.items, mapping, []))
-    labels.metric(sizes, mapping.metric)
-    return sizes
+    return labelling.encode(*labelling.read(source.items, mapping, []), source.items, mapping)
 
 
 def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
     survey(source, given)
     source, mapping = assembly.complete(*propose(source, given))
     items, notes = Items(source, mapping), list(source.notes)
-    names = pd.Series("", source.items.frame.index, "str")
-    if mapping.label:
-        names = labels.read(source.items, mapping, notes)
-        if source.items is not source.nodes:
-            items.drop((names == "").to_numpy(), "no label")
-    items.sort(names)
+    kind, cells = labelling.read(source.items, mapping, notes)
+    items.sort(cells)
 
     kept: list[str] = []
     if source.molecules is not None:
@@ -80,42 +74,44 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
     notes += items.notes()
     ids = items.ids.iloc[items.order].tolist()
     dataset = Dataset(graph, ids=() if ids == list(range(len(ids))) else tuple(ids))
-    table, names = source.items.take(items.order), names.iloc[items.order]
+    table, cells = source.items.take(items.order), cells.iloc[items.order]
 
     remarks = [each | {"reason": f"dropped: {each['reason']}"} for each in items.skipped()]
-    sizes, metric, split = {}, "roc-auc", "5% of the links validate and 10% test, by seed"
-    if mapping.label:
-        sizes = labels.classes(table, mapping, names)
-        metric = labels.metric(sizes, mapping.metric)
-        y = torch.from_numpy(pd.Index(list(sizes)).get_indexer(names))
+    found = labelling.encode(kind, cells, table, mapping)
+    levels = GRAPH if source.items is not source.nodes else NODE if mapping.label else EDGE
+    if levels == EDGE:
+        _require_links(source.name, graph)
+        found = Labelling("classes", metric="roc-auc")
+    dataset = replace(dataset, y=found.y, classes=found.names, metric=found.metric, kind=found.kind)
+    split = "5% of the links validate and 10% test, by seed" if levels == EDGE else splitting.NONE
+    if found.y is not None:
         if assembled is not None:
-            restating.refuse(assembled, encoder, graph, table, y.numpy(), mapping)
-        notes += labels.doubts(sizes)
-        if unlabelled := int((y < 0).sum()):
-            notes.append(f"Kept {counted(unlabelled, 'unlabelled node')}, in no split.")
-        if not mapping.split and given.split is None and (found := unmapped_splits(table)):
+            for y, own in labelling.as_classes(found, mapping):
+                restating.refuse(assembled, encoder, graph, table, y, own)
+        notes += labels.doubts(found.classes) if found.classes else []
+        if unlabelled := int((dataset.strata < 0).sum()):
+            notes.append(f"Kept {counted(unlabelled, f'unlabelled {_noun(source)}')}, in no split.")
+        if not mapping.split and given.split is None and (columns := unmapped_splits(table)):
             notes.append(
-                f"Column {listed(found)} looks like a split. Name it as the split to use it."
+                f"Column {listed(columns)} looks like a split. Name it as the split to use it."
             )
-        dataset = replace(dataset, y=y, classes=tuple(sizes))
         groupings: splitting.Groupings = {"": None}
         if source.items is not source.nodes:
             same, groupings = splitting.groupings(graph, table, mapping, molecules, notes)
-            remarks += splitting.duplicates(same, y, table, ids, mapping.smiles, notes)
+            remarks += splitting.duplicates(same, cells, table, ids, mapping.smiles, notes)
         if source.atoms and mapping.split:  # Atom codes alone take some isomers for duplicates.
             groupings = {"": None}
-        dataset, split = splitting.choose(dataset, table, mapping, metric, groupings, notes)
-    else:
-        _require_links(source.name, graph)
+        dataset, split = splitting.choose(dataset, table, mapping, groupings, notes)
 
-    levels = GRAPH if source.items is not source.nodes else NODE if mapping.label else EDGE
     record = ImportRecord(
         source=source.name,
         about=_about(source, graph, mapping),
         levels=levels,
-        metric=metric,
+        metric=found.metric,
+        kind=found.kind,
+        labels=found.counts,
         statistics=_statistics(graph),
-        classes=sizes,
+        classes=found.classes,
         split=split,
         notes=notes,
         encoding=graph.schema.describe(),
@@ -128,7 +124,7 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
     mixed = [column for column, kind in table.frame.dtypes.items() if kind == np.object_]
     rows = table.frame.assign(**{column: table.text(column) for column in mixed})
     file_order = FileOrder(torch.from_numpy(items.order), len(source.items))
-    dataset = replace(dataset, metric=metric, file_order=file_order)
+    dataset = replace(dataset, file_order=file_order)
     return Draft(dataset, record, rows.reset_index(drop=True), remarks)
 
 
@@ -137,17 +133,15 @@ def _require_label(source: Source, mapping: Mapping) -> None:
         return
     name, links = source.items.name, source.molecules is None and source.graphs is None
     if mapping.label is None and (candidates := label_candidates(source, mapping)):
-        otherwise = [", or none for a link task, with ", setting("label", "")] if links else []
+        purpose = "a link task" if links else "a set that is not labelled yet"
         raise UserError(
             f"{name} has several columns that could be the label: {listed(candidates)}. Choose "
-            "one, as in ",
+            "one or more, as in ",
             setting("label", candidates[-1]),
-            *otherwise,
+            f", or none for {purpose}, with ",
+            setting("label", ""),
             ".",
         )
-    if not links:
-        remedy = setting("label")
-        raise UserError(f"{name} has no label column. Add one, or name it with ", remedy, ".")
     for option in ("threshold", "metric"):
         if getattr(mapping, option) is not None:
             raise UserError(setting(option), " needs a label column. Name one, or leave it out.")
@@ -162,9 +156,15 @@ def _require_links(name: str, graph: Graph) -> None:
         )
 
 
+def _noun(source: Source) -> str:
+    if source.molecules is not None:
+        return "molecule"
+    return "node" if source.items is source.nodes else "graph"
+
+
 def _about(source: Source, graph: Graph, mapping: Mapping) -> str:
     if source.items is not source.nodes:
-        what = counted(len(graph.sizes), "graph" if source.molecules is None else "molecule")
+        what = counted(len(graph.sizes), _noun(source))
     else:
         what = counted(graph.nodes, "node") if mapping.label else counted(len(graph.edges), "link")
     return f"Your {what} from {source.name}"

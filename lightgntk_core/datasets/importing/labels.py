@@ -26,29 +26,77 @@ SPLITS = {
 NEGATIVE = ("false", "no", "n", "inactive", "negative", "neg")
 SMALLEST_CLASS = 3
 """One item for each split."""
+FEW_VALUES = 10
+RELATIONS = "<>≤≥= "
+LARGEST = 1e30
 
 
 def read(items: Table, mapping: Mapping, notes: list[str]) -> pd.Series:
-    """Each row's class name, or "" if it has none."""
-    column, threshold = mapping.label, mapping.threshold
-    assert column
-    labels = items.text(column)
-    labels = labels.where(~labels.isin(mapping.unlabelled), "")
-    if threshold is not None:
-        return _cut(items, column, labels, threshold, notes)
+    """Each row's class name, or "" if it has none. Here and below, `mapping` has one label."""
+    column, labels = _cells(items, mapping)
+    if mapping.threshold is not None:
+        return _cut(items, column, labels, mapping.threshold, notes)
     labels = _holding(items, column, labels).ids(column)
     labels = labels.where(~labels.isin(mapping.unlabelled), "")
-    _refuse_continuous(items.name, column, labels[labels != ""])
+    if is_continuous(items, mapping):
+        values = _numbers(labels).dropna()
+        raise UserError(
+            f"{items.name}, column {quoted(column)} is continuous, which {mapping.metric} cannot "
+            "score. Leave the metric out, or give a threshold that cuts it into two classes, such "
+            "as its median: ",
+            setting("threshold", float(f"{values.median():.4g}")),
+            ".",
+        )
     if (labels != "").any() and is_caption(_holding(items, column, labels), column):
         raise UserError(
             f"{items.name}, column {quoted(column)} holds names, not classes: nearly all its "
             "values differ. Choose another, with ",
             setting("label"),
-            ", or make a graph a link task, with ",
+            ", or go without, which makes a graph a link task, with ",
             setting("label", ""),
             ".",
         )
     return spelling.corrected(labels, notes)
+
+
+def numbers(items: Table, mapping: Mapping, notes: list[str]) -> np.ndarray:
+    """Each row's number, or NaN if it has none."""
+    column, labels = _cells(items, mapping)
+    values, relation = _measured(items, column, labels, "is not a number")
+    items.refuse(abs(values) > LARGEST, column, "is too large. Use a larger unit, or a logarithm.")
+    if bounds := int((relation.str.match("[<>≤≥]") & ~np.isnan(values)).sum()):
+        notes.append(
+            f"Read as exact values in column {quoted(column)}: {counted(bounds, 'bound')}."
+        )
+    return values
+
+
+def is_filled(items: Table, mapping: Mapping) -> bool:
+    return not _cells(items, mapping)[1].drop_duplicates().str.fullmatch(MISSING).all()
+
+
+def is_continuous(items: Table, mapping: Mapping) -> bool:
+    """Whether the label measures something. Whole numbers that are few, or repeat, are classes."""
+    labels = _cells(items, mapping)[1]
+    sizes = labels[labels != ""].value_counts()
+    sizes = sizes[~sizes.index.str.fullmatch(MISSING)]
+    values = _numbers(sizes.index.str.lstrip(RELATIONS)).dropna()
+    if len(values) <= 0.8 * len(sizes):
+        return False
+    many, rare = len(values) > FEW_VALUES, sizes.median() < SMALLEST_CLASS
+    if (values % 1 != 0).any():
+        return bool(many or rare)
+    return bool(rare and (many or values.max() - values.min() > FEW_VALUES))
+
+
+def is_negative(name: str) -> bool:
+    return name.lower() in (*NEGATIVE, "0", "-1") or name.startswith("< ")
+
+
+def _cells(items: Table, mapping: Mapping) -> tuple[str, pd.Series]:
+    [column] = mapping.labels
+    labels = items.text(column)
+    return column, labels.where(~labels.isin(mapping.unlabelled), "")
 
 
 def _holding(items: Table, column: str, cells: pd.Series) -> Table:
@@ -59,21 +107,8 @@ def _cut(
     items: Table, column: str, labels: pd.Series, threshold: float, notes: list[str]
 ) -> pd.Series:
     """A bound, such as >10000, gives a class only if all that it allows is on one side."""
-    _refuse_mixed_units(items, column, labels != "")
-    relation, bare = labels.str.extract(r"^([<>≤≥]?=?)", expand=False), items
-    if (relation != "").any():
-        bare = _holding(items, column, labels.str.lstrip("<>≤≥= "))
-    elif beside := items.find(f"{_stem(column)}relation", f"{_stem(column)}qualifier"):
-        relation = items.text(beside).str.strip("'\"")
-    values, stray = bare.numbers(column)
-    given = (labels != "").to_numpy() & ~np.isnan(values)
-    items.refuse(
-        stray & (labels != ""),
-        column,
-        "is not a number, so no threshold cuts it. Correct it, or list it in ",
-        setting("unlabelled"),
-        ".",
-    )
+    values, relation = _measured(items, column, labels, "is not a number, so no threshold cuts it")
+    given = ~np.isnan(values)
     above = np.where(relation == "<", values > threshold, values >= threshold)
     doubtful = given & np.where(above, relation.str.match("[<≤]"), relation.str.match("[>≥]"))
     if doubtful.any():
@@ -81,6 +116,22 @@ def _cut(
         notes.append(f"Read as no label: {bounds} that could be on either side of the threshold.")
     names = np.where(above, f"≥ {threshold:.15g}", f"< {threshold:.15g}")
     return pd.Series(np.where(given & ~doubtful, names, ""), labels.index, "str")
+
+
+def _measured(
+    items: Table, column: str, labels: pd.Series, problem: str
+) -> tuple[np.ndarray, pd.Series]:
+    """Each row's number or NaN, and any relation that makes it a bound."""
+    _refuse_mixed_units(items, column, labels != "")
+    relation, bare = labels.str.extract(r"^([<>≤≥]?=?)", expand=False), items
+    if (relation != "").any():
+        bare = _holding(items, column, labels.str.lstrip(RELATIONS))
+    elif beside := items.find(f"{_stem(column)}relation", f"{_stem(column)}qualifier"):
+        relation = items.text(beside).str.strip("'\"")
+    values, stray = bare.numbers(column)
+    remedy = f"{problem}. Correct it, or list it in ", setting("unlabelled"), "."
+    items.refuse(stray & (labels != ""), column, *remedy)
+    return np.where(labels != "", values, np.nan), relation
 
 
 def _stem(column: str) -> str:
@@ -98,22 +149,23 @@ def _refuse_mixed_units(items: Table, column: str, given: pd.Series) -> None:
     if len(found := units[units != ""].unique()) > 1:
         raise UserError(
             f"{items.name}, column {quoted(column)} is in several units, {listed(found)} by "
-            f"{quoted(beside)}, so no threshold cuts it. Convert them, or choose another with ",
+            f"{quoted(beside)}, so its values cannot be compared. Convert them, or "
+            "choose another with ",
             setting("label", items.find("pChEMBL Value")),
             ".",
         )
 
 
-def classes(items: Table, mapping: Mapping, labels: pd.Series) -> dict[str, int]:
+def classes(items: Table, mapping: Mapping, labels: pd.Series, fewest: int) -> dict[str, int]:
     """The size of each class, by class index. Of two classes, the positive one is second."""
     sizes = labels[labels != ""].value_counts()
     where = f"{items.name}, column {quoted(mapping.label)}"
     limits.check(where, len(sizes), "classes", "Choose another label, or merge rare classes.")
-    if len(sizes) < 2:
-        found = f"only the class {quoted(sizes.index[0])}" if len(sizes) else "no labels"
+    if len(sizes) < fewest:
+        found = f"only the class {quoted(sizes.index[0])}"
         remedy: list[str | Setting] = ["Choose another, with ", setting("label"), "."]
-        if mapping.threshold is not None and len(sizes):
-            values = items.numbers(mapping.label or "")[0]
+        if mapping.threshold is not None:
+            values = items.numbers(mapping.labels[0])[0]
             remedy = [f"Choose a threshold from {np.nanmin(values):g} to {np.nanmax(values):g}."]
         raise UserError(f"{where} has {found}, and two classes are needed. ", *remedy)
     names = list(sizes.index[natural_order(sizes.index.to_series())])
@@ -175,19 +227,3 @@ def natural_order(cells: pd.Series) -> np.ndarray:
 
 def _numbers(cells: pd.Series | pd.Index) -> pd.Series:
     return pd.to_numeric(pd.Series(cells).str.replace(",", "."), errors="coerce")
-
-
-def _refuse_continuous(name: str, column: str, labels: pd.Series) -> None:
-    sizes = labels.value_counts()
-    values = _numbers(sizes.index).dropna()
-    if len(values) <= max(2, 0.8 * len(sizes)):
-        return
-    many, rare = len(sizes) > 10, sizes.median() < SMALLEST_CLASS
-    if (many or rare) if (values % 1 != 0).any() else (many and rare):
-        raise UserError(
-            f"{name}, column {quoted(column)} is continuous, with {len(sizes):,} values from "
-            f"{values.min():g} to {values.max():g}. Give a threshold that cuts it into two "
-            f"classes, such as its median: ",
-            setting("threshold", float(f"{_numbers(labels).median():.4g}")),
-            ".",
-        )

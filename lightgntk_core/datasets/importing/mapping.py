@@ -90,7 +90,9 @@ class Mapping(BaseModel):
 
     smiles: str | None = _column("The column of SMILES, in a table of molecules")
     id: str | None = _column("The column of node or molecule ids; with none, rows count from 0")
-    label: str | None = _column("The column to predict; with none, a graph is a link task")
+    label: str | tuple[str, ...] | None = _column(
+        "The column to predict, or several; with none, a graph is a link task"
+    )
     split: str | None = _column("The column of train, valid and test; with none, a seeded split")
     graph: str | None = _column("The column that says which graph a node is in")
     source: str | None = _column("The column of each edge's first end")
@@ -113,14 +115,20 @@ class Mapping(BaseModel):
     )
     categorical: tuple[str, ...] = Field((), description="Columns whose numbers are names")
     scale: bool = Field(True, description="Bring numeric features to one scale for training")
-    metric: Literal["accuracy", "balanced-accuracy", "roc-auc", "pr-auc"] | None = _column(
-        "By default accuracy or, if the classes are imbalanced, ROC-AUC or balanced accuracy"
+    metric: (
+        Literal["accuracy", "balanced-accuracy", "roc-auc", "pr-auc", "rmse", "mae", "r2"] | None
+    ) = _column(
+        "By default accuracy or, if the classes are imbalanced, ROC-AUC or balanced accuracy; "
+        "for a number RMSE, and for several R²"
     )
 
     def __init__(self, **given: Any) -> None:
         for name in ("ignore", "keep", "categorical", "unlabelled"):
             if isinstance(given.get(name), str | int | float):
                 given[name] = (given[name],)
+        if isinstance(given.get("label"), list | tuple):
+            named = tuple(dict.fromkeys(str(column) for column in given["label"] if column != ""))
+            given["label"] = named if len(named) > 1 else "".join(named)
         try:
             super().__init__(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
@@ -133,6 +141,13 @@ class Mapping(BaseModel):
             raise UserError(f"{name} {rule}, not {first['input']!r}.") from None
         if unknown := [role for role in self.files if role not in FILE_ROLES]:
             raise UserError(f"Unknown role {unknown[0]!r}. Choose from {', '.join(FILE_ROLES)}.")
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The label columns, however many there are."""
+        return (
+            (self.label,) if self.label and isinstance(self.label, str) else tuple(self.label or ())
+        )
 
     def but(self, **changes: Any) -> "Mapping":
         return Mapping(**(self.model_dump() | changes))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ def propose(source: Source, given: Mapping, unseen: bool = False) -> tuple[Sourc
     for table in source.tables.values():
         if not len(table) and (table is source.items or table is not source.edges):
             raise UserError(f"{table.name} has no rows of data. Export it again.")
-    roles: dict[str, str | None] = dict.fromkeys(NAMES, "")
+    roles: dict[str, Any] = dict.fromkeys(NAMES, "")
 
     def choose(role: str, table: Table) -> str:
         wanted = getattr(given, role)
@@ -63,7 +64,9 @@ def propose(source: Source, given: Mapping, unseen: bool = False) -> tuple[Sourc
         roles["split"] = choose("split", source.items)
         if given.split is None and roles["split"] and key(roles["split"]) != "split":
             roles["split"] *= _names_splits(source.items, roles["split"])
-        roles["label"] = choose("label", source.items)
+        roles["label"] = tuple(map(source.items.named, given.labels)) or choose(
+            "label", source.items
+        )
         if given.label is None and not unseen:
             roles["label"] = _label(source, given.but(**roles))
     for role, column in roles.items():
@@ -94,7 +97,9 @@ def label_candidates(source: Source, mapping: Mapping) -> list[str]:
             return False
         return few or distinct.str.fullmatch(r"-?\d*[.,]\d+(?:[eE]-?\d+)?").mean() > 0.5
 
-    if len(spare) > SAMPLE or (len(spare) == 1 and items is not source.nodes):
+    if len(spare) == 1 and items is not source.nodes:
+        return [c for c in spare if _is_empty(items, c) or not is_caption(items, c)]
+    if len(spare) > SAMPLE:
         return spare
     return [column for column in spare if plausible(column) and not _names_splits(items, column)]
 
@@ -142,12 +147,26 @@ def _label(source: Source, mapping: Mapping) -> str | None:
     if items.find("x"):  # Then y is a coordinate.
         named = [c for c in named if key(c) != "y" or items.text(c).nunique() <= FEW_CLASSES]
     candidates = named or label_candidates(source, mapping)
+    empty = [column for column in usual if _is_empty(items, column)]
+    if empty and not named and not _is_gephis(source, candidates):
+        return empty[0]
     if len(candidates) == 1:
         return candidates[0]
     captions = [column for column in usual if is_caption(items, column)]
     if captions and not candidates:
         return captions[0]  # Reading it says what is wrong with it.
-    return None if candidates or items is not source.nodes else ""
+    return None if candidates else ""
+
+
+def _is_empty(table: Table, column: str) -> bool:
+    return bool((table.text(column) == "").all())
+
+
+def _is_gephis(source: Source, candidates: list[str]) -> bool:
+    """Gephi writes an empty `Label` beside the one column that holds the nodes' classes."""
+    items = source.items
+    is_alone = items is source.nodes and "Label" in items.columns and len(candidates) == 1
+    return is_alone and items.text(candidates[0]).nunique() <= FEW_CLASSES
 
 
 def place(source: Source, given: Mapping, unseen: bool = False) -> tuple[Source, Mapping]:

@@ -17,6 +17,8 @@ class ImportRecord(BaseModel):
 
     Attributes:
         source: The name of the file, folder or object that was read.
+        kind: That of the `Target`, or "none" if nothing is labelled yet.
+        labels: The number of items that have each label, by its column.
         classes: The number of items in each class, in the order of the class indices.
         split: How the items are split, in words.
         notes: All that was dropped, filled in or assumed.
@@ -44,6 +46,8 @@ class ImportRecord(BaseModel):
     columns: list[str]
     rows: int
     unused: list[str] = []
+    kind: str = "classes"
+    labels: dict[str, int] = {}
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -53,10 +57,7 @@ class ImportRecord(BaseModel):
 
     def roles(self) -> list[str]:
         """What is the label, what are the features, and what is unused."""
-        label, lines = self.mapping.get("label"), []
-        lines.append(
-            f"Label: column {quoted(label)}." if label else "Label: none, so links are predicted."
-        )
+        lines = [self._label()]
         columns = list(self.encoder.get("columns", ()))
         if columns:
             lines.append(f"Features: {_many(columns)}.")
@@ -66,6 +67,16 @@ class ImportRecord(BaseModel):
             lines.append(f"Unused: {_many(self.unused)}.")
         return lines
 
+    def _label(self) -> str:
+        label = self.mapping.get("label")
+        if not label:
+            return "Label: none." if self.kind == "none" else "Label: none, so links are predicted."
+        if isinstance(label, str):
+            what = {"numbers": ", a number", "none": ", still empty"}.get(self.kind, "")
+            return f"Label: column {quoted(label)}{what}."
+        what = {"numbers": "each a number", "labels": "each yes or no", "none": "still empty"}
+        return f"Labels: columns {_many(label)}, {what[self.kind]}."
+
     def report(self, name: str) -> str:
         """The import's report, as plain text."""
         facts = ", ".join(f"{what} {count:,}" for what, count in self.sizes.items())
@@ -73,7 +84,11 @@ class ImportRecord(BaseModel):
         lines = [f"Size: {facts}.", *self.roles()]
         if sizes:
             lines.append(f"Classes: {sizes}.")
-        lines += [f"Split: {self.split}. Metric: {self.metric}.", *self.notes]
+        if len(self.labels) > 1:
+            counts = ", ".join(f"{label!r} {count:,}" for label, count in self.labels.items())
+            lines.append(f"Labelled: {counts}.")
+        scored = f" Metric: {self.metric}." if self.metric else ""
+        lines += [f"Split: {self.split}.{scored}", *self.notes]
         return "\n  ".join(map(printable, [f"Imported {self.source} as {name}.", *lines]))
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from lightgntk_core.component import Sizes
+from lightgntk_core.component import ALL_TARGETS, Sizes
 from lightgntk_core.methods.base import Method
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ class CommitteeSelection(Method):
     name = "committee"
     about = "Picks that teach forests, regressions and GNNs alike, with no pretraining"
     levels = ("graph",)
+    targets = ALL_TARGETS
     in_order_up_to = ROUND_PICKS
 
     learner: Learner = Field(
@@ -101,7 +102,8 @@ class CommitteeSelection(Method):
         taught, weights = _balanced(members, TEACHER_SAMPLES)
         graph = task.graph.take(task.train.anchors[positions])
         kernels = views(VIEWS[self.learner], graph, taught, weights, generator)
-        y = _outputs(task.target.matrix(task.train.y[positions]).float(), generator)
+        y = task.target.matrix(task.train.y[positions]).float()
+        y = _outputs(y, generator) if task.target.has_classes else y
         fitted, left_out = teach(kernels, weights, y)
 
         margins, rank = (left_out * y).sum(1), torch.empty_like(stratum)

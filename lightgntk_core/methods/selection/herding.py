@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from lightgntk_core.component import ALL_TARGETS
 from lightgntk_core.methods.base import Selector
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ class Herding(Selector):
     name = "herding"
     about = "Picks whose mean tracks their class's mean"
     in_order_up_to = math.inf
+    targets = ALL_TARGETS
 
     def distill(self, problem: Problem) -> Selection:
         h = problem.embeddings.train

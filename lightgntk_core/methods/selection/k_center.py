@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from lightgntk_core.component import ALL_TARGETS
 from lightgntk_core.methods.base import Selector
 from lightgntk_core.methods.selection.herding import herd
 
@@ -19,6 +20,7 @@ class KCenter(Selector):
     name = "k-center"
     about = "Picks that cover their class"
     in_order_up_to = math.inf
+    targets = ALL_TARGETS
 
     def distill(self, problem: Problem) -> Selection:
         h = problem.embeddings.train

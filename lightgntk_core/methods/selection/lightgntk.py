@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from lightgntk_core.component import Sizes
+from lightgntk_core.component import ALL_TARGETS, Sizes
 from lightgntk_core.methods.base import FITTED_VALIDATION, SAMPLED_SPECTRA, TRAINING, Selector
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ class LightGntk(Selector):
     name = "lightgntk"
     about = "The paper's rule, on a sampled spectrum"
     spectra: ClassVar[tuple[str, ...]] = SAMPLED_SPECTRA
+    targets = ALL_TARGETS
 
     gradient: Literal["jacobian", "loss"] = Field(
         default="jacobian", description="Which gradient the kernel compares"

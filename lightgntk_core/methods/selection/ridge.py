@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from lightgntk_core.component import Sizes
+from lightgntk_core.component import ALL_TARGETS, Sizes
 from lightgntk_core.methods.base import FITTED_VALIDATION, TRAINING, Ridge, Selector
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class RidgeSelection(Selector):
         "Picks the samples whose ridge fit, on the backbone, best predicts all the labelled data"
     )
     defaults_at = {"graph": {"ridge": 0.03}}
+    targets = ALL_TARGETS
 
     ridge: Ridge = 0.3
     use_validation: bool = Field(
@@ -40,7 +41,7 @@ class RidgeSelection(Selector):
     def distill(self, problem: Problem) -> Selection:
         import torch
 
-        from lightgntk_core.kernels.greedy import Fit, greedy, objective
+        from lightgntk_core.kernels.greedy import Fit, FitOfValues, greedy, objective
         from lightgntk_core.kernels.ridge import with_bias
 
         task, pool = problem.task, with_bias(problem.embeddings.train)
@@ -52,9 +53,12 @@ class RidgeSelection(Selector):
             h = torch.cat([h[:kept], with_bias(problem.embeddings.valid[fitted])])
             y = torch.cat([y[:kept], task.valid.y[fitted]])
         offered = candidates(problem)
-        targets = task.target.matrix(torch.arange(len(offered), device=task.device))
+        kind, labels = Fit, torch.arange(len(offered), device=task.device)
+        if not task.target.has_classes:
+            kind, labels = FitOfValues, task.train.y[offered[0]]
+        targets = task.target.matrix(labels)
         G, B = objective(h, y, task.target)
-        fit = Fit([pool[members] for members in offered], targets, G, B, self.ridge)
+        fit = kind([pool[members] for members in offered], targets, G, B, self.ridge)
         picks, curve = greedy(fit, problem.quota, problem.progress, SWEEPS[task.level])
         return problem.select(
             torch.stack([offered[label][index] for label, index in picks]),
@@ -67,7 +71,7 @@ class RidgeSelection(Selector):
         from lightgntk_core.encoders.randomness import permutation
 
         task = problem.task
-        tiny_pool = len(task.train) <= min(TINY_POOL * task.target.width, len(task.valid))
+        tiny_pool = len(task.train) <= min(TINY_POOL * len(task.stratum_sizes()), len(task.valid))
         if not (self.use_validation and (tiny_pool or task.target.metric.false_alarm_cost)):
             return None
         count = min(int(FITTED_SHARE * len(task.valid)), MOST_FITTED)

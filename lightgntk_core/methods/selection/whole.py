@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from lightgntk_core.component import ALL_TARGETS
 from lightgntk_core.methods.base import Method
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ class Whole(Method):
     name = "whole"
     about = "The whole training set, for reference"
     takes_budget = False
+    targets = ALL_TARGETS
 
     def distill(self, problem: Problem) -> Selection:
         import torch

@@ -70,15 +70,14 @@ def test_rejected_rows_are_listed_with_their_reasons(tmp_path):
         (4, "002", "no SMILES"),
         (5, "003", "not a SMILES"),
         (6, "004", "not a SMILES"),
-        (7, "005", "no label"),
     ]
     assert set(task.ids) == set(table["id"]) - {each["id"] for each in remarks}
 
 
-def test_a_numeric_label_needs_a_threshold(tmp_path):
+def test_a_threshold_cuts_a_numeric_label(tmp_path):
     table = molecules().drop(columns="label")
     path = file(tmp_path, table.to_csv(index=False, sep=";", decimal=","))
-    refused(path, "column 'pIC50' is continuous, with 60 values from 4.25 to 8.96094")
+    refused(path, "column 'pIC50' is continuous, which roc-auc cannot score", metric="roc-auc")
     refused(path, "only the class '< 20', and two classes are needed. Choose a thr", threshold=20)
     task = lg.load(path, threshold=table["pIC50"][3])
     above = {id for id, (_, label) in labelled(task).items() if label == task.classes[1]}

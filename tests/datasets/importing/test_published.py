@@ -289,7 +289,7 @@ def test_import_json_follows_the_contract(tmp_path, call):  # noqa: F811
 @pytest.mark.parametrize(
     "line",
     [
-        "import a.csv --label a --label b",
+        "import a.csv --name a --name b",
         "import a.csv --label a --column label=b",
         "import a.csv --file edges=a --file edges=b",
         "import a.csv --scale --no-scale",

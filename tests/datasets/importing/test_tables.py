@@ -185,9 +185,9 @@ def test_many_graphs_with_ids_of_their_own():
     tables["graphs"].loc[30] = ["empty", "odd"]
     tables["graphs"].loc[0, "label"] = ""
     task = lg.load(tables)
-    assert task.level == "graph" and task.graph.sizes.tolist() == list(range(4, 33))
-    assert len(task.graph.edges) == task.graph.nodes - 29
-    assert "1 graph (no label): row 1" in notes(task) and "(no nodes): row 31" in notes(task)
+    assert task.level == "graph" and task.graph.sizes.tolist() == [*range(4, 33), 3]
+    assert len(task.graph.edges) == task.graph.nodes - 30
+    assert "Kept 1 unlabelled graph" in notes(task) and "(no nodes): row 31" in notes(task)
     tables["nodes"].loc[2, "graph"] = "g99"
     refused(tables, "row 3, column 'graph': 'g99' is not a graph in")
 

@@ -102,7 +102,7 @@ def test_a_background_check_saves_nothing_until_it_is_published(home):
 
 def test_a_background_check_fails_plainly_and_can_be_cancelled(monkeypatch):
     with pytest.raises(lg.UserError):
-        job.execute(failed := queued(label="pIC50"))
+        job.execute(failed := queued(label="pIC50", metric="accuracy"))
     assert "is continuous" in failed.status()["error"]
     run, report = queued(), Run.report
 
