@@ -49,7 +49,7 @@ def load(name: str, seed: int) -> lg.Task:
 
 def export(task: lg.Task, picks: Any, path: Path) -> panel.Graphs:
     picks = torch.as_tensor(picks)
-    origin = lg.distill(task, "random", per_class=1).origin
+    origin = lg.distill(task, "random", size=2).origin
     made = lg.Selection(y=task.train.y[picks], picks=picks, origin=origin).attach(task)
     arrays: dict[str, Any] = {name: tensor.numpy() for name, tensor in made.tensors().items()}
     if "smiles" in (rows := picked_rows(made)):

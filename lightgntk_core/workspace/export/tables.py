@@ -13,6 +13,7 @@ from lightgntk_core.datasets.importing.record import ImportRecord
 from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.attributes import Attribute
 from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.tasks.targets import Classes, Labels
 from lightgntk_core.workspace import imported, packing
 from lightgntk_core.workspace.export.spreadsheets import UnixRows, inert
 
@@ -32,7 +33,7 @@ def feature_names(distilled: Distilled) -> list[str]:
 def of(distilled: Distilled) -> dict[str, pd.DataFrame]:
     """`nodes` and `edges`, with `graphs` at graph level and `pairs` at edge level."""
     arrays = {name: tensor.numpy() for name, tensor in distilled.tensors().items()}
-    x, anchor, labels = arrays["x"], arrays.get("anchor"), _labels(distilled)
+    x, anchor, labels = arrays["x"], arrays.get("anchor"), label_columns(distilled)
     labels = labels.assign(**_worth(distilled))
     ids = np.arange(len(x)).astype(str).astype(object)
     if anchor is not None and distilled.ids is not None:
@@ -84,7 +85,7 @@ def _add(table: pd.DataFrame, attributes: Sequence[Attribute], prefix: str = "")
 
 def picked_rows(distilled: Distilled) -> pd.DataFrame:
     """A row for each pick, in the order picked: the user's own, or what the dataset has for it."""
-    ids, level, rows = distilled.ids, distilled.origin["spec"]["level"], _labels(distilled)
+    ids, level, rows = distilled.ids, distilled.origin["spec"]["level"], label_columns(distilled)
     assert ids is not None
     if level == "edge":
         return (
@@ -99,7 +100,8 @@ def picked_rows(distilled: Distilled) -> pd.DataFrame:
         own = imported.rows(name).iloc[at].reset_index(drop=True)
         own = own[[column for column in own if not column.startswith(OURS)]]
         if record.mapping["threshold"] is not None:
-            own[f"{OURS}class"] = rows["label"]
+            cut = rows.drop(columns="id").rename(columns={"label": "class"})
+            own = own.join(cut.add_prefix(OURS))
         if not record.mapping["id"] and (level == "node" or record.mapping["smiles"]):
             own.insert(0, f"{OURS}id" if "id" in own else "id", ids)
         rows = own
@@ -164,9 +166,18 @@ def _guarded(cell: Any, missing: bool) -> str:
     return "" if missing else inert(str(cell))
 
 
-def _labels(distilled: Distilled) -> pd.DataFrame:
-    """Each item's class and, if its label is soft, its share of every class."""
+def label_columns(distilled: Distilled) -> pd.DataFrame:
+    """Each item's class and, if its label is soft, its share of every class.
+
+    One number is the `label` too. Several labels each have a column, with an empty cell for a gap.
+    """
     y, classes = distilled.y.cpu().numpy(), np.array(distilled.origin["classes"], object)
+    if (kind := distilled.origin.get("target", Classes.kind)) != Classes.kind:
+        if y.ndim == 1:
+            return pd.DataFrame({"label": y})
+        taken = {*_OWN, "smiles", *feature_names(distilled)}
+        names = [f"label {name}" if name in taken else name for name in classes]
+        return pd.DataFrame(y, columns=names).astype("Int8" if kind == Labels.kind else y.dtype)
     if y.ndim == 1:
         return pd.DataFrame({"label": classes[y]})
     shares = pd.DataFrame(y, columns=classes).add_prefix(f"{OURS}share_")
