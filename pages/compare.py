@@ -10,10 +10,11 @@ from lightgntk_app.server import services
 from lightgntk_app.shared import address, controls
 from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import heading
-from lightgntk_core.evaluators.registry import evaluators_for
+from lightgntk_core.evaluators.registry import EVALUATORS, evaluators_for
 from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.studies.sweeps.grid import Sweep
 from lightgntk_core.studies.sweeps.table import tabulate
+from lightgntk_core.workspace import library
 from lightgntk_core.workspace.result import PHASES, Result
 
 RIDGES = [1e-6, 1e-4, 1e-2, 1.0, 1e2, 1e4, 1e6]
@@ -71,10 +72,11 @@ elif tab == "Budget and time":
     largest = {name: max(results, key=lambda r: r.size) for name, results in series.items()}
     chart(figures.phases(largest), "phases")
 elif tab == "Evaluators":
+    target = library.target_of(library.find(grid.datasets[0]), grid.level)
     cells = [
         spec
         for method in grid.methods
-        for evaluator in evaluators_for(method, grid.level)
+        for evaluator in controls.suited(EVALUATORS, evaluators_for(method, grid.level), [target])
         for spec in grid.cells([method], evaluator=evaluator)
     ]
     sweep = Sweep("One set, every evaluator", (*cells,), ("dataset", "method"))

@@ -27,7 +27,7 @@ heading(
     "Shrink a graph dataset to a few samples per class, and see how well a GNN trains on them.",
 )
 form, view = st.columns([2, 3], gap="large")
-facts, entry = view.container(), None
+facts, action, choices = view.container(), form, {}
 
 with form:
     try:
@@ -60,7 +60,7 @@ with form:
                     other_models.queue_if_quick(spec, name)
         outside_set.offer(spec, compared)
     except UserError as error:
-        (action if entry else form).error(plain(error))
+        action.error(plain(error))
     if services.read_only():
         st.caption("This app is read-only: it shows stored results and starts nothing.")
 
@@ -95,6 +95,6 @@ with view:
 
 footer()
 services.workers()
-if entry:
+if choices:
     with facts.container(border=True):
         panels.dataset_facts(entry, choices["level"])

@@ -19,7 +19,7 @@ from lightgntk_core.workspace.result import Result, spec_of
 from lightgntk_core.workspace.runs import ACTIVE, Run
 
 ALWAYS = ("random", "whole")
-BUDGETS = ["1", "10", "50"]
+BUDGETS, TOTALS = ["1", "10", "50"], ["20", "50", "100"]
 
 
 @dataclass(frozen=True)
@@ -113,9 +113,11 @@ def form(fixed: Collection[str] = ()) -> Grid:
         raise UserError(f"{', '.join(datasets)} have no level in common. Remove one of them.")
     about = controls.about("level")
     level = controls.select("Task level", "task_level", levels, help=about, place=first, width=120)
-    methods = [*ALWAYS]
+    methods, targets = [*ALWAYS], {library.target_of(entry, level) for entry in entries}
+    has_classes = targets == {"classes"}
     if "methods" not in fixed:
-        offered = [name for name in methods_at(level) if name not in ALWAYS]
+        offered = controls.suited(METHODS, methods_at(level), targets)
+        offered = [name for name in offered if name not in ALWAYS]
         methods[:0] = controls.several(
             "Methods",
             "methods",
@@ -130,15 +132,15 @@ def form(fixed: Collection[str] = ()) -> Grid:
             "Budgets",
             "budgets",
             ["1", "2", "5", "10", "20", "50", "100", "0.5%", "1%", "5%"],
-            BUDGETS,
+            BUDGETS if has_classes else TOTALS,
             accept_new_options=True,
             placeholder="10",
             help="Items in a set, or a share such as 2.6%. Type any other.",
             width=245,
         )
-        units = ["per class", "in all"]
+        units = ["per class", "in all"] if has_classes else ["in all"]
         unit = controls.select("Counted", "unit", units, help=controls.COUNTED, width=120)
-        options = _options(methods, level, fixed)
+        options = _options(methods, level, targets, fixed)
     if AUTO in (budget.strip().lower() for budget in budgets):
         raise UserError(
             "A grid here needs fixed budgets. Find the smallest set on the Launch page."
@@ -150,10 +152,13 @@ def form(fixed: Collection[str] = ()) -> Grid:
     return replace(grid, budgets=ordered)
 
 
-def _options(methods: list[str], level: str, fixed: Collection[str]) -> dict[str, Any]:
+def _options(
+    methods: list[str], level: str, targets: set[str], fixed: Collection[str]
+) -> dict[str, Any]:
     options: dict[str, Any] = {}
     if "evaluator" not in fixed:
         shared = [n for n in EVALUATORS if all(n in evaluators_for(m, level) for m in methods)]
+        shared = controls.suited(EVALUATORS, shared, targets)
         about = controls.describe(EVALUATORS, shared)
         options["evaluator"] = controls.select(
             "Evaluator", "scored_by", shared, help=about, width=115

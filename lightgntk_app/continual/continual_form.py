@@ -23,7 +23,8 @@ PREVIEWED = 8
 
 def choices() -> dict[str, Any]:
     """The main controls."""
-    names = [entry.name for entry in library.entries() if entry.levels[0] != "edge"]
+    entries = [entry for entry in library.entries() if entry.levels[0] != "edge"]
+    names = [each.name for each in entries if library.target_of(each, each.levels[0]) == "classes"]
     name = controls.select(
         "Dataset",
         "dataset",
@@ -53,6 +54,7 @@ def choices() -> dict[str, Any]:
         "Memory budget",
         "Items that stay in the memory once their task has ended.",
         "A total, or a percentage, is shared equally among all the classes.",
+        controls.UNITS,
         EXAMPLE_BUDGET if entry.name == EXAMPLE else DEFAULTS["per_class"],
     )
 

@@ -27,6 +27,7 @@ from lightgntk_core.pipeline.options import (
     value_type,
 )
 from lightgntk_core.pipeline.spec import Spec
+from lightgntk_core.pipeline.target_rules import DEFAULT_SIZE
 from lightgntk_core.workspace import library, model_store
 
 _LABELS = {
@@ -61,14 +62,19 @@ def experiment(entry: catalogue.Entry) -> dict[str, Any]:
     controls.warn_if_gone("evaluator", EVALUATORS)
     left, right = st.columns(2)
     level = controls.select("Task level", "level", entry.levels, place=left)
-    about = controls.describe(METHODS, methods_at(level))
-    name = controls.select("Method", "method", methods_at(level), help=about, place=right)
+    target = library.target_of(entry, level)
+    offered = controls.suited(METHODS, methods_at(level), [target])
+    about = controls.describe(METHODS, offered)
+    name = controls.select("Method", "method", offered, help=about, place=right)
     method = METHODS[name]
     st.caption(plain(method.about))
     choices: dict[str, Any] = {"dataset": entry.name, "level": level, "method": name}
     if method.takes_budget:
         about = "How many items the distilled set has."
-        choices |= controls.budget("Budget", about, controls.COUNTED, search=True)
+        units, default = [*controls.UNITS, controls.SMALLEST], DEFAULTS["per_class"]
+        if target != "classes":
+            units, default = units[1:], DEFAULT_SIZE
+        choices |= controls.budget("Budget", about, controls.COUNTED, units, default)
 
     places = _two_abreast()
     if name == COMMITTEE:
@@ -85,16 +91,16 @@ def experiment(entry: catalogue.Entry) -> dict[str, Any]:
         )
     if "p" in applicable(choices | {"evaluator": default_evaluator(name, level)}):
         choices["p"] = controls.number("p", "p", DEFAULTS["p"], step=0.05, place=next(places))
-    choices["evaluator"] = _evaluator(choices, next(places))
+    choices["evaluator"] = _evaluator(choices, target, next(places))
     choices["seeds"] = controls.number("Seeds", "seeds", DEFAULTS["seeds"], place=next(places))
     choices["device"] = controls.device(place=next(places))
     return choices
 
 
-def _evaluator(choices: dict[str, Any], place: Any) -> str:
+def _evaluator(choices: dict[str, Any], target: str, place: Any) -> str:
     """One that the user chose stays. Until then it suits the method, and says when it moves."""
     method, level = choices["method"], choices["level"]
-    offered = evaluators_for(method, level)
+    offered = controls.suited(EVALUATORS, evaluators_for(method, level), [target])
     learner = choices.get("learner")
     usual = learner if learner in offered else default_evaluator(method, level)
     before = address.current().widgets.get("evaluator")

@@ -12,7 +12,7 @@ To change a control from code, call `address.put`. None may be drawn inside a fr
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -29,6 +29,7 @@ T = TypeVar("T")
 COUNTED = "Whether the budget is for each class, or is shared among the classes."
 SHARE = "A share of the training graph's nodes at node level, and otherwise of the training set."
 SMALLEST = "smallest"
+UNITS = ("per class", "in all", "percent")
 WITHIN = "Finds the smallest set within this many points of all the data, on validation."
 _STRATEGIES = """- **bernoulli**: each eigenpair with probability p, as in the paper
 - **top**, **bottom**: the largest or the smallest eigenvalues
@@ -156,15 +157,22 @@ def warn_if_gone(key: str, registry: Registry[Any]) -> None:
             st.warning(f"{plain(error)} The form shows another in its place.")
 
 
+def suited(
+    registry: Mapping[str, Any], names: Iterable[str], targets: Collection[str]
+) -> list[str]:
+    """The methods or evaluators that work with each of these kinds of label."""
+    found = [name for name in names if {*targets} <= {*registry[name].targets}]
+    if not found:
+        raise UserError("A run needs labels. To choose what to label first, use the Suggest page.")
+    return found
+
+
 def budget(
-    label: str, help: str, counted: str, default: int = DEFAULTS["per_class"], search: bool = False
+    label: str, help: str, counted: str, units: Sequence[str], default: int
 ) -> dict[str, Any]:
-    """A number and its unit, as the options that they stand for. `search` offers size auto."""
+    """A number and one of the `units`, as the options that they stand for."""
     left, right = st.columns(2)
-    units = ["per class", "in all", "percent"]
-    unit = select(
-        "Counted", "counted", [*units, SMALLEST] if search else units, help=counted, place=right
-    )
+    unit = select("Counted", "counted", units, help=counted, place=right)
     with left:
         if unit == SMALLEST:
             within = number("Within (points)", "within", DEFAULTS["within"], step=0.5, help=WITHIN)

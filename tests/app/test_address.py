@@ -11,6 +11,7 @@ from lightgntk_core.workspace.result import spec_of
 from lightgntk_core.workspace.runs import Run
 from tests.app.test_explorer import opened, quick
 from tests.app.test_server_faults import until
+from tests.datasets.importing.samples import molecules
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 
@@ -93,6 +94,18 @@ def test_the_form_has_no_control_that_does_nothing():
     assert "Strategies" not in shown(opened("compare", methods="doscond"))[0]
 
 
+def test_labels_that_are_numbers_get_a_total_budget_and_the_methods_that_suit():
+    name = lg.load(molecules()[["smiles", "pIC50"]], label="pIC50", name="potency").name
+    app = opened("launch", dataset=name, compare="false")
+    assert "kidd" not in app.selectbox(key="method").options
+    assert (shown(app)[0]["Budget"], shown(app)[0]["Counted"]) == (100, "in all")
+    press(app, "Launch")
+    assert spec_of(Run.all()[0]).size == 100
+    assert shown(opened("compare", datasets=name, tab="Evaluators"))[0]["Counted"] == "in all"
+    assert name not in opened("continual").selectbox(key="dataset").options
+
+
+@pytest.mark.slow
 def test_an_edit_survives_a_request_that_still_has_the_old_url(tmp_path):
     with serving(tmp_path, "--read-only") as url, session(url) as user:
         user.open("spectrum", "graph=path").slide("p", 0.5)

@@ -117,14 +117,18 @@ def fresh_tab(page):
         yield context.new_page()
 
 
+def view(page):
+    return page.wait_for_function(_VIEW, polling=100, timeout=120_000).json_value()
+
+
 def agree(page, fresh):
     """Both tabs are still drawing at first, so only a lasting difference fails."""
     deadline, opened = time.monotonic() + 90, None
     while True:
-        ours = page.wait_for_function(_VIEW, timeout=120_000).json_value()
+        ours = view(page)
         if ours["url"] != opened:
             fresh.goto(opened := ours["url"])
-        theirs = fresh.wait_for_function(_VIEW, timeout=120_000).json_value()
+        theirs = view(fresh)
         if ours == theirs or time.monotonic() > deadline:
             break
         page.wait_for_timeout(100)
