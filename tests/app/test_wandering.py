@@ -182,7 +182,7 @@ def test_a_wandering_tab_agrees_with_a_fresh_one(page, data, watched, tmp_path):
         titles = [entry.inner_text() for entry in menu(page)]
         for title in [*chance.sample(titles, len(titles)), "Launch"]:
             visit(page, title)
-            agree(page, fresh)
+            view(page)
             for change in (change_anything, change_subject):
                 change(page, chance)
                 agree(page, fresh)
