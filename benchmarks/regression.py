@@ -43,19 +43,21 @@ def load(name: str, seed: int) -> lg.Task:
     return lg.load(table[["smiles", *labels]], label=labels, split_seed=seed, name=f"r-{name}")
 
 
-def r2(model: str, train: panel.Graphs, test: panel.Graphs, seed: int) -> float:
+def r2(model: str, train: panel.Graphs, test: panel.Graphs, seed: int, trees: int) -> float:
     used = np.unique(train.counts.indices) if model == "forest" else slice(None)
-    stock = RandomForestRegressor(random_state=seed) if model == "forest" else SVR()
+    stock = RandomForestRegressor(trees, random_state=seed) if model == "forest" else SVR()
     stock.fit(train.counts[:, used], train.y)
     return 100 * r2_score(test.y, stock.predict(test.counts[:, used]))
 
 
-def roc_auc(model: str, train: panel.Graphs, test: panel.Graphs, seed: int) -> float:
+def roc_auc(model: str, train: panel.Graphs, test: panel.Graphs, seed: int, trees: int) -> float:
     """The mean over the labels, each with a forest of the molecules that have it."""
     scores = []
     for taught, asked in zip(train.y.T, test.y.T, strict=True):
         known, scored = ~np.isnan(taught), ~np.isnan(asked)
-        forest = RandomForestClassifier(random_state=seed).fit(train.counts[known], taught[known])
+        forest = RandomForestClassifier(trees, random_state=seed).fit(
+            train.counts[known], taught[known]
+        )
         chances = forest.predict_proba(test.counts[scored]) @ forest.classes_
         scores.append(roc_auc_score(asked[scored], chances))
     return 100 * fmean(scores)
@@ -67,7 +69,7 @@ STUDIES = (
 )
 
 
-def measure(name: str, seed: int, pickers: list[str], out: Path) -> None:
+def measure(name: str, seed: int, pickers: list[str], trees: int, out: Path) -> None:
     [(size, models, score)] = [study[2:] for study in STUDIES if name in study[1]]
     folder, task = out / name / str(seed), cache(partial(load, name, seed))
     folder.mkdir(parents=True, exist_ok=True)
@@ -91,7 +93,7 @@ def measure(name: str, seed: int, pickers: list[str], out: Path) -> None:
 
     for picker, model in product(pickers, models):
         if not (path := folder / f"{picker} {model}.txt").exists():
-            path.write_text(str(score(model, picked(picker), split("test"), seed)))
+            path.write_text(str(score(model, picked(picker), split("test"), seed, trees)))
 
 
 def report(out: Path, seeds: int) -> None:
@@ -123,10 +125,12 @@ def main(
     dataset: Annotated[list[str] | None, typer.Option(help="Only these datasets")] = None,
     picker: Annotated[list[str] | None, typer.Option(help="Only these pickers")] = None,
     seeds: int = 5,
+    trees: Annotated[int, typer.Option(help="In each forest")] = 100,
 ) -> None:
+    out /= f"{trees} trees"
     for seed, name in product(range(seeds), dataset or [*NUMBERS, *LABELS]):
         start = time.process_time()
-        measure(name, seed, picker or [*PICKERS], out)
+        measure(name, seed, picker or [*PICKERS], trees, out)
         typer.echo(f"{name}, seed {seed}: {time.process_time() - start:.0f} s", err=True)
     report(out, seeds)
 

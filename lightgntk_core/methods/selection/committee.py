@@ -90,8 +90,12 @@ class CommitteeSelection(Method):
         from lightgntk_core.encoders.randomness import permutation
         from lightgntk_core.kernels.committee import Committee, teach
         from lightgntk_core.kernels.views import views
+        from lightgntk_core.methods.selection.by_values import picks_by_values
 
         if not any(quota):
+            return
+        if not problem.task.target.has_classes:
+            yield from picks_by_values(problem, pools[0], quota[0], self.learner)
             return
         task, generator, device = problem.task, problem.generator, problem.task.device
         sizes = torch.tensor([len(pool) for pool in pools], device=device)
@@ -102,8 +106,7 @@ class CommitteeSelection(Method):
         taught, weights = _balanced(members, TEACHER_SAMPLES)
         graph = task.graph.take(task.train.anchors[positions])
         kernels = views(VIEWS[self.learner], graph, taught, weights, generator)
-        y = task.target.matrix(task.train.y[positions]).float()
-        y = _outputs(y, generator) if task.target.has_classes else y
+        y = _outputs(task.target.matrix(task.train.y[positions]).float(), generator)
         fitted, left_out = teach(kernels, weights, y)
 
         margins, rank = (left_out * y).sum(1), torch.empty_like(stratum)
