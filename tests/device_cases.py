@@ -25,6 +25,7 @@ from lightgntk_core.studies.continual.result import KIND
 from lightgntk_core.studies.continual.stored import final_memory
 from lightgntk_core.tasks.metrics import metric_named
 from lightgntk_core.tasks.splits import make_task
+from lightgntk_core.tasks.targets import Labels, Numbers
 from lightgntk_core.workspace import library, sets
 from lightgntk_core.workspace.export import formats
 from lightgntk_core.workspace.runs import Run
@@ -102,6 +103,30 @@ def distilled(level, method, device, size, **options):
 def evaluated(level, evaluator, device, size, method="random", **options):
     pipeline = pipeline_for(level, device, size, method=method, evaluator=evaluator, **options)
     return scores_of(pipeline.evaluate(pipeline.distill()))
+
+
+def with_values(labels):
+    """What gives a task one number, or three yes/no labels with gaps, in place of its classes."""
+
+    def values(split):
+        if not labels:
+            return replace(split, y=split.y + split.anchors.sin())
+        y = (split.y[:, None] + split.anchors[:, None] // torch.tensor([1, 2, 5])) % 2.0
+        return replace(
+            split, y=y.masked_fill(split.anchors[:, None] % 7 == torch.arange(3), torch.nan)
+        )
+
+    def change(task):
+        train, valid, test = map(values, (task.train, task.valid, task.test))
+        target = (
+            Labels.of(tuple("abc"), "roc-auc", train.y)
+            if labels
+            else Numbers.of(("a",), "rmse", train.y)
+        )
+        return replace(task, target=target, train=train, valid=valid, test=test)
+
+    change.__name__ = "labels" if labels else "numbers"
+    return change
 
 
 def scores_of(evaluation):
@@ -207,6 +232,11 @@ CASES = CONTINUOUS | _named(
     partial(evaluated, "node", "prototype", prototype="one-hot"),
     partial(evaluated, "node", "krr", method="sntk"),
     partial(evaluated, "node", "finetune", method="sntk"),
+    partial(distilled, "graph", "committee", change=with_values(labels=False)),
+    partial(evaluated, "graph", "finetune", method="committee", change=with_values(labels=True)),
+    partial(evaluated, "node", "finetune", method="ridge", change=with_values(labels=False)),
+    partial(evaluated, "node", "krr", change=with_values(labels=True)),
+    partial(evaluated, "node", "logistic", change=with_values(labels=True)),
     partial(through_landmarks),
     partial(cached, "node", per_class=1),
     partial(cached, "edge", p=0.3),

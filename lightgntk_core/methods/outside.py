@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from lightgntk_core.component import ALL_TARGETS
 from lightgntk_core.errors import UserError
 from lightgntk_core.methods.base import Method
 
@@ -21,6 +22,7 @@ class OutsidePicks(Method):
     name = "outside-picks"
     about = "Samples that were chosen elsewhere"
     soft_labels = True  # It need not hold every class.
+    targets = ALL_TARGETS
 
     file: str = ""
 

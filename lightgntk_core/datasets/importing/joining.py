@@ -9,7 +9,12 @@ import scipy.sparse as sp
 from lightgntk_core.datasets.importing import arrays, assembly, roles
 from lightgntk_core.datasets.importing.mapping import NAMES, SIDES, Mapping, setting
 from lightgntk_core.datasets.importing.parts import Part
-from lightgntk_core.datasets.importing.proposal import is_caption, propose, unmapped_splits
+from lightgntk_core.datasets.importing.proposal import (
+    is_caption,
+    propose,
+    task_columns,
+    unmapped_splits,
+)
 from lightgntk_core.datasets.importing.source import Source
 from lightgntk_core.datasets.importing.table import Table, own_columns
 from lightgntk_core.errors import UserError
@@ -167,6 +172,8 @@ def _with_column(
         values = part.data.toarray() if sp.issparse(part.data) else part.data
         table = Table.of(part.name, arrays.labels_of(values, None, []))
     others, chosen = own_columns(table), getattr(mapping, option)
+    if chosen is None and role == "labels" and {*task_columns(table)} == {*others}:
+        chosen = task_columns(table) or None
     chosen, *more = chosen if isinstance(chosen, tuple) else (chosen,)
     column = table.find(chosen) if chosen else table.find(*NAMES[option])
     if not column and len(others) != 1:

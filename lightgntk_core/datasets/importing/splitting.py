@@ -10,6 +10,7 @@ from torch import Tensor
 
 from lightgntk_core.datasets.importing import labels
 from lightgntk_core.datasets.importing.mapping import Mapping, setting
+from lightgntk_core.datasets.importing.record import UNSPLIT
 from lightgntk_core.datasets.importing.table import Table
 from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.graph import Graph
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 Groupings = dict[str, Tensor | None]
 """Ways to keep items together, best first, by the words that describe them."""
 DUPLICATES = ", with duplicates together"
-NONE = "None, until more is labelled; `lightgntk suggest` chooses what to label"
 TRIED_SEEDS = range(3)
 SMALLEST_SHARE = 0.04
 
@@ -110,7 +110,7 @@ def choose(
             break
     else:
         if side is None and (dataset.strata < 0).any():
-            return grouped, NONE
+            return grouped, UNSPLIT
         which = "of each of two classes" if dataset.kind == "classes" else "whose labels differ"
         remedy: list[Any] = [f"Give at least {labels.SMALLEST_CLASS} different items {which}."]
         if mapping.split:

@@ -35,6 +35,11 @@ class Stream:
         entry = library.find(spec.dataset)
         make_room(entry)
         dataset = library.read(entry)
+        if dataset.kind != Classes.kind:
+            raise UserError(
+                f"{entry.name} has no classes, which continual learning takes a few at a time. "
+                "Import it with one label of classes, or cut a number with a threshold."
+            )
         tasks, y = schedule(spec, dataset.classes), dataset.y
         assert y is not None
         if spec.split == "official" and not dataset.official:

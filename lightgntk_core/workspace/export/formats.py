@@ -13,6 +13,7 @@ from lightgntk_core.datasets.importing.mapping import OURS
 from lightgntk_core.graphs.attributes import FEATURE, TYPE
 from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.methods.distilled import Distilled, Synthetic
+from lightgntk_core.tasks.targets import Classes
 from lightgntk_core.version import VERSION
 
 
@@ -111,11 +112,13 @@ def _facts(distilled: Distilled) -> dict[str, Any]:
 
     origin, graph = distilled.origin, distilled.graph
     assert graph is not None
+    kind = origin.get("target", Classes.kind)
     return {
         **({} if distilled.ids is None else {"ids": distilled.ids}),
         "dataset": origin["spec"]["dataset"],
         "method": origin["spec"]["method"],
         "classes": list(origin["classes"]),
+        **({} if kind == Classes.kind else {"target": kind}),
         "columns": feature_names(distilled),
         **(_listed_facts(graph.listing) if graph.listing else {}),
         "row_scaling": "none",

@@ -12,7 +12,9 @@ from lightgntk_core.graphs.graph import Graph, adjacency_of
 from lightgntk_core.graphs.sparse import Sparse, offsets
 from lightgntk_core.methods.distilled import Selection, Synthetic
 from lightgntk_core.tasks.dataset import Split
+from lightgntk_core.tasks.targets import Labels
 from lightgntk_core.tasks.task import Task
+from lightgntk_core.wording import listed
 from lightgntk_core.workspace.outside.reading import ACCEPTED, Parts
 
 OTHER_UNITS = 4
@@ -49,7 +51,7 @@ def selection(task: Task, ids: Any) -> Selection:
 
 def synthetic(task: Task, parts: Parts) -> Synthetic:
     x = _features(task, _numbers(parts, "x", 2).float())
-    nodes, y = len(x), _numbers(parts, "y")
+    nodes, y = len(x), _numbers(parts, "y", gaps=not task.target.has_classes)
     ptr = indices(parts, "ptr", nodes + 1, [0, nodes])
     if ptr.dim() != 1 or ptr[:1].tolist() != [0] or ptr[-1] != nodes or (ptr.diff() < 1).any():
         raise UserError("Each graph needs a node, and ptr must rise from 0 to the number of nodes.")
@@ -92,7 +94,7 @@ def _key(name: Any) -> str:
     return " – ".join(sorted(map(str, np.array(name, object).ravel())))
 
 
-def _numbers(parts: Parts, name: str, dimensions: int | None = None) -> Tensor:
+def _numbers(parts: Parts, name: str, dimensions: int | None = None, gaps: bool = False) -> Tensor:
     if parts.get(name) is None:
         raise UserError(f"The set has no {name}. {ACCEPTED}")
     try:
@@ -101,7 +103,7 @@ def _numbers(parts: Parts, name: str, dimensions: int | None = None) -> Tensor:
         raise UserError(f"The set's {name} must be an array of numbers.") from error
     if dimensions and values.dim() != dimensions:
         raise UserError(f"The set's {name} must have {dimensions} dimensions, not {values.dim()}.")
-    if not values.float().isfinite().all():
+    if not (values.float().isfinite() | values.isnan() & gaps).all():
         raise UserError(f"The set's {name} holds NaN or infinite values. Replace them.")
     return values
 
@@ -120,6 +122,13 @@ def _features(task: Task, x: Tensor) -> Tensor:
 
 
 def _labels(task: Task, y: Tensor) -> Tensor:
+    if not task.target.has_classes:
+        y = torch.atleast_1d(y)
+        if y.shape[1:].numel() != task.target.width or y.isnan().all():
+            raise UserError(f"The set's y must have a column for each of {listed(task.classes)}.")
+        if isinstance(task.target, Labels) and ((y != 0) & (y != 1) & ~y.isnan()).any():
+            raise UserError("The set's y must hold 1 for yes, 0 for no, and NaN for a gap.")
+        return y.reshape(len(y), *task.train.y.shape[1:]).float()
     if y.dim() < 2 or y.shape[1:] == (1,):
         return indices({"y": y.flatten()}, "y", task.target.width)
     if y.shape[1:] != (task.target.width,):
