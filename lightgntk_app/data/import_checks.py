@@ -71,8 +71,6 @@ def _settings(mapping: Mapping) -> str:
     for name, value in mapping.model_dump(exclude_defaults=True).items():
         if isinstance(value, dict):
             parts += [f"{control(name, role)}: {file or '(none)'}" for role, file in value.items()]
-        elif isinstance(value, tuple):
-            parts.append(f"{control(name)}: {', '.join(value)}")
         elif value != "":
             parts.append(f"{control(name)}: {import_form.spelt(value)}")
     return " · ".join(parts) or "the default settings"

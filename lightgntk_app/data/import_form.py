@@ -13,7 +13,9 @@ from lightgntk_app.data.import_reading import Reading
 from lightgntk_core.datasets.importing.mapping import FILE_ROLES, Mapping, control
 from lightgntk_core.pipeline.options import value_type
 
-_ALWAYS_OPEN = ("label", "threshold", "split")
+_MORE_LABELS = "more_labels"
+"""The one control that is no field: its columns join the label's."""
+_ALWAYS_OPEN = ("label", _MORE_LABELS, "threshold", "split")
 _OF_FEATURES = ("ignore", "keep", "categorical")
 _EMPTY = {"threshold": "none", "unlabelled": "Type each spelling"}
 """What an empty control says, if it is not automatic."""
@@ -29,7 +31,7 @@ class Control:
 
     @property
     def title(self) -> str:
-        return control(self.option, self.role)
+        return "More labels" if self.option == _MORE_LABELS else control(self.option, self.role)
 
     @property
     def key(self) -> str:
@@ -43,7 +45,11 @@ class Control:
 def mapping(key: str) -> Mapping:
     """What the user has answered. It is known before the form is drawn."""
     files = {each.role: each.answer for each in _of_files(key) if each.answer is not None}
-    return Mapping(files=files, **{each.option: each.answer for each in _of_options(key)})
+    answers = {each.option: each.answer for each in _of_options(key)}
+    more = answers.pop(_MORE_LABELS)
+    if answers["label"] and more:
+        answers["label"] = [answers["label"], *more]
+    return Mapping(files=files, **answers)
 
 
 def show(key: str, reading: Reading, refusal: str) -> None:
@@ -64,6 +70,8 @@ def spelt(value: Any) -> str:
     """An answer, as its control shows it."""
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, tuple):
+        return ", ".join(value)
     return "(none)" if value == "" else str(value)
 
 
@@ -72,7 +80,9 @@ def _of_files(key: str) -> list[Control]:
 
 
 def _of_options(key: str) -> list[Control]:
-    return [Control(key, option) for option in Mapping.model_fields if option != "files"]
+    options = [option for option in Mapping.model_fields if option != "files"]
+    options.insert(options.index("label") + 1, _MORE_LABELS)
+    return [Control(key, option) for option in options]
 
 
 def _is_in_use(option: str, reading: Reading) -> bool:
@@ -92,6 +102,9 @@ def _grid(controls: list[Control], reading: Reading) -> None:
 
 
 def _draw(each: Control, reading: Reading) -> None:
+    if each.option == _MORE_LABELS:
+        _more_labels(each, reading)
+        return
     field = Mapping.model_fields[each.option]
     kind, choices = value_type(field)
     empty = _EMPTY.get(each.option, "automatic")
@@ -124,6 +137,19 @@ def _draw(each: Control, reading: Reading) -> None:
         _select(each, columns, getattr(reading.proposed, each.option), shared)
 
 
+def _more_labels(each: Control, reading: Reading) -> None:
+    first = Control(each.upload, "label").answer
+    offered = [column for column in _columns("label", reading) if column != first]
+    st.multiselect(
+        each.title,
+        list(dict.fromkeys([*offered, *(each.answer or ())])),
+        placeholder="none" if first else "Choose the label first",
+        disabled=not first,
+        help="Other columns to predict beside it: all numbers, or all yes or no. Gaps are fine.",
+        key=each.key,
+    )
+
+
 def _select(each: Control, offered: list[Any], proposed: Any, shared: dict[str, Any]) -> None:
     if each.answer is not None:  # It stays in view, even if another answer has made it wrong.
         offered = [*offered, each.answer]
@@ -132,7 +158,7 @@ def _select(each: Control, offered: list[Any], proposed: Any, shared: dict[str, 
         list(dict.fromkeys(offered)),
         index=None,
         format_func=spelt,
-        placeholder=f"{proposed} (automatic)" if proposed else "automatic",
+        placeholder=f"{spelt(proposed)} (automatic)" if proposed else "automatic",
         **shared,
     )
 

@@ -9,6 +9,7 @@ from lightgntk_app.server import services
 from lightgntk_app.shared import actions, confirmation, panels
 from lightgntk_app.shared.downloads import download_buttons
 from lightgntk_app.shared.text import plain
+from lightgntk_core.datasets.importing.record import UNSPLIT
 from lightgntk_core.errors import UserError
 from lightgntk_core.workspace import imported
 from lightgntk_core.workspace.result import spec_of
@@ -16,6 +17,9 @@ from lightgntk_core.workspace.runs import Run
 
 
 def launch_link(name: str) -> None:
+    if name in imported.names() and imported.record(name).split == UNSPLIT:
+        st.caption("It has too few labels to distil. The Suggest page chooses what to label.")
+        return
     st.page_link(
         services.ROOT / "pages" / "launch.py",
         label=f"Distil {plain(name)}",

@@ -13,8 +13,8 @@ from lightgntk_app.shared import actions, palette
 from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import plain
 from lightgntk_core.datasets.importing.record import MOST_LISTED, ImportRecord
+from lightgntk_core.tasks.scores import metric_name
 from lightgntk_core.workspace.imports import saving
-from lightgntk_core.workspace.result import metric_name
 
 MOST_BARS = 15
 
@@ -23,9 +23,12 @@ def report(record: ImportRecord, remarks: list[dict[str, Any]], key: str) -> Non
     facts = {"level": record.levels[0]} | {n: f"{c:,}" for n, c in record.sizes.items()}
     for column, (name, value) in zip(st.columns(len(facts)), facts.items(), strict=True):
         column.markdown(f":gray[:small[{name.capitalize()}]]  \n**{value}**")
-    st.caption(f"{plain(record.split)}. Scored by {metric_name(record.metric)}.")
+    scored = f" Scored by {metric_name(record.metric)}." if record.metric else ""
+    st.caption(f"{plain(record.split)}.{scored}")
     if record.classes:
         chart(class_sizes(record.classes), f"classes-{key}")
+    elif len(record.labels) > 1 and record.kind != "none":
+        chart(_bars(record.labels, record.rows, "labels", "Rows with each label"), f"labels-{key}")
     notes = [*record.roles(), *(record.notes or ["Nothing was dropped or filled in."])]
     st.markdown("\n".join(f"- {plain(note)}" for note in notes))
     lists = {"features": list(record.encoder.get("columns", ())), "unused": record.unused}
@@ -63,8 +66,12 @@ def offer_to_save(record: ImportRecord, save: Callable[[str | None], str], key: 
 
 
 def class_sizes(classes: dict[str, int]) -> go.Figure:
-    """A bar for each class or, of many, for the largest."""
-    names, sizes = list(classes), list(classes.values())
+    return _bars(classes, sum(classes.values()), "classes", "Classes")
+
+
+def _bars(counts: dict[str, int], total: int, noun: str, title: str) -> go.Figure:
+    """A bar for each count or, of many, for the largest."""
+    names, sizes = list(counts), list(counts.values())
     shown = sorted(sorted(range(len(sizes)), key=lambda at: -sizes[at])[:MOST_BARS])
     rows = list(range(len(shown)))
     bars = go.Bar(
@@ -73,12 +80,12 @@ def class_sizes(classes: dict[str, int]) -> go.Figure:
         orientation="h",
         hoverinfo="skip",
         cliponaxis=False,
-        text=[f"{sizes[at]:,} ({sizes[at] / sum(sizes):.0%})" for at in shown],
+        text=[f"{sizes[at]:,} ({sizes[at] / total:.0%})" for at in shown],
         textposition="outside",
         marker_color=[palette.class_colour(at) for at in shown],
     )
     ticks = [escape(names[at][:40], quote=False) for at in shown]
-    title = "Classes" if len(shown) == len(sizes) else f"The largest of {len(sizes):,} classes"
+    title = title if len(shown) == len(sizes) else f"The largest of {len(sizes):,} {noun}"
     return go.Figure(bars).update_layout(
         title={"text": title, "font": {"size": 14}},
         xaxis={"visible": False, "range": [0, 1.25 * max(sizes)], "fixedrange": True},

@@ -20,14 +20,15 @@ PREVIEW_TABLES, PREVIEW_ROWS, PREVIEW_COLUMNS = 12, 100, 40
 GUIDE = """
 | You have | Upload |
 |---|---|
-| Molecules | A table with a column of SMILES and a column of labels, or an SDF |
+| Molecules | A table with a column of SMILES and any columns of labels, or an SDF |
 | One graph | `nodes.csv` (id, label, features) and `edges.csv` (source, target) |
 | Many graphs | Also `graphs.csv` (graph, label), and a graph for each node |
 | Links | A table of edges alone, for link prediction |
 | A graph file | GraphML, GML, GEXF, Matrix Market, `.npz`, or a zip in TU's or OGB's layout |
 
-Tables are CSV, TSV, Excel or Parquet, zipped or not. Labels, features and splits may have files of
-their own. You see all that would be unused, dropped or filled in before anything is saved.
+Tables are CSV, TSV, Excel or Parquet, zipped or not. A label is a class or a number, and may have
+gaps. Labels, features and splits may have files of their own.
+You see all that would be unused, dropped or filled in before anything is saved.
 """
 
 

@@ -10,6 +10,7 @@ import typer
 
 from lightgntk_core.cli import own_data, terminal
 from lightgntk_core.cli.options import Json
+from lightgntk_core.datasets.importing.record import UNSPLIT
 from lightgntk_core.workspace.imports.resolving import import_path
 
 if TYPE_CHECKING:
@@ -44,12 +45,11 @@ import_.__annotations__, import_.__name__ = {}, "import"
 
 def _summary(name: str, draft: "Draft") -> dict[str, Any]:
     """The split is that of seed 0. That of a link task counts links."""
-    from lightgntk_core.datasets.importing import splitting
     from lightgntk_core.tasks.splits import make_task
 
     record = draft.record
     train = valid = test = 0
-    if record.split != splitting.NONE:
+    if record.split != UNSPLIT:
         task = make_task(draft.dataset, name, record.levels[0], 0)
         train, valid, test = len(task.train), len(task.valid), len(task.test)
         if task.level.of_pairs:

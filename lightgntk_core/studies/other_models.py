@@ -13,9 +13,10 @@ from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.sweeps.ledger import Standing, standings
 from lightgntk_core.studies.sweeps.running import complete
 from lightgntk_core.studies.sweeps.table import beats
+from lightgntk_core.tasks.scores import merit, points, score_text
 from lightgntk_core.wording import counted
 from lightgntk_core.workspace import library
-from lightgntk_core.workspace.result import Result, basis, score_text
+from lightgntk_core.workspace.result import Result, basis
 
 CLASSICAL, GNNS = ("forest", "logistic"), ("gin", "gcn")
 BASELINES = ("random", "whole")
@@ -36,12 +37,17 @@ class ModelScores:
         return [each.result.scores if each.result else [] for each in self.runs]
 
     @property
+    def metric(self) -> str:
+        return next((each.result.metric for each in self.runs if each.result), "")
+
+    @property
     def gap_closed(self) -> float | None:
         """The percentage of the way from random to all the data, if that is a point or more."""
         if not all(self.scores):
             return None
         ours, random, whole = map(fmean, self.scores)
-        return 100 * (ours - random) / (whole - random) if whole - random >= 1 else None
+        is_wide = merit(whole - random, self.metric) >= points(1, random, self.metric)
+        return 100 * (ours - random) / (whole - random) if is_wide and whole != random else None
 
     @property
     def verdict(self) -> str | None:
@@ -49,15 +55,17 @@ class ModelScores:
         ours, random, _ = self.scores
         if not (ours and random):
             return None
-        if fmean(ours) <= fmean(random):
+        if merit(fmean(ours) - fmean(random), self.metric) <= 0:
             return "no better than random"
         if len(ours) == 1:
             return "ahead of random"
-        return "better than random" if beats(ours, random) else "not clearly better than random"
+        is_clear = beats(ours, random, self.metric)
+        return "better than random" if is_clear else "not clearly better than random"
 
     def cells(self) -> list[str]:
         scores = [
-            score_text(each.result.scores) if each.result else each.state for each in self.runs
+            score_text(each.result.scores, self.metric) if each.result else each.state
+            for each in self.runs
         ]
         scores = ["not run" if text == "missing" else text for text in scores]
         return [self.model, *scores, "–" if self.gap_closed is None else f"{self.gap_closed:.0f}%"]

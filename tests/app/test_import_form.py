@@ -144,3 +144,17 @@ def test_a_damaged_dataset_names_the_button_that_deletes_it():
     (imported.root() / "mols" / imported.RECORD).write_text("{")
     assert "Delete it with “Delete this dataset”" in text(app.run().error)
     assert "Delete this dataset" in controls(app)
+
+
+def test_a_number_several_labels_or_none_can_be_chosen():
+    table = molecules().assign(toxic=np.where(AT % 7, AT % 2, np.nan))
+    app = uploaded({"mols.csv": table})
+    assert controls(app)["More labels"].disabled
+    controls(app)["Label"].set_value("pIC50").run()
+    assert "a number" in text(app.markdown) and "Scored by RMSE" in text(app.caption)
+    controls(app)["Label"].set_value("").run()
+    assert "Not split until more is labelled" in text(app.caption)
+    controls(app)["Label"].set_value("label").run()
+    controls(app)["More labels"].select("toxic").run()
+    record = saved(app)
+    assert (record.kind, record.labels) == ("labels", {"label": 60, "toxic": 51})

@@ -22,7 +22,7 @@ from lightgntk_core.datasets.importing.items import Items
 from lightgntk_core.datasets.importing.labelling import Labelling
 from lightgntk_core.datasets.importing.mapping import Mapping, setting
 from lightgntk_core.datasets.importing.proposal import label_candidates, propose, unmapped_splits
-from lightgntk_core.datasets.importing.record import ImportRecord
+from lightgntk_core.datasets.importing.record import UNSPLIT, ImportRecord
 from lightgntk_core.datasets.importing.source import Source
 from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.graph import Graph
@@ -83,7 +83,7 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
         _require_links(source.name, graph)
         found = Labelling("classes", metric="roc-auc")
     dataset = replace(dataset, y=found.y, classes=found.names, metric=found.metric, kind=found.kind)
-    split = "5% of the links validate and 10% test, by seed" if levels == EDGE else splitting.NONE
+    split = "5% of the links validate and 10% test, by seed" if levels == EDGE else UNSPLIT
     if found.y is not None:
         if assembled is not None:
             for y, own in labelling.as_classes(found, mapping):

@@ -1,4 +1,4 @@
-"""Labels and splits from their columns, and the metric that suits the classes."""
+"""One label, or the split, from its column, and the metric that suits the classes."""
 
 import re
 from dataclasses import replace

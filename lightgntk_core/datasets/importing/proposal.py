@@ -1,7 +1,7 @@
 """Give the columns their roles: those that the user chose, and the rest by name or content."""
 
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, count, takewhile
 from typing import Any
 
 import numpy as np
@@ -117,6 +117,12 @@ def is_caption(table: Table, column: str) -> bool:
     )
 
 
+def task_columns(table: Table) -> tuple[str, ...]:
+    """y0, y1 and so on, which an array with a column for each label becomes."""
+    found = tuple(takewhile(table.frame.__contains__, (f"y{at}" for at in count())))
+    return found if len(found) > 1 else ()
+
+
 def graph_column(table: Table, mapping: Mapping) -> str:
     """The column of graph ids in the table of graphs."""
     return table.find(mapping.graph, *NAMES["graph"], "id", "name") or table.columns[0]
@@ -138,7 +144,7 @@ def _feature(source: Source, name: str) -> str:
     return name
 
 
-def _label(source: Source, mapping: Mapping) -> str | None:
+def _label(source: Source, mapping: Mapping) -> str | tuple[str, ...] | None:
     items = source.items
     usual = [column for column in own_columns(items) if key(column) in NAMES["label"]]
     named = [column for column in usual if not is_caption(items, column)]
@@ -147,6 +153,8 @@ def _label(source: Source, mapping: Mapping) -> str | None:
     if items.find("x"):  # Then y is a coordinate.
         named = [c for c in named if key(c) != "y" or items.text(c).nunique() <= FEW_CLASSES]
     candidates = named or label_candidates(source, mapping)
+    if not named and (tasks := task_columns(items)) and {*candidates} <= {*tasks}:
+        return tasks
     empty = [column for column in usual if _is_empty(items, column)]
     if empty and not named and not _is_gephis(source, candidates):
         return empty[0]

@@ -8,6 +8,7 @@ from lightgntk_core.wording import listed, printable, quoted
 
 FORMAT = 2
 """Of an imported dataset as it is stored. Format 2 added outliers that are pulled in."""
+UNSPLIT = "Not split until more is labelled"
 MOLECULAR = {"graphs": "molecules", "nodes": "atoms", "edges": "bonds"}
 MOST_LISTED = 12
 
@@ -87,8 +88,9 @@ class ImportRecord(BaseModel):
         if len(self.labels) > 1:
             counts = ", ".join(f"{label!r} {count:,}" for label, count in self.labels.items())
             lines.append(f"Labelled: {counts}.")
+        advice = ["`lightgntk suggest` chooses what to label."] if self.split == UNSPLIT else []
         scored = f" Metric: {self.metric}." if self.metric else ""
-        lines += [f"Split: {self.split}.{scored}", *self.notes]
+        lines += [f"Split: {self.split}.{scored}", *advice, *self.notes]
         return "\n  ".join(map(printable, [f"Imported {self.source} as {name}.", *lines]))
 
 

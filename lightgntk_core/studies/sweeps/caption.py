@@ -9,7 +9,8 @@ from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.sweeps.grid import Sweep
 from lightgntk_core.studies.sweeps.layout import Layout, setting
 from lightgntk_core.studies.sweeps.ledger import Standing
-from lightgntk_core.workspace.result import OTHER_METRICS, PHASES, metric_name
+from lightgntk_core.tasks.scores import lower_is_better, metric_name
+from lightgntk_core.workspace.result import OTHER_METRICS, PHASES
 
 T = TypeVar("T")
 MARKS = {FITTED_VALIDATION: "†", CHOSE_ON_VALIDATION: "‡"}
@@ -17,10 +18,20 @@ _LEGEND = {
     "†": "† The method fitted validation labels.",
     "‡": "‡ The method chose its stopping step or settings on validation labels.",
 }
+
+
+def _title(metric: str) -> str:
+    return (
+        f"{metric_name(metric)}, lower is better"
+        if lower_is_better(metric)
+        else metric_name(metric)
+    )
+
+
 _ABOUT = {
     "mmd": "squared MMD between validation and test embeddings",
     "kl": "their KL divergence",
-    **{metric: f"test {metric_name(metric)}" for metric in OTHER_METRICS},
+    **{metric: f"test {_title(metric)}" for metric in OTHER_METRICS},
 }
 
 
@@ -33,7 +44,7 @@ def caption(
 ) -> Iterator[str]:
     fullest = max(sweep.cells, key=lambda spec: spec.seeds)
     results = [result for spec in sweep.cells if (result := standings[spec].result)]
-    metrics = _grouped((metric_name(r.metric), r.spec.dataset) for r in results)
+    metrics = _grouped((_title(r.metric), r.spec.dataset) for r in results)
     named = [f"{m} ({', '.join(d)})" if len(metrics) > 1 else m for m, d in metrics.items()]
     about = _ABOUT | {"score": f"test {' or '.join(named) or 'score'}"}
     firsts = " or ".join(map(str, sorted({spec.seed for spec in sweep.cells})))

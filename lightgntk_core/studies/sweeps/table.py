@@ -11,13 +11,17 @@ from lightgntk_core.studies.sweeps.grid import ROWS, Sweep
 from lightgntk_core.studies.sweeps.layout import PROTOCOL, Layout, shown
 from lightgntk_core.studies.sweeps.ledger import Standing
 from lightgntk_core.studies.sweeps.published import published
+from lightgntk_core.tasks.scores import OF_NUMBERS, merit, number_format, spread
 from lightgntk_core.wording import counted
-from lightgntk_core.workspace.result import PHASES, spread
+from lightgntk_core.workspace.result import PHASES
 
 
 @dataclass(frozen=True)
 class Cell:
-    """`values` holds one number for each seed, where they are known. `remark` is any caveat."""
+    """`values` holds one number for each seed, where they are known. `remark` is any caveat.
+
+    `metric` is that of a score, if it is known.
+    """
 
     mean: float | None = None
     std: float | None = None
@@ -25,19 +29,26 @@ class Cell:
     best: bool = False
     mark: str = ""
     remark: str = ""
+    metric: str = ""
 
     @staticmethod
-    def of(values: Sequence[float], mark: str = "", remark: str = "") -> "Cell":
+    def of(values: Sequence[float], mark: str = "", remark: str = "", metric: str = "") -> "Cell":
         std = spread([*values]) if len(values) > 1 else None
-        return Cell(fmean(values), std, (*values,), mark=mark, remark=remark) if values else Cell()
+        return (
+            Cell(fmean(values), std, (*values,), False, mark, remark, metric) if values else Cell()
+        )
 
     def text(self, measure: str) -> str:
         if self.mean is None:
             return self.remark
-        digits = 2 * (self.mean < 20) if measure in PHASES else 4 if measure in ("mmd", "kl") else 1
-        spread = "" if self.std is None else f" ± {self.std:.{digits}f}"
+        form = number_format(self.mean, self.metric if measure == "score" else measure)
+        if measure in PHASES:
+            form = ".2f" if self.mean < 20 else ".0f"
+        elif measure in ("mmd", "kl"):
+            form = ".4f"
+        spread = "" if self.std is None else f" ± {self.std:{form}}"
         remark = self.remark and f" ({self.remark})"
-        return f"{self.mean:.{digits}f}{spread}{self.mark}{remark}"
+        return f"{self.mean:{form}}{spread}{self.mark}{remark}"
 
 
 @dataclass(frozen=True)
@@ -87,11 +98,11 @@ def tabulate(sweep: Sweep, standings: Mapping[Spec, Standing]) -> ScoreTable:
     return ScoreTable(sweep.title, text, sweep.rows, columns, lines)
 
 
-def beats(ours: Sequence[float], theirs: Sequence[float]) -> bool:
-    """Whether `ours` is higher beyond noise: a two-sided paired t-test over the seeds, at 5%."""
+def beats(ours: Sequence[float], theirs: Sequence[float], metric: str = "accuracy") -> bool:
+    """Whether `ours` is better beyond noise: a two-sided paired t-test over the seeds, at 5%."""
     from scipy.special import stdtrit
 
-    gains = [a - b for a, b in zip(ours, theirs, strict=False)]
+    gains = [merit(a - b, metric) for a, b in zip(ours, theirs, strict=False)]
     count = len(gains)
     return count > 1 and fmean(gains) > stdtrit(count - 1, 0.975) * spread(gains) / count**0.5
 
@@ -114,7 +125,8 @@ def _cell(standing: Standing, measure: str, seeds: int) -> Cell:
         remarks.append(f"{result.size_text} items")
         if missed := sum(not curve.found for curve in result.learning_curves):
             remarks.append(f"not within for {counted(missed, 'seed')}")
-    return Cell.of(result.measured(measure), mark, ", ".join(filter(None, remarks)))
+    values = result.scores if measure == result.metric else result.measured(measure)
+    return Cell.of(values, mark, ", ".join(filter(None, remarks)), result.metric)
 
 
 def _references(
@@ -124,12 +136,18 @@ def _references(
     for column, spec in sorted(specs.items(), key=lambda item: item[1].seeds):
         if result := standings[spec].result:
             for name, scores in result.references.items():
-                yield name.replace(spec.label, column, 1), Cell.of(scores)
+                yield name.replace(spec.label, column, 1), Cell.of(scores, metric=result.metric)
 
 
 def _means(lines: list[Line]) -> Iterator[Line]:
-    """Mean scores over the rows that ran, for each column that has all of them."""
+    """Mean scores over the rows that ran, for each column that has all of them.
+
+    There are none of errors, whose units differ, nor of R² beside scores from 0 to 100.
+    """
     scores = [line for line in lines if line.measure == "score"]
+    metrics = {cell.metric for line in scores for cell in line.cells.values() if cell.values}
+    if metrics & {*OF_NUMBERS} and metrics != {"r2"}:
+        return
     ran = [line.key for line in scores if any(cell.values for cell in line.cells.values())]
     for theirs in (False, True) * (len(ran) > 1):
         rows = [line.cells for line in scores if line.key in ran and line.published == theirs]
@@ -140,7 +158,8 @@ def _means(lines: list[Line]) -> Iterator[Line]:
                 even = len({len(cell.values) for cell in cells}) == 1
                 by_seed = zip(*(cell.values for cell in cells), strict=True) if even else ()
                 mark = "".join(dict.fromkeys(cell.mark for cell in cells))
-                means[column] = Cell(fmean(known), values=(*map(fmean, by_seed),), mark=mark)
+                values = (*map(fmean, by_seed),)
+                means[column] = Cell(fmean(known), values=values, mark=mark, metric=cells[0].metric)
         if means:
             yield Line((f"Mean of {len(ran)}", *[""] * (len(ran[0]) - 1)), "score", means, theirs)
 
@@ -156,8 +175,8 @@ def _with_winner(line: Line, rivals: list[str]) -> Line:
     cells = {c: cell for c, cell in line.cells.items() if c in rivals and cell.mean is not None}
     if line.published or line.measure != "score" or len(cells) < 2:
         return line
-    column = max(cells, key=lambda column: cells[column].mean or 0)
+    column = max(cells, key=lambda column: merit(cells[column].mean or 0, cells[column].metric))
     leader = cells.pop(column)
-    if not all(beats(leader.values, cell.values) for cell in cells.values()):
+    if not all(beats(leader.values, cell.values, leader.metric) for cell in cells.values()):
         return line
     return replace(line, cells=line.cells | {column: replace(leader, best=True)})
