@@ -106,7 +106,7 @@ def fit_mlp(lesson: Lesson) -> Fit:
     x, shift, scale = _standardised(lesson.x)
     known = {} if lesson.is_number else {"classes": np.unique(lesson.y)}
     model = (MLPRegressor if lesson.is_number else MLPClassifier)(
-        [HIDDEN],
+        hidden_layer_sizes=[HIDDEN],
         alpha=0.01,
         batch_size=BATCH,
         learning_rate_init=3e-3,
