@@ -11,6 +11,7 @@ from lightgntk_core.kernels.least_squares import LeastSquares, WithIntercept
 from lightgntk_core.kernels.views import View, views
 from lightgntk_core.methods.problem import Problem
 from lightgntk_core.methods.selection.committee import JUDGED_SAMPLES, TEACHER_SAMPLES, VIEWS
+from lightgntk_core.tasks.task import Task
 
 
 class Learners(NamedTuple):
@@ -28,13 +29,19 @@ LEARNERS = {
 """A strong λ favours extreme labels: a rare yes is worth having, but an outlying number is not."""
 
 
+def kernel_names(task: Task, learner: str) -> tuple[str, ...]:
+    """The committee's kernels, for labels of any kind."""
+    if task.target.kind in LEARNERS and learner == "any" and task.graph.schema.categories:
+        return LEARNERS[task.target.kind].on_codes
+    return VIEWS[learner]
+
+
 def picks_by_values(
     problem: Problem, pool: Tensor, count: int, learner: str
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """Each best candidate in turn, with the merit that it brings. `pool` is in a random order."""
     task = problem.task
-    how = LEARNERS[task.target.kind]
-    names = how.on_codes if learner == "any" and task.graph.schema.categories else VIEWS[learner]
+    how, names = LEARNERS[task.target.kind], kernel_names(task, learner)
     taught = torch.arange(min(len(pool), TEACHER_SAMPLES), device=task.device)
     weights = torch.full_like(taught, 1 / len(taught), dtype=torch.float32)
     graph = task.graph.take(task.train.anchors[pool])

@@ -12,8 +12,10 @@ from lightgntk_core.methods.base import FITTED_VALIDATION, TRAINING, Ridge, Sele
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from lightgntk_core.kernels.embedding import Embedded
     from lightgntk_core.methods.distilled import Selection
     from lightgntk_core.methods.problem import Problem
+    from lightgntk_core.tasks.task import Task
 
 
 TINY_POOL = 30
@@ -41,23 +43,17 @@ class RidgeSelection(Selector):
     def distill(self, problem: Problem) -> Selection:
         import torch
 
-        from lightgntk_core.kernels.greedy import Fit, FitOfValues, greedy, objective
+        from lightgntk_core.kernels.greedy import Fit, FitOfValues, greedy
         from lightgntk_core.kernels.ridge import with_bias
 
         task, pool = problem.task, with_bias(problem.embeddings.train)
-        h, y, fitted = pool, task.train.y, self.validation_to_fit(problem)
-        if fitted is not None:
-            # The training non-links that matter most to Hits@K are often links that nobody has
-            # seen yet. Validation's are true ones, so there they replace the training pairs.
-            kept = 0 if task.target.metric.false_alarm_cost else len(y)
-            h = torch.cat([h[:kept], with_bias(problem.embeddings.valid[fitted])])
-            y = torch.cat([y[:kept], task.valid.y[fitted]])
+        fitted = self.validation_to_fit(problem)
         offered = candidates(problem)
         kind, labels = Fit, torch.arange(len(offered), device=task.device)
         if not task.target.has_classes:
             kind, labels = FitOfValues, task.train.y[offered[0]]
         targets = task.target.matrix(labels)
-        G, B = objective(h, y, task.target)
+        G, B = objective_for(task, problem.embeddings, fitted)
         fit = kind([pool[members] for members in offered], targets, G, B, self.ridge)
         picks, curve = greedy(fit, problem.quota, problem.progress, SWEEPS[task.level])
         return problem.select(
@@ -80,6 +76,23 @@ class RidgeSelection(Selector):
     def memory(self, sizes: Sizes) -> float:
         offered = min(sizes.train, CANDIDATES * sizes.outputs)
         return sizes.train * (3 * sizes.outputs + 4 * sizes.width) + 6 * sizes.width * offered
+
+
+def objective_for(task: Task, embedded: Embedded, fitted: Tensor | None) -> tuple[Tensor, Tensor]:
+    """G and B of the training samples, and of any validation ones that are `fitted`."""
+    import torch
+
+    from lightgntk_core.kernels.greedy import objective
+    from lightgntk_core.kernels.ridge import with_bias
+
+    h, y = embedded.train, task.train.y
+    if fitted is not None:
+        # The training non-links that matter most to Hits@K are often links that nobody has
+        # seen yet. Validation's are true ones, so there they replace the training pairs.
+        kept = 0 if task.target.metric.false_alarm_cost else len(y)
+        h = torch.cat([h[:kept], embedded.valid[fitted]])
+        y = torch.cat([y[:kept], task.valid.y[fitted]])
+    return objective(with_bias(h), y, task.target)
 
 
 def candidates(problem: Problem) -> list[Tensor]:
