@@ -96,6 +96,7 @@ def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
         score=evaluation.score,
         validation=evaluation.validation,
         size=len(distilled),
+        training=len(task.train),
         selected=distilled.ids,
         seconds=pipeline.seconds | {"load": loading},
         labels_read=distilled.labels_read,

@@ -29,6 +29,7 @@ MEASURES = ("score", *OTHER_METRICS, *PHASES, "mmd", "kl")
 class SeedResult(BaseModel):
     """`references` holds the scores that are shown beside this one, by their row's name.
 
+    `training` is the size of the training split, which the earliest runs did not record.
     `by_label`, `measured` and `predicted` are as in `Evaluation`.
     """
 
@@ -39,6 +40,7 @@ class SeedResult(BaseModel):
     score: float
     validation: float
     size: int
+    training: int | None = None
     selected: list[Any] | None
     seconds: dict[str, float]
     labels_read: str
