@@ -36,3 +36,8 @@ def listed(values: Iterable[Any], quote: bool = True) -> str:
 
 def at_rows(rows: list[int]) -> str:
     return f"row{'s' * (len(rows) > 1)} {listed(rows, quote=False)}"
+
+
+def class_name(name: str) -> str:
+    """A bare number reads better with a word before it."""
+    return f"class {name}" if name.lstrip("-").isdecimal() else name

@@ -186,10 +186,11 @@ def label_columns(distilled: Distilled) -> pd.DataFrame:
 
 def _worth(distilled: Distilled) -> dict[str, list[Any]]:
     """Columns of each pick's worth, and of how many samples it stands for."""
-    if "worth" not in distilled.extras:
+    if "stands_for" not in distilled.extras:
         return {}
     counts = [len(ids) for ids in distilled.extras["stands_for"]]
-    return {f"{OURS}worth": distilled.extras["worth"], f"{OURS}stands_for": counts}
+    worth = {f"{OURS}worth": distilled.extras["worth"]} if "worth" in distilled.extras else {}
+    return worth | {f"{OURS}stands_for": counts}
 
 
 def _record(distilled: Distilled) -> ImportRecord | None:
