@@ -12,6 +12,7 @@ from lightgntk_core.execution.reopening import distilled_set, task_of
 from lightgntk_core.inspection import report
 from lightgntk_core.inspection.coverage import Coverage
 from lightgntk_core.inspection.run_embeddings import RunEmbeddings, lender_for
+from lightgntk_core.inspection.worth import worth
 from lightgntk_core.methods.distilled import Distilled, Selection
 from lightgntk_core.pipeline.torch_state import standard_torch
 from lightgntk_core.tasks.task import Task
@@ -90,9 +91,10 @@ def described(run: Run, seed: int | None = None, splits: bool = False) -> Distil
             extras["valid_ids"] = task.names(task.valid.anchors)
             extras["test_ids"] = task.names(task.test.anchors)
         if isinstance(distilled, Selection) and spec.method != "whole":
-            coverage = Coverage(RunEmbeddings.of(run, seed, lender_for(run, seed)), distilled)
-            extras["worth"] = coverage.worth.tolist()
-            extras["stands_for"] = [task.names(each) for each in coverage.members]
+            subject = RunEmbeddings.of(run, seed, lender_for(run, seed))
+            if credited := worth(subject):
+                extras["worth"] = credited.values.tolist()
+            extras["stands_for"] = [*map(task.names, Coverage(subject, distilled).members)]
     except UserError as error:
         if splits and not extras:
             raise

@@ -22,7 +22,8 @@ ROWS, COLUMNS = 60, 40
 class Fidelity:
     """Both kernels on some training (`rows`) and validation (`columns`) samples, by class.
 
-    Each kernel's embeddings are standardised by their own statistics, as in a run.
+    Each kernel's embeddings are standardised by their own statistics, as in a run. `rates` are the
+    values of p, which include the run's own.
     """
 
     def __init__(self, subject: RunEmbeddings) -> None:
@@ -30,11 +31,11 @@ class Fidelity:
         assert encoder is not None
         backbone = encoder.propagating("A sampled spectrum")
         self.rows, self.columns = (
-            ordered_by_class(task.train.y, ROWS, subject.train),
-            ordered_by_class(task.valid.y, COLUMNS, subject.valid),
+            ordered_by_class(subject.train_groups, ROWS, subject.train),
+            ordered_by_class(subject.valid_groups, COLUMNS, subject.valid),
         )
         split, seed = task.train[self.rows] + task.valid[self.columns], origin["seed"]
-        cap = origin["spec"]["max_neighbours"]
+        cap = origin["spec"].get("max_neighbours")
         anchored = task.level.spectral_samples(
             task.graph, split, Neighbourhoods(backbone.depth, seed, cap)
         )
@@ -49,6 +50,7 @@ class Fidelity:
         with torch.no_grad():
             raw = torch.cat([backbone.raw(batch) for batch in backbone.batches(task.graph, split)])
         self.notes, self._exact = anchored.notes, standardised(raw, len(self.rows))
+        self.rates = sorted({*RATES, origin["spec"].get("p") or 1.0})
         self._sampled = {
             (strategy, p): standardised(
                 sampled(
@@ -57,7 +59,7 @@ class Fidelity:
                 len(self.rows),
             )
             for strategy in STRATEGIES
-            for p in RATES
+            for p in self.rates
         }
         self._energy = _energies(anchored)
         self.exact = _theta(self._exact)

@@ -14,6 +14,8 @@ from lightgntk_core.encoders.base import Encoder
 from lightgntk_core.errors import UserError
 from lightgntk_core.execution.pipelines import pipeline_for
 from lightgntk_core.execution.reopening import distilled_set, task_of
+from lightgntk_core.inspection.grouping import Grouping
+from lightgntk_core.kernels.embedding import Embedded, Sampling, embed
 from lightgntk_core.methods.distilled import Distilled, Selection
 from lightgntk_core.pipeline.options import defaults_for
 from lightgntk_core.tasks.dataset import Split
@@ -27,7 +29,8 @@ from lightgntk_core.workspace.runs import Run
 class RunEmbeddings:
     """`h` embeds the training samples and then any validation ones, with the exact operator.
 
-    `inputs` is the task as `encoder` reads it.
+    `inputs` is the task as `encoder` reads it, and `sampling` how the run sampled its spectra, if
+    it did. `label` is the one that samples are grouped by, if the task has several.
     """
 
     task: Task
@@ -35,6 +38,8 @@ class RunEmbeddings:
     h: Tensor
     encoder: Encoder | None = None
     inputs: Task | None = None
+    sampling: Sampling | None = None
+    label: int = 0
 
     @staticmethod
     def of(run: Run, seed: int, lender: Run | None = None) -> RunEmbeddings:
@@ -45,7 +50,39 @@ class RunEmbeddings:
         kept = weights.kept(lender or run, seed, "pretrained")
         encoder, inputs = kept.backbone() if kept else pipeline.encoder, pipeline.inputs
         h = encoder.embed(encoder.batches(inputs.graph, task.train + task.valid))
-        return RunEmbeddings(task, distilled_set(run, seed), h, encoder, inputs)
+        sampling = None
+        if spec.spectrum and spec.p:
+            sampling = Sampling(spec.spectrum, spec.p, seed, spec.max_neighbours, pipeline.spectra)
+        return RunEmbeddings(task, distilled_set(run, seed), h, encoder, inputs, sampling)
+
+    @property
+    def method(self) -> str:
+        return self.distilled.origin["spec"]["method"]
+
+    @cached_property
+    def as_run(self) -> Embedded:
+        """The embeddings with the run's own spectrum, which is what its method was handed."""
+        if self.sampling is None:
+            return Embedded(self.train, self.valid)
+        assert self.encoder is not None and self.inputs is not None
+        return embed(self.encoder, self.inputs.visible, self.sampling)
+
+    @cached_property
+    def grouping(self) -> Grouping:
+        return Grouping.of(self.task.target, self.task.train.y, self.label)
+
+    @cached_property
+    def groups(self) -> Tensor:
+        """The group of each row of `h`."""
+        return self.grouping.groups(self.samples.y)
+
+    @property
+    def train_groups(self) -> Tensor:
+        return self.groups[: len(self.task.train)]
+
+    @property
+    def valid_groups(self) -> Tensor:
+        return self.groups[len(self.task.train) :]
 
     @cached_property
     def samples(self) -> Split:
@@ -69,10 +106,10 @@ class RunEmbeddings:
         assert self.encoder is not None
         return self.encoder.embed(self.encoder.batches(*distilled.samples(self.task)))
 
-    def name(self, row: int) -> str:
-        """The user's id of a row of `h`."""
-        [name] = self.task.names(self.samples.anchors[row : row + 1])
-        return " – ".join(map(str, name)) if isinstance(name, list) else str(name)
+    def ids(self, rows: list[int]) -> list[str]:
+        """The user's ids of these rows of `h`. A pair's is those of its ends."""
+        names = self.task.names(self.samples.anchors[rows])
+        return [" – ".join(map(str, n)) if isinstance(n, list) else str(n) for n in names]
 
 
 def has_backbone(run: Run, seed: int) -> bool:

@@ -14,7 +14,6 @@ from lightgntk_core.inspection.run_embeddings import (
 )
 from lightgntk_core.kernels import gradient
 from lightgntk_core.kernels.gradient import Gradients
-from lightgntk_core.tasks.targets import hard_labels
 
 ROW_BLOCKS, COLUMN_BLOCKS = 72, 48
 SCORED_AGAINST = 5000
@@ -24,7 +23,7 @@ RANDOM_SETS = 200
 
 @dataclass(frozen=True)
 class Blocks:
-    """Samples by class and then along their main direction, in runs that span no two classes."""
+    """Samples by group and then along their main direction, in runs that span no two groups."""
 
     members: tuple[Tensor, ...]
     labels: list[int]
@@ -51,13 +50,14 @@ class Blocks:
 
 
 class Similarity:
-    """`kind` is `jacobian` or `loss`."""
+    """With the run's own spectrum. `kind` is `jacobian` or `loss`."""
 
     def __init__(self, subject: RunEmbeddings, kind: str) -> None:
         task, self.subject, self.kind = subject.task, subject, kind
-        self.train, self.valid = gradient.of_task(task, subject.train, subject.valid, kind)
-        self.rows = Blocks.of(subject.train, task.train.y, ROW_BLOCKS)
-        self.columns = Blocks.of(subject.valid, task.valid.y, COLUMN_BLOCKS)
+        h = subject.as_run
+        self.train, self.valid = gradient.of_task(task, h.train, h.valid, kind)
+        self.rows = Blocks.of(h.train, subject.train_groups, ROW_BLOCKS)
+        self.columns = Blocks.of(h.valid, subject.valid_groups, COLUMN_BLOCKS)
 
     @cached_property
     def blocks(self) -> Tensor:
@@ -72,12 +72,15 @@ class Similarity:
         """The published rule's score of each training sample: the run's own, if it kept them."""
         if (own := self.subject.distilled.trace.get("scores")) is not None:
             return own
-        some = spread_over(self.subject.task.valid.y, SCORED_AGAINST)
+        some = spread_over(self.subject.valid_groups, SCORED_AGAINST)
         return gradient.lowest_similarity(self.train, self.valid[some])
 
     def cuts(self) -> dict[int, float]:
         """For each class, the highest score that the rule keeps at this set's budget."""
-        y, counts = self.subject.task.train.y, hard_labels(self.subject.distilled.y).bincount()
+        subject = self.subject
+        if not subject.grouping.of_classes:
+            return {}
+        y, counts = subject.train_groups, subject.grouping.groups(subject.distilled.y).bincount()
         return {
             label: float(self.scores[y == label].sort().values[:count][-1])
             for label, count in enumerate(counts.tolist())
@@ -95,15 +98,14 @@ class Alignment:
 
     @staticmethod
     def of(subject: RunEmbeddings) -> "Alignment":
-        task, y = subject.task, hard_labels(subject.distilled.y)
+        task, y, strata = subject.task, subject.distilled.y, subject.grouping.strata
 
         def moments(h: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
             """The mean and total variance of the loss gradients at a head of zeros."""
-            each = gradient.loss_gradients(h, h.new_zeros(len(h), task.target.width), labels)
+            inputs, residuals = gradient.jacobians(h).inputs, -task.target.matrix(labels).float()
             weights = task.target.weights(labels).float()
-            assert each.residuals is not None
-            squares = each.inputs.square().sum(1) * each.residuals.square().sum(1)
-            mean = Gradients(each.inputs * weights[:, None], each.residuals).mean()
+            squares = inputs.square().sum(1) * residuals.square().sum(1)
+            mean = Gradients(inputs * weights[:, None], residuals).mean()
             return mean, ((squares * weights).mean() - mean @ mean).clamp(min=1e-12)
 
         theirs, their_variance = moments(subject.valid, task.valid.y)
@@ -113,8 +115,8 @@ class Alignment:
             return float(mean @ theirs / (variance * their_variance).sqrt())
 
         generator, drawn = torch.Generator().manual_seed(0), []
-        for label, count in enumerate(y.bincount().tolist()):
-            if len(members := (task.train.y == label).nonzero()[:, 0]):
+        for label, count in enumerate(strata(y).bincount().tolist()):
+            if len(members := (strata(task.train.y) == label).nonzero()[:, 0]):
                 orders = (
                     torch.randperm(len(members), generator=generator) for _ in range(RANDOM_SETS)
                 )

@@ -71,6 +71,10 @@ class Population:
         self.chunks, self.notes = list(anchored.chunks), anchored.notes
         self.sizes = torch.cat([chunk.graph.sizes for chunk in self.chunks])
 
+    @cached_property
+    def ids(self) -> list[str]:
+        return [*map(str, self.task.names(self.anchors))]
+
     @property
     def handy(self) -> int:
         """A sample of a size at which there is something to see."""

@@ -9,12 +9,12 @@ from lightgntk_core.graphs.samples import Samples
 from lightgntk_core.inspection import coverage, sketch, spectra
 from lightgntk_core.inspection.condensed import SetKernels
 from lightgntk_core.inspection.fidelity import Fidelity
+from lightgntk_core.inspection.grouping import Grouping
 from lightgntk_core.inspection.lesson import RATES, STRATEGIES, TEXTBOOK, Lesson
 from lightgntk_core.inspection.run_embeddings import RunEmbeddings, spread_over
 from lightgntk_core.inspection.similarity import Alignment, Similarity, validation_and_test
 from lightgntk_core.kernels import gradient
 from lightgntk_core.kernels.embedding import Sampling, embed
-from lightgntk_core.kernels.ridge import with_bias
 from lightgntk_core.workspace.runs import Run
 from tests.helpers import DATASET, LEVELS, assert_close, dense_laplacian, random_graph, task_at
 
@@ -112,22 +112,11 @@ def test_gsnr_equals_autograd_s():
     assert Alignment.of(found).distilled == pytest.approx(float(expected), rel=1e-3)
 
 
-def test_worth_is_the_rise_in_the_error_without_the_item():
+def test_each_training_sample_is_stood_for_within_its_class():
     found = subject("graph", ridge=0.1)
-    covered, h = coverage.Coverage(found, found.distilled), with_bias(found.train).double()
-    targets, picks = found.task.target.matrix(found.task.train.y), found.distilled.picks
-
-    def error(rows):
-        head = torch.linalg.solve(
-            h[rows].T @ h[rows] + 0.1 * torch.eye(h.shape[1]), h[rows].T @ targets[rows]
-        )
-        return (h @ head - targets).square().sum(1).mean()
-
-    assert_close(
-        covered.worth, torch.stack([error(picks[picks != p]) - error(picks) for p in picks]), 1e-3
-    )
-    assert covered.stands_for.sum() == len(h)
-    assert torch.equal(found.distilled.y[covered.nearest[1]], found.task.train.y)
+    covered, picks = coverage.Coverage(found, found.distilled), found.distilled.picks
+    assert covered.stands_for.sum() == len(found.train)
+    assert torch.equal(found.distilled.y[covered.nearest], found.task.train.y)
     assert covered.shared(covered) == sorted(picks.tolist())
 
 
@@ -149,13 +138,13 @@ def test_synthetic_sets_have_every_view_even_with_no_cache(level, method, home):
     covered, kernels = coverage.Coverage(found, found.distilled), SetKernels.of(found).kernels
     assert len(kernels) == (3 if level == "node" else 1)
     for own, real in kernels.values():
-        assert_close(own.diagonal(), torch.ones(len(covered.y)))
-        assert real.abs().max() < 1.001 and real.shape[1] == len(covered.y)
+        assert_close(own.diagonal(), torch.ones(len(covered.h)))
+        assert real.abs().max() < 1.001 and real.shape[1] == len(covered.h)
     assert covered.rows == torch.cdist(covered.h, found.train).argmin(1).tolist()
     for projection in coverage.PROJECTIONS[: 3 if level == "graph" else 2]:
         rows, (places, items) = coverage.chart(found, projection, covered.h)
         assert places.shape == (len(rows), 2) and places.std(0).min() > 0 and items.isfinite().all()
-    assert len(sketch.synthetic(found.task, found.distilled, 1).graph) > 1
+    assert len(sketch.synthetic(found.task, found.distilled, 1, found.grouping).graph) > 1
     assert validation_and_test(found)[2]["mmd"] > 0
 
 
@@ -163,7 +152,7 @@ def test_synthetic_sets_have_every_view_even_with_no_cache(level, method, home):
 def test_a_sketch_is_part_of_its_sample(level):
     task = task_at(level)
     anchor = task.train.anchors[0]
-    drawn = sketch.real(task, anchor)
+    drawn = sketch.real(task, anchor, Grouping.of(task.target, task.train.y))
     if level == "graph":
         assert drawn.graph.number_of_edges() == len(task.graph.take(anchor[None]).edges)
     elif level == "node":
