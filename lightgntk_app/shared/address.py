@@ -13,7 +13,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 Query = dict[str, list[str]]
-OF_A_RUN = ("of_seed", "curve_seed", "of", "item", "row", "column", "beside", "matrix")
+OF_A_RUN = ("of_seed", "curve_seed", "of", "item", "row", "column", "beside", "matrix", "by_label")
 """The keys that mean nothing once another run is shown."""
 
 

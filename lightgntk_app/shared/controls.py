@@ -192,8 +192,10 @@ def device(key: str = "device", **more: Any) -> str:
     return select("Device", key, devices, help=about("device"), **more)
 
 
-def strategy(names: Sequence[str], place: Any) -> str:
-    return segments("Strategy", "strategy", names, help=_STRATEGIES, place=place)
+def strategy(names: Sequence[str], place: Any, default: str | None = None) -> str:
+    return segments(
+        "Strategy", "strategy", names, default, help=_STRATEGIES, place=place, width="content"
+    )
 
 
 def _chosen(label: str, key: str, options: Iterable[Any], default: Any) -> Any:

@@ -10,6 +10,7 @@ import streamlit as st
 
 from lightgntk_app.server import services
 from lightgntk_app.shared import controls
+from lightgntk_app.shared.comparison import result_of
 from lightgntk_app.shared.text import plain
 from lightgntk_core.disk import space
 from lightgntk_core.errors import UserError
@@ -102,6 +103,23 @@ def download_buttons(run: Run, seed: int) -> None:
                 help=f"Download. {about}.",
                 key=f"download-{run.id}{ending}",
             )
+
+
+def download_set(run: Run, seed: int) -> None:
+    """One button for the set: rows if its samples are real, and arrays if they are synthetic."""
+    spec = spec_of(run)
+    if spec.method == "whole":  # That set is the dataset.
+        return
+    suffix = ".csv" if result_of(run).seeds[0].selected else ".npz"
+    button(
+        "Download the set",
+        partial(_exported, run, seed, suffix, False),
+        f"{spec.dataset}-{spec.method}-seed{seed}{suffix}",
+        run,
+        help=f"{FORMATS[suffix].about}, as {suffix}. Results and Coreset have other formats.",
+        type="primary",
+        icon=":material/download:",
+    )
 
 
 def _graphslim(run: Run, seed: int) -> bytes:

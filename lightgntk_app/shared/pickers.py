@@ -54,8 +54,15 @@ def _seen(key: str, run: Run) -> str:
 
 def seed(run: Run) -> int:
     first, count = (run.record["spec"][name] for name in ("seed", "seeds"))
-    about = "Each seed has its own backbone and its own distilled set."
-    return controls.select("Seed", "of_seed", range(first, first + count), help=about)
+    if count == 1:
+        return first
+    about, resets = (
+        "Each seed has its own backbone and its own set.",
+        ("item", "row", "column", "beside"),
+    )
+    return controls.select(
+        "Seed", "of_seed", range(first, first + count), help=about, resets=resets, width=90
+    )
 
 
 def distilled_runs() -> list[Run]:
