@@ -9,13 +9,11 @@ from lightgntk_app.shared import (
     address,
     comparison,
     controls,
-    learning_curve,
     other_models,
     panels,
     pickers,
+    result_panel,
 )
-from lightgntk_app.shared import run_figures as figures
-from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import footer, heading, plain
 from lightgntk_core.errors import UserError
 from lightgntk_core.pipeline.spec import Spec
@@ -85,13 +83,11 @@ with view:
     with st.container():
         panels.outcomes(shown)
     if finished:
-        panels.compare(finished)
-        if finished[0].run == latest[0].id:
-            other_models.show(finished[0], latest[0])
-        learning_curve.show(finished[0])
-        if curve := finished[0].seeds[0].curve:
-            chart(figures.curves(curve), "curve")
-        panels.links(finished[0], "results")
+        result_panel.show(finished, latest[0], finished[0].spec.seed)
+        result_panel.links(finished[0], "results")
+        if any(result.notes for result in finished):
+            with st.expander("Details"):
+                result_panel.notes(finished)
 
 footer()
 services.workers()
