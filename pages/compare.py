@@ -79,7 +79,7 @@ elif tab == "Evaluators":
         for evaluator in controls.suited(EVALUATORS, evaluators_for(method, grid.level), [target])
         for spec in grid.cells([method], evaluator=evaluator)
     ]
-    sweep = Sweep("One set, every evaluator", (*cells,), ("dataset", "method"))
+    sweep = Sweep("One set, every evaluator", (*cells,), ("dataset", "budget", "method"))
     table = tabulate(sweep, grids.launcher(sweep))
     chart(figures.matrix(table, "Evaluator", "Method"), "evaluators")
     grids.table(table, "evaluators")

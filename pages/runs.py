@@ -47,7 +47,7 @@ def describe(run: Run, status: dict[str, Any]) -> None:
         outcome = plain(panels.activity(run, status))
     elif state == "done":
         result = comparison.result_of(run)
-        outcome = f"**{score_text(result.scores)}** {metric_name(result.metric)}"
+        outcome = f"**{score_text(result.scores, result.metric)}** {metric_name(result.metric)}"
     headline = f":{COLOURS.get(state, 'orange')}-badge[{state}] **{plain(spec.label)}**"
     st.markdown(
         f"{' · '.join(filter(None, (headline, outcome)))}  \n"

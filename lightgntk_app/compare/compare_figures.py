@@ -9,10 +9,12 @@ import numpy as np
 import plotly.graph_objects as go
 
 from lightgntk_app.shared import palette
-from lightgntk_app.shared.charts import Trace, band, figure, line
+from lightgntk_app.shared.charts import Trace, band, colour_bar, figure, line
+from lightgntk_core.inspection.headline import metric_title
 from lightgntk_core.studies.sweeps.caption import MARKS
 from lightgntk_core.studies.sweeps.table import ScoreTable
-from lightgntk_core.workspace.result import PHASES, Result, metric_name
+from lightgntk_core.tasks.scores import OF_NUMBERS, lower_is_better
+from lightgntk_core.workspace.result import PHASES, Result
 
 Series = Mapping[str, Sequence[Result]]
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
@@ -23,6 +25,8 @@ def curves(series: Series, x: Callable[[Result], float | None], title: str) -> g
     """Mean scores with a band of one standard deviation. A series with no x is a level line."""
     everything = [result for results in series.values() for result in results]
     known = [at for result in everything if (at := x(result)) is not None] or [1]
+    metric = everything[0].metric
+    limits = (-np.inf, np.inf) if metric in OF_NUMBERS else (0, 100)
     traces: list[Trace] = []
     methods: list[str] = []
     for name, results in series.items():
@@ -37,16 +41,15 @@ def curves(series: Series, x: Callable[[Result], float | None], title: str) -> g
             style["error_y"] = {"array": std, "color": colour, "width": 0}
         elif not points:
             style["mode"] = "lines"
-        traces.append(
-            band(at, (mean - std).clip(0), (mean + std).clip(0, 100), colour, legendgroup=name)
-        )
+        low, high = np.clip([mean - std, mean + std], *limits)
+        traces.append(band(at, low, high, colour, legendgroup=name))
         traces.append(line(at, mean, name + mark, colour, palette.method_symbol(method), **style))
         methods.append(method)
     ticks = sorted({*known})
     axis: dict[str, Any] = {"title": {"text": title}, "type": "log"}
     if all(float(f"{tick:.2g}") == tick for tick in ticks):
         axis |= {"tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]}
-    return figure(traces, 400, axis, f"Test {metric_name(everything[0].metric)}")
+    return figure(traces, 400, axis, f"Test {metric_title(metric)}")
 
 
 def phases(results: Mapping[str, Result]) -> go.Figure:
@@ -68,10 +71,11 @@ def phases(results: Mapping[str, Result]) -> go.Figure:
 
 
 def matrix(table: ScoreTable, x: str, y: str) -> go.Figure:
-    """A table of scores as a heatmap. Its rows are named by their last axis."""
+    """A table of scores as a heatmap, the better the brighter. Its last axis names its rows."""
     lines = [each for each in table.lines if not each.published]
     columns = [column for column in table.columns if "," not in column]
     cells = [[each.cells.get(column) for column in columns] for each in lines]
+    metric = next(cell.metric for row in cells for cell in row if cell and cell.values)
     trace = {
         "type": "heatmap",
         "x": [*map(escape, columns)],
@@ -81,9 +85,10 @@ def matrix(table: ScoreTable, x: str, y: str) -> go.Figure:
         "texttemplate": "%{text}",
         "textfont": {"size": 14},
         "colorscale": palette.SEQUENTIAL,
+        "reversescale": lower_is_better(metric),
         "xgap": 2,
         "ygap": 2,
-        "colorbar": {"thickness": 12},
+        "colorbar": colour_bar(f"Test {metric_title(metric)}"),
         "hoverinfo": "skip",
     }
     axis = {"type": "category", "showgrid": False}
