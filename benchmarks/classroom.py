@@ -22,11 +22,11 @@ def steps(dataset: str) -> dict[str, Step]:
     """What a student does, given their seat's number."""
     return {
         "Open the page": lambda own, _: own.open("spectrum"),
-        "Move p": lambda own, seat: own.slide("p", (seat % 20 + 1) / 20),
+        "Move p": lambda own, seat: own.slide("Share kept, p", (seat % 20 + 1) / 20),
         "Draw again": lambda own, _: own.press("Draw again"),
         "Each choose another size": lambda own, seat: own.slide("Nodes", 10 + seat),
         "Open the Error tab": lambda own, _: own.open("spectrum", "tab=Error"),
-        "Move p there": lambda own, seat: own.slide("p", (seat % 10 + 1) / 10),
+        "Move p there": lambda own, seat: own.slide("Share kept, p", (seat % 10 + 1) / 10),
         f"Open the density of {dataset}": lambda own, _: own.open(
             "spectrum", f"graph={dataset}&tab=Density"
         ),

@@ -55,7 +55,7 @@ VIEWS: dict[str, tuple[str, Action]] = {
         _toggle("radio", "top", "weighted"),
     ),
     "Coreset: click a pick": ("coreset?run={run}", _point("map", "class 1", 1)),
-    "Coreset: another map": ("coreset?run={run}", _toggle("radio", "variance", "classes")),
+    "Coreset: another map": ("coreset?run={run}", _toggle("radio", "variance", "labels")),
     "Compare: another tab": (
         "compare?datasets={dataset}&repeats=1&budgets=10&tab=Budget+and+time",
         _toggle("tab", "Ridge", "Budget and time"),
