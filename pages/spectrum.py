@@ -4,9 +4,10 @@ import streamlit as st
 
 from lightgntk_app.explore import cached
 from lightgntk_app.explore import spectrum_figures as figures
+from lightgntk_app.explore.symbols import where
 from lightgntk_app.shared import controls
 from lightgntk_app.shared.frames import chart, explained
-from lightgntk_app.shared.text import heading, plain, share
+from lightgntk_app.shared.text import CITATION, PAPER, heading, share
 from lightgntk_core.datasets import files
 from lightgntk_core.inspection.lesson import RATES, STRATEGIES, TEXTBOOK
 from lightgntk_core.inspection.spectra import Density
@@ -16,60 +17,61 @@ from lightgntk_core.workspace import library
 heading(
     "Spectrum", "LightGNTK keeps a few of each graph's eigenpairs. See which, and at what cost."
 )
-toolbar = st.columns([3, 3, 3, 5, 2], vertical_alignment="bottom")
+toolbar = st.container(horizontal=True, vertical_alignment="bottom")
+tab = controls.tabs(["Eigenpairs", "Error", "Density"])
 datasets = {entry.name: entry for entry in library.entries() if files.available(entry)}
 name = controls.select(
     "Graph",
     "graph",
     [*TEXTBOOK, *datasets],
     help="A textbook graph, or a dataset that is on this machine.",
-    place=toolbar[0],
+    place=toolbar,
     resets=("sample", "mode"),
+    width=190,
 )
-population, notes = None, []
-with toolbar[1]:
-    if name in TEXTBOOK:
-        size = controls.slider("Nodes", "nodes", 24, 6, 100, help="The graph's size.")
-        lesson, places = cached.lesson(name, size)
-    else:
-        source = cached.DatasetVersion.of(datasets[name], datasets[name].levels[0])
-        population = cached.population(source)
-        about = "A training graph, or the 2-hop subgraph of a training node or of a pair's end."
-        number = controls.number(
-            "Sample", "sample", population.handy + 1, 1, len(population.anchors), help=about
+if name in TEXTBOOK:
+    about = "The graph's size."
+    size = controls.slider("Nodes", "nodes", 24, 6, 100, help=about, place=toolbar, width=130)
+    lesson, places = cached.lesson(name, size)
+    notes = ["The features X are each node's place in the drawing, plus noise."]
+else:
+    source = cached.DatasetVersion.of(datasets[name], datasets[name].levels[0])
+    population = cached.population(source)
+    notes = [*population.notes]
+    if tab != "Density":
+        sample = controls.select(
+            f"{population.task.level.item_noun.capitalize()} id",
+            "sample",
+            population.ids,
+            population.ids[population.handy],
+            help="A training graph, or the 2-hop subgraph of a training node or of a pair's end.",
+            place=toolbar,
+            resets=("mode",),
+            width=170,
         )
-p = controls.slider(
-    "p", "keep", 0.3, 0.05, 1.0, 0.05, help="The share of eigenpairs to keep.", place=toolbar[2]
-)
-strategy = controls.strategy(STRATEGIES, toolbar[3])
-draw = controls.counter("draw")
-toolbar[4].button(
-    "Draw again",
-    on_click=controls.count_up,
-    args=("draw",),
-    width="stretch",
-    disabled=strategy in ("top", "bottom"),
-    help="Sample afresh. Top and bottom leave nothing to chance.",
-)
-
-if population:
-    lesson, places = cached.lesson(source, number - 1)
-    [sample] = population.task.names(population.anchors[number - 1 : number])
-    noun = population.task.level.item_noun
-    notes = [f"The sample of {noun} {plain(sample)} has {lesson.nodes} nodes.", *population.notes]
-    if lesson.nodes > LARGEST_DECOMPOSED:
-        notes.append("At this size a run samples bands of the spectrum, and L is shown in blocks.")
-kept = lesson.kept(strategy, p, draw)
-tab = controls.tabs(["Eigenpairs", "Error", "Density"])
+        lesson, places = cached.lesson(source, population.ids.index(sample))
+        notes.append(f"This sample has {lesson.nodes} nodes.")
+        if lesson.nodes > LARGEST_DECOMPOSED:
+            notes.append("At this size a run samples bands of the spectrum, and L is in blocks.")
+if tab != "Density":
+    about = "The share of eigenpairs to keep."
+    p = controls.slider(
+        "Share kept, p", "keep", 0.3, 0.05, 1.0, 0.05, help=about, place=toolbar, width=150
+    )
 
 if tab == "Eigenpairs":
-    left, middle, right = st.columns([8, 7, 5], gap="medium")
+    strategy = controls.strategy(STRATEGIES, toolbar, "weighted")
+    if strategy not in ("top", "bottom"):  # Those leave nothing to chance.
+        toolbar.button(
+            "Draw again", on_click=controls.count_up, args=("draw",), help="Sample afresh."
+        )
+    kept = lesson.kept(strategy, p, controls.counter("draw"))
+    left, middle, right = st.columns([7, 6, 6], gap="medium")
     with right:
         st.markdown(
             "Each eigenvector is a pattern on the nodes. Near λ = 1 neighbours agree; "
             "the lower λ, the more they alternate. **Click an eigenvalue** to paint its pattern."
         )
-        st.latex(r"L = \tilde D^{-\frac12}(A + I)\tilde D^{-\frac12} = U\Lambda U^\top")
         mode = controls.number(
             "Painted eigenvector",
             "mode",
@@ -78,6 +80,8 @@ if tab == "Eigenpairs":
             lesson.nodes,
             help="Its number, counted from the smoothest.",
         )
+        st.latex(r"L = D^{-\frac12}(A + I)D^{-\frac12}")
+        st.caption(where("L", "A", "I", "D"))
     with left:
         chart(
             figures.eigenvalues(lesson, kept, mode),
@@ -93,30 +97,36 @@ if tab == "Eigenpairs":
         f"**{float(lesson.error(kept)):.0%}** of the signal LX. "
         "Equal eigenvalues stay or go together.",
         r"\tilde L = \sum_{i\ \mathrm{kept}} \lambda_i u_i u_i^\top",
+        where("L̃", "λᵢ", "uᵢ", "X"),
     )
 elif tab == "Error":
     explained(
         figures.theorem(lesson, p),
         "theorem",
         "Bernoulli sampling drops each eigenpair's energy with probability 1 − p, so the mean "
-        "error falls on a straight line. That is the core of Theorem 4.1. One draw can be far from "
-        "it, because a few eigenpairs hold most of the energy.",
+        f"error falls on a straight line. That is the core of Theorem 4.1 in {PAPER}. One draw can "
+        "be far from it, because a few eigenpairs hold most of the energy.",
         r"\mathbb E\|(L-\tilde L)X\|^2 \\ = (1-p)\sum_i \lambda_i^2\|u_i^\top X\|^2",
+        where("𝔼", "L", "L̃", "X", "p", "λᵢ", "uᵢ"),
     )
     explained(
         figures.strategies(RATES, lesson.normalised_errors, p, "Normalised error"),
         "strategies",
-        "Appendix F.4's error, for each strategy. `top` keeps the smoothest eigenpairs and "
-        "`bottom` the roughest. `weighted` favours those with most energy. Lower is better.",
+        "The error of the paper's Appendix F.4; lower is better. `top` keeps the smoothest "
+        "eigenpairs, `bottom` the roughest, and `weighted` favours those with most energy. "
+        "`bottom` loses most of the signal, but alike in every graph, so on the Kernel page it can "
+        "still beat `bernoulli`.",
         r"\mathbb E\,\frac{\|(L-\tilde L)X\|}{\|LX\|}",
+        where("𝔼", "L", "L̃", "X"),
     )
 else:
-    with st.spinner("Decomposing the samples"):
-        density = population.density if population else Density.of(lesson.sample)
-    notes = ["This graph alone. Choose a dataset to see the density of all its samples."]
-    if population:
-        shown, total = len(population.anchors), population.total
-        notes = [f"From {share(shown, total)} training samples.", *population.notes]
+    if name in TEXTBOOK:
+        density = Density.of(lesson.sample)
+        notes.append("Choose a dataset to see the density of all its samples.")
+    else:
+        with st.spinner("Decomposing the samples"):
+            density = population.density
+        notes.append(f"From {share(len(population.anchors), population.total)} training samples.")
     explained(
         figures.density(density),
         "density",
@@ -124,7 +134,7 @@ else:
         "the upper chart, while the error follows the lower. The further apart they are, the more "
         "there is to gain by choosing.",
         r"\text{energy}_i = \lambda_i^2\|u_i^\top X\|^2",
+        where("λᵢ", "uᵢ", "L", "X"),
     )
-if name in TEXTBOOK and tab != "Density":
-    notes = ["The features X are each node's place in the drawing, plus noise."]
 st.caption(" ".join(notes))
+st.caption(CITATION)

@@ -1,10 +1,13 @@
 """The backbone that Kernel and Coreset see a run through. The page never trains one."""
 
-import streamlit as st
+from dataclasses import replace
 
-from lightgntk_app.explore.cached import View
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from lightgntk_app.explore.cached import View, subject
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, comparison, panels
+from lightgntk_app.shared import actions, comparison, controls, panels
 from lightgntk_core.inspection.run_embeddings import has_backbone, lender_for
 from lightgntk_core.pipeline.options import defaults_for
 from lightgntk_core.pipeline.spec import Spec
@@ -12,7 +15,26 @@ from lightgntk_core.workspace.result import spec_of
 from lightgntk_core.workspace.runs import ACTIVE, Run
 
 
-def view(run: Run, seed: int) -> View:
+def view(run: Run, seed: int, toolbar: DeltaGenerator) -> View:
+    """If the task has several labels, the `toolbar` gets a choice of the one to colour by."""
+    found = _with_backbone(run, seed)
+    target = subject(found).task.target
+    if target.has_classes or target.width == 1:
+        return found
+    about = "The label that colours and orders the samples."
+    name = controls.select(
+        "Label",
+        "by_label",
+        target.names,
+        help=about,
+        place=toolbar,
+        resets=("row", "column"),
+        width=170,
+    )
+    return replace(found, label=target.names.index(name))
+
+
+def _with_backbone(run: Run, seed: int) -> View:
     """A run that kept none borrows the pretrained one of another run on its data and seed."""
     if run.kind != "runs":
         return View.of(run, seed)
@@ -28,7 +50,7 @@ def view(run: Run, seed: int) -> View:
     found = View.of(run, seed)
     shared = spec.values(("dataset", "level", "split_seed")) | {"pretrain_steps": steps}
     _offer(
-        Spec(**shared, method="random", per_class=1, seed=seed),
+        Spec(**shared, method="random", seed=seed),
         [other for other in alike if comparison.state(other) in ACTIVE],
     )
     return found
@@ -36,9 +58,7 @@ def view(run: Run, seed: int) -> View:
 
 def _offer(pretraining: Spec, under_way: list[Run]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(
-            "This run kept no backbone, so it is seen through an untrained one.", width="content"
-        )
+        st.caption("This run kept no backbone, and a trained one would show more.", width="content")
         st.button(
             "Pretrain one",
             on_click=actions.launch,

@@ -1,7 +1,7 @@
 """The explorer's computations, done once and shared by every session."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import streamlit as st
@@ -16,7 +16,7 @@ from lightgntk_core.execution.loading import load_task
 from lightgntk_core.execution.reopening import distilled_set
 from lightgntk_core.inspection import coverage as coverages
 from lightgntk_core.inspection import similarity as similarities
-from lightgntk_core.inspection import sketch
+from lightgntk_core.inspection import sketch, worth
 from lightgntk_core.inspection.condensed import SetKernels
 from lightgntk_core.inspection.fidelity import Fidelity
 from lightgntk_core.inspection.lesson import Lesson
@@ -40,12 +40,14 @@ class View:
     """One seed of a finished run, or of a continual run's memory.
 
     `checksum` is of its dataset's files as they are now. `lender` keeps a backbone, if it has none.
+    `label` is the one to colour by, if there are several.
     """
 
     run: Run
     seed: int
     checksum: str
     lender: Run | None = None
+    label: int = 0
 
     @staticmethod
     def of(run: Run, seed: int, lender: Run | None = None) -> "View":
@@ -92,6 +94,8 @@ def lesson(source: DatasetVersion | str, number: int) -> tuple[Lesson, np.ndarra
 
 @_cache(4, "Embedding the dataset")
 def subject(view: View) -> RunEmbeddings:
+    if view.label:
+        return replace(subject(replace(view, label=0)), label=view.label)
     if view.run.kind == "continual":
         return RunEmbeddings(*final_memory(view.run, view.seed))
     return RunEmbeddings.of(view.run, view.seed, view.lender)
@@ -127,29 +131,42 @@ def coverage(view: View, other: View | None) -> coverages.Coverage:
     )
 
 
+@_cache(16, "Weighing each sample")
+def credit(view: View) -> worth.Credit | None:
+    return worth.credit(subject(view))
+
+
 @_cache(32, "Drawing the map")
 def chart(view: View, projection: str, other: View | None) -> tuple[Tensor, list[Tensor]]:
     sets = [coverage(view, None), *([coverage(view, other)] if other else [])]
     return coverages.chart(subject(view), projection, *(each.h for each in sets))
 
 
+class Picture(NamedTuple):
+    """`caption` is about this sample, and `legend` about the marks in any such picture."""
+
+    svg: str
+    caption: str = ""
+    legend: str = ""
+
+
 @_cache(1024)
-def real_picture(view: View, row: int) -> tuple[str, str]:
-    """The SVG of a training or validation sample, and any caption."""
+def real_picture(view: View, row: int) -> Picture:
+    """Of a training or validation sample."""
     found = subject(view)
     anchor = found.samples.anchors[row]
     if (smiles := _smiles(view)) and (picture := molecule(smiles[int(anchor)])):
-        return picture, ""
-    return _picture(sketch.real(found.task, anchor))
+        return Picture(picture)
+    return _picture(view, sketch.real(found.task, anchor, found.grouping))
 
 
 @_cache(1024)
-def item_picture(view: View, item: int) -> tuple[str, str]:
+def item_picture(view: View, item: int) -> Picture:
     found = subject(view)
     if isinstance(found.distilled, Selection):
         return real_picture(view, int(found.distilled.picks[item]))
     assert isinstance(found.distilled, Synthetic)
-    return _picture(sketch.synthetic(found.task, found.distilled, item))
+    return _picture(view, sketch.synthetic(found.task, found.distilled, item, found.grouping))
 
 
 @_cache(4)
@@ -157,5 +174,6 @@ def _smiles(view: View) -> list[str] | None:
     return smiles_of(subject(view).task.name)
 
 
-def _picture(drawn: sketch.Sketch) -> tuple[str, str]:
-    return drawings.network(drawn, drawn.by_class), drawn.caption
+def _picture(view: View, drawn: sketch.Sketch) -> Picture:
+    svg = drawings.network(drawn, subject(view).grouping)
+    return Picture(svg, drawn.caption, drawings.legend(drawn))

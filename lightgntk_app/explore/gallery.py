@@ -1,105 +1,125 @@
-"""Pictures of samples on a page, each with its id and label."""
+"""Pictures of samples on a page. A sample goes by one number everywhere: the user's own id."""
 
 from typing import Any
 
 import streamlit as st
+import torch
+from torch import Tensor
 
-from lightgntk_app.explore import cached
+from lightgntk_app.explore import cached, drawings
 from lightgntk_app.explore.cached import View
 from lightgntk_app.shared import address, controls, palette
-from lightgntk_app.shared.text import class_name, plain
+from lightgntk_app.shared.text import plain
 from lightgntk_core.inspection.coverage import Coverage
+from lightgntk_core.inspection.grouping import Grouping
 from lightgntk_core.inspection.similarity import Similarity
 from lightgntk_core.methods.distilled import Selection, Synthetic
 from lightgntk_core.wording import counted
 
 PER_PAGE, NEIGHBOURS = 6, 3
+# Streamlit keeps a picture in a button's label to the height of its text.
+_CARDS = """<style>
+[class*="st-key-card-"] button { padding: .25rem }
+[class*="st-key-card-"] button * { white-space: normal; overflow-wrap: anywhere }
+[class*="st-key-card-"] img { display: block; width: 100%; max-height: none !important }
+</style>"""
 
 
-def label(view: View, index: int) -> str:
-    """A class's name in Markdown, after a square of its colour."""
-    name = cached.subject(view).task.target.names[index]
-    return f':color[■]{{foreground="{palette.class_colour(index)}"}} {plain(class_name(name))}'
+def label(grouping: Grouping, y: Tensor) -> str:
+    """One sample's label in Markdown, after a square of its colour. `y` has one row."""
+    [colour] = palette.label_colours(grouping, y)
+    [text] = grouping.texts(y)
+    return f':color[■]{{foreground="{colour}"}}\N{NO-BREAK SPACE}{plain(text)}'
 
 
 def real(view: View, row: int) -> None:
-    subject, (picture, part) = cached.subject(view), cached.real_picture(view, row)
-    st.image(picture, width="stretch")
-    facts = f"id {plain(subject.name(row))}", label(view, int(subject.samples.y[row])), part
-    st.caption(" · ".join(filter(None, facts)), text_alignment="center")
+    subject, picture = cached.subject(view), cached.real_picture(view, row)
+    st.image(picture.svg, width="stretch")
+    [name], y = subject.ids([row]), subject.samples.y[row : row + 1]
+    facts = plain(name), label(subject.grouping, y), picture.caption
+    st.caption("  \n".join(filter(None, facts)), text_alignment="center")
 
 
 def pair(view: View, kernel: Similarity) -> tuple[int, int]:
-    """Choose and show a training and a validation sample. They start at the first pick."""
-    task, distilled = kernel.subject.task, kernel.subject.distilled
-    first_pick = int(distilled.picks[0]) if isinstance(distilled, Selection) else 0
+    """Choose and show a training and a validation sample. At first they are alike."""
+    subject, chosen = kernel.subject, []
+    picks = subject.distilled.picks.tolist() if isinstance(subject.distilled, Selection) else []
+    rows = [*picks, *kernel.rows.typical]
+    alike = kernel.blocks[kernel.rows.holding(torch.tensor(rows[0]))].argsort(descending=True)
     sides = (
-        ("row", "Training", len(task.train), first_pick, 0),
-        ("column", "Validation", len(task.valid), kernel.columns.typical[0], len(task.train)),
+        ("row", "Training", rows, 0),
+        ("column", "Validation", [kernel.columns.typical[at] for at in alike], len(subject.train)),
     )
-    chosen = []
-    for side, (key, split, count, first, offset) in zip(st.columns(2), sides, strict=True):
+    for side, (key, split, offered, offset) in zip(st.columns(2), sides, strict=True):
+        by_id = dict(zip(subject.ids([offset + row for row in offered]), offered, strict=True))
+        about = "The list holds any picks, and each block's most typical sample."
         with side:
-            about = f"Its position in the {split.lower()} split. A click on the heatmap sets it."
-            number = controls.number(f"{split} sample", key, first + 1, 1, count, help=about)
-            real(view, offset + number - 1)
-            chosen.append(number - 1)
+            chosen.append(by_id[controls.select(f"{split} sample's id", key, by_id, help=about)])
+            real(view, offset + chosen[-1])
+    st.caption(cached.real_picture(view, chosen[0]).legend)
     return chosen[0], chosen[1]
 
 
-def typical_pair(kernel: Similarity, cell: dict[str, Any]) -> dict[str, int]:
+def typical_pair(kernel: Similarity, cell: dict[str, Any]) -> dict[str, str]:
     """The values of `pair`'s controls for a cell of the heatmap."""
     row, column = kernel.rows.typical[cell["y"]], kernel.columns.typical[cell["x"]]
-    return {"row": row + 1, "column": column + 1}
+    ids = kernel.subject.ids([row, len(kernel.subject.train) + column])
+    return dict(zip(("row", "column"), ids, strict=True))
 
 
-def detail(view: View, coverage: Coverage, item: int) -> None:
-    """One item, its facts, and the real samples nearest to it."""
-    distilled, (picture, part) = coverage.distilled, cached.item_picture(view, item)
-    left, right = st.columns([3, 2], vertical_alignment="center")
-    left.image(picture, width="stretch")
+def detail(view: View, coverage: Coverage) -> int:
+    """Choose a sample of the set, and show it with the real ones nearest to it."""
+    about = "A click on the map or in the gallery chooses it too."
+    item = coverage.ids.index(controls.select("Sample's id", "item", coverage.ids, help=about))
+    distilled, picture = coverage.distilled, cached.item_picture(view, item)
+    synthetic, grouping = isinstance(distilled, Synthetic), coverage.subject.grouping
+    left, right = st.columns(2, vertical_alignment="center")
+    left.image(picture.svg, width="stretch")
     facts = {
-        "Id": plain(coverage.subject.name(coverage.rows[item])) if distilled.ids else "synthetic",
-        "Label": label(view, int(coverage.y[item])),
-        "Order": f"{item + 1} of {len(distilled):,}",
-        coverage.score_name: f"{float(coverage.scores[item]):.3g}",
+        plain(grouping.title): label(grouping, distilled.y[item : item + 1]),
         "Stands for": counted(int(coverage.stands_for[item]), "sample"),
     }
+    if credit := cached.credit(view):
+        facts[credit.name] = f"{float(credit.values[item]):.3g}"
     right.markdown("  \n".join(f":gray[{name}] **{fact}**" for name, fact in facts.items()))
-    right.caption(part)
+    right.caption(picture.caption)
     near = coverage.neighbours(item, NEIGHBOURS)
-    if isinstance(distilled, Synthetic):
+    if synthetic:
         st.markdown("**The nearest real samples**")
     else:
         st.markdown("**The nearest that it stands for**" if near else "It stands for itself alone.")
     for column, row in zip(st.columns(NEIGHBOURS), near, strict=False):
         with column:
             real(view, row)
+    st.caption(picture.legend)
+    return item
 
 
 def strip(view: View, coverage: Coverage, chosen: int) -> None:
-    """The page of items that holds the chosen one. Their buttons choose another."""
-    count, first = len(coverage.y), chosen // PER_PAGE * PER_PAGE
+    """The page of the set that holds the chosen sample. Each picture is a button."""
+    ids, first = coverage.ids, chosen // PER_PAGE * PER_PAGE
+    st.html(_CARDS)
     back, *cards, forward = st.columns(
         [1, *[5] * PER_PAGE, 1], gap="xsmall", vertical_alignment="center"
     )
     for column, text, item in ((back, "‹", first - PER_PAGE), (forward, "›", first + PER_PAGE)):
+        if 0 <= item < len(ids):
+            column.button(
+                text,
+                on_click=address.put,
+                kwargs={"item": ids[item]},
+                help="Earlier in the set" if item < first else "Later in the set",
+                type="tertiary",
+                width="stretch",
+            )
+    for column, item in zip(cards, range(first, len(ids)), strict=False):
+        picture = drawings.address(cached.item_picture(view, item).svg)
+        name = label(coverage.subject.grouping, coverage.distilled.y[item : item + 1])
         column.button(
-            text,
-            on_click=address.put,
-            kwargs={"item": item + 1},
-            disabled=not 0 <= item < count,
-            help="Earlier items" if item < first else "Later items",
-            type="tertiary",
-            width="stretch",
-        )
-    for column, item in zip(cards, range(first, count), strict=False):
-        column.image(cached.item_picture(view, item)[0], width="stretch")
-        column.button(
-            f"No. {item + 1} · {label(view, int(coverage.y[item]))}",
+            f"![]({picture}) {plain(ids[item])} {name}",
             key=f"card-{item - first}",
             on_click=address.put,
-            kwargs={"item": item + 1},
+            kwargs={"item": ids[item]},
             width="stretch",
             type="secondary" if item == chosen else "tertiary",
             help="Show it on the map.",

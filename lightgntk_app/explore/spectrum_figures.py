@@ -12,6 +12,7 @@ from lightgntk_app.shared.charts import (
     Trace,
     band,
     bars,
+    colour_bar,
     figure,
     line,
     matrices,
@@ -23,6 +24,7 @@ from lightgntk_app.shared.charts import (
 from lightgntk_core.inspection.lesson import RATES, Lesson
 from lightgntk_core.inspection.spectra import EDGES, Density
 
+SHARE_KEPT = "p, the share of eigenpairs kept"
 MATRIX_CELLS = 128
 """A larger matrix is shown by the means of its blocks."""
 
@@ -34,8 +36,10 @@ def eigenvalues(lesson: Lesson, kept: Tensor, chosen: int) -> go.Figure:
     numbers, size = np.arange(1, len(values) + 1), float(np.clip(420 / len(values), 5, 13))
     stems = np.column_stack([0 * values, values, np.nan * values])[lit].ravel()
     traces = [
-        strokes(np.column_stack([numbers[lit].repeat(3), stems]), palette.ACCENT, 2),
-        ring([[chosen, values[chosen - 1]]], size + 11, name="painted", showlegend=True),
+        strokes(
+            np.column_stack([numbers[lit].repeat(3), stems]), palette.ACCENT, 2, legendgroup="kept"
+        ),
+        ring([[chosen, values[chosen - 1]]], size + 11, "painted"),
     ]
     looks = ("kept", lit, palette.ACCENT, "circle"), ("dropped", ~lit, palette.MUTED, "circle-open")
     for name, rows, colour, symbol in looks:
@@ -44,12 +48,13 @@ def eigenvalues(lesson: Lesson, kept: Tensor, chosen: int) -> go.Figure:
             numbers[rows],
             values[rows],
             name=name,
+            legendgroup=name,
             text=[f"{each:.1%}" for each in share[rows]],
             marker={"color": colour, "symbol": symbol, "size": size, "line": outline},
             hovertemplate="λ<sub>%{x}</sub> = %{y:.3f}<br>%{text} of the energy<extra></extra>",
         )
         traces.append(trace)
-    return figure(traces, 310, "Eigenvalue number, smoothest first", "λ")
+    return figure(traces, 310, "Eigenpair, smoothest first", "Eigenvalue λ")
 
 
 def painted(lesson: Lesson, places: np.ndarray, chosen: int) -> go.Figure:
@@ -63,15 +68,15 @@ def painted(lesson: Lesson, places: np.ndarray, chosen: int) -> go.Figure:
         "cmax": limit,
         "size": size,
         "line": {"color": palette.MUTED, "width": 1},
-        "colorbar": {"thickness": 12, "title": {"text": f"u<sub>{chosen}</sub>"}},
+        "colorbar": colour_bar(f"Eigenvector u<sub>{chosen}</sub>"),
     }
     traces = [
-        strokes(edges.reshape(-1, 2), palette.MUTED),
-        scatter(*places.T, marker=marker, hovertemplate="%{marker.color:.3f}<extra></extra>"),
+        strokes(edges.reshape(-1, 2), palette.MUTED, name="edge"),
+        scatter(*places.T, name="node", marker=marker, hovertemplate="%{marker.color:.3f}"),
     ]
     if sample.anchors is not None:
-        traces.append(ring(places[sample.anchors.numpy()], size + 10))
-    return figure(traces, 310, HIDDEN, HIDDEN | {"scaleanchor": "x"}, showlegend=False)
+        traces.append(ring(places[sample.anchors.numpy()], size + 10, "the chosen node"))
+    return figure(traces, 310, HIDDEN, HIDDEN | {"scaleanchor": "x"})
 
 
 def approximation(lesson: Lesson, kept: Tensor) -> go.Figure:
@@ -79,7 +84,8 @@ def approximation(lesson: Lesson, kept: Tensor) -> go.Figure:
     panels = F.avg_pool2d(torch.stack([lesson.matrix, ours, lesson.matrix - ours]), block)
     limit = float(panels[0].abs().max())
     colours = {"colorscale": palette.DIVERGING, "cmin": -limit, "cmax": limit}
-    return matrices(dict(zip(("L", "Sampled", "Difference"), panels, strict=True)), 270, colours)
+    titled = dict(zip(("Exact, L", "Sampled, L̃", "L − L̃"), panels, strict=True))
+    return matrices(titled, 270, colours | {"colorbar": colour_bar("Entry")})
 
 
 def theorem(lesson: Lesson, p: float) -> go.Figure:
@@ -90,7 +96,7 @@ def theorem(lesson: Lesson, p: float) -> go.Figure:
         line([0, 1], ends, "theorem", palette.COLOURS[5], mode="lines"),
         line(RATES, errors.mean(1), f"mean of {errors.shape[1]} draws", colour, mode="markers"),
     ]
-    return figure(traces, 300, "p", "‖(L − L̃)X‖²", shapes=[rule("x", p)])
+    return figure(traces, 300, SHARE_KEPT, "Error ‖(L − L̃)X‖²", shapes=[rule("x", p, "chosen p")])
 
 
 def strategies(
@@ -100,7 +106,7 @@ def strategies(
         line(rates, values, name, palette.STRATEGIES[name], palette.SYMBOLS[index])
         for index, (name, values) in enumerate(curves.items())
     ]
-    return figure(traces, 300, "p", title, shapes=[rule("x", p)])
+    return figure(traces, 300, SHARE_KEPT, title, shapes=[rule("x", p, "chosen p")])
 
 
 def density(shares: Density) -> go.Figure:
@@ -116,5 +122,5 @@ def density(shares: Density) -> go.Figure:
         {"title": {"text": f"Share of {name}"}, "tickformat": ".0%", "domain": domain}
         for name, domain in (("eigenvalues", [0.54, 1]), ("energy", [0, 0.46]))
     )
-    x = {"title": {"text": "λ"}, "anchor": "y2"}
-    return figure(traces, 480, x, upper, yaxis2=lower, bargap=0.08, showlegend=False)
+    x = {"title": {"text": "Eigenvalue λ"}, "anchor": "y2"}
+    return figure(traces, 480, x, upper, yaxis2=lower, bargap=0.08)

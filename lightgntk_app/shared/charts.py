@@ -1,14 +1,19 @@
 """The look that all figures share."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from html import escape
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import plotly.graph_objects as go
 
-from lightgntk_app.shared import palette, text
+from lightgntk_app.shared import palette
+
+if TYPE_CHECKING:
+    from lightgntk_core.inspection.grouping import Grouping
 
 Trace = dict[str, Any]
 HIDDEN = {"visible": False}
@@ -59,17 +64,24 @@ def bars(x: Any, y: Any, name: str, **style: Any) -> Trace:
 
 
 def strokes(points: Any, colour: str, width: float = 1, **style: Any) -> Trace:
-    """Lines through `points` [n, 2], broken wherever one is NaN."""
+    """Lines through `points` [n, 2], broken wherever one is NaN. A `name` is in the legend."""
     x, y = np.asarray(points).T
     stroke = {"color": colour, "width": width}
-    return scatter(x, y, "lines", line=stroke, hoverinfo="skip", showlegend=False, **style)
+    return scatter(
+        x, y, "lines", line=stroke, hoverinfo="skip", showlegend="name" in style, **style
+    )
 
 
-def ring(points: Any, size: float, **style: Any) -> Trace:
+def ring(points: Any, size: float, name: str, **style: Any) -> Trace:
     """Marks the chosen point."""
     x, y = np.asarray(points).T
     marker = {"symbol": "circle-open", "size": size, "color": palette.MARK, "line": {"width": 2.5}}
-    return scatter(x, y, marker=marker, hoverinfo="skip", showlegend=False) | style
+    return scatter(x, y, name=escape(name), marker=marker, hoverinfo="skip") | style
+
+
+def key(name: str, mode: str = "markers", **style: Any) -> Trace:
+    """A legend's entry for marks of many colours, or for the traces of its `legendgroup`."""
+    return scatter([None], [None], mode, name=escape(name), legendgroup=name, **style)
 
 
 def band(x: Any, low: Any, high: Any, colour: str, **style: Any) -> Trace:
@@ -78,31 +90,42 @@ def band(x: Any, low: Any, high: Any, colour: str, **style: Any) -> Trace:
     return scatter(*around, "lines", hoverinfo="skip", **{"showlegend": False, **look, **style})
 
 
-def rule(axis: str, at: float, colour: str = palette.MUTED, dash: str = "dash") -> dict[str, Any]:
-    """A shape that crosses the whole plot where `axis` has this value."""
+def rule(axis: str, at: float, name: str, colour: str = palette.MUTED) -> dict[str, Any]:
+    """A dashed line across the whole plot where `axis` has this value."""
     across = "y" if axis == "x" else "x"
     ends = {f"{axis}0": at, f"{axis}1": at, f"{across}0": 0, f"{across}1": 1}
-    stroke = {"color": colour, "dash": dash, "width": 1.5}
-    return {"type": "line", f"{across}ref": f"{across} domain", "line": stroke, **ends}
+    stroke = {"color": colour, "dash": "dash", "width": 1.5}
+    named = {"name": escape(name), "showlegend": True}
+    return {"type": "line", f"{across}ref": f"{across} domain", "line": stroke, **named, **ends}
 
 
-def class_marker(label: int, **style: Any) -> dict[str, Any]:
-    return {"color": palette.class_colour(label), "symbol": palette.class_symbol(label), **style}
+def group_marker(grouping: Grouping, group: int, **style: Any) -> dict[str, Any]:
+    colour = palette.group_colour(grouping, group)
+    return {"color": colour, "symbol": palette.class_symbol(group), **style}
 
 
-def class_name(classes: Sequence[str], label: int, longest: int = 40) -> str:
-    return escape(text.class_name(classes[label])[:longest])
+def group_title(grouping: Grouping) -> str:
+    return escape(grouping.title[:30])
 
 
-def class_axis(
-    labels: Sequence[int], classes: Sequence[str], title: str, named: bool = True
+def group_name(grouping: Grouping, group: int, longest: int = 40) -> str:
+    return escape(grouping.names[group][:longest])
+
+
+def group_axis(
+    groups: Sequence[int], grouping: Grouping, title: str, named: bool = True
 ) -> dict[str, Any]:
-    """An axis over cells that are ordered by class, with each class named in its colour."""
-    runs = [(label, [*cells]) for label, cells in groupby(range(len(labels)), labels.__getitem__)]
+    """An axis over cells that are ordered by group, with each group named beside its colour."""
+    runs = [(group, [*cells]) for group, cells in groupby(range(len(groups)), groups.__getitem__)]
     square = '<span style="color:{}">■</span> '.format
-    names = [square(palette.class_colour(c)) + class_name(classes, c, 14 * named) for c, _ in runs]
+    names = [
+        square(palette.group_colour(grouping, group)) + group_name(grouping, group, 18 * named)
+        for group, _ in runs
+    ]
+    if named and not grouping.of_classes:
+        title += f", by {group_title(grouping)}"
     return {
-        "title": {"text": title, "standoff": 6},
+        "title": {"text": title, "standoff": 10},
         "showgrid": False,
         "zeroline": False,
         "tickvals": [(cells[0] + cells[-1]) / 2 for _, cells in runs],
@@ -114,25 +137,28 @@ def class_axis(
     }
 
 
-def class_borders(axis: str, labels: Sequence[int]) -> list[dict[str, Any]]:
-    cuts = np.flatnonzero(np.diff(labels))[:40] + 0.5
-    return [rule(axis, cut, "rgba(255,255,255,0.7)", "solid") for cut in cuts]
+def group_borders(axis: str, groups: Sequence[int]) -> list[dict[str, Any]]:
+    """Lines between the groups that `group_axis` names."""
+    look = {"line": {"color": "rgba(255,255,255,0.7)", "width": 1.5}, "showlegend": False}
+    return [rule(axis, cut, "") | look for cut in np.flatnonzero(np.diff(groups))[:40] + 0.5]
+
+
+def colour_bar(title: str) -> dict[str, Any]:
+    return {"thickness": 12, "title": {"text": title, "side": "right"}}
 
 
 def matrices(
     panels: Mapping[str, Any],
     height: int,
-    colours: Mapping[str, Any] | None = None,
+    colours: Mapping[str, Any],
     x: Mapping[str, Any] = HIDDEN,
     y: Mapping[str, Any] = HIDDEN,
 ) -> go.Figure:
-    """Heatmaps side by side. They share the scale `colours`; without one, each has its own."""
+    """Heatmaps side by side. They share the scale `colours`."""
     traces, titles, axes = [], [], {}
     for index, (title, matrix) in enumerate(panels.items()):
         n, z = str(index + 1) * bool(index), np.asarray(matrix, np.float32)
         left, right = index / len(panels), (index + 0.95) / len(panels)
-        low, high = np.quantile(z, [0.01, 0.96])
-        own = {"colorscale": palette.SEQUENTIAL, "showscale": False, "zmin": low, "zmax": high}
         traces.append(
             {
                 "type": "heatmap",
@@ -140,8 +166,8 @@ def matrices(
                 "xaxis": f"x{n}",
                 "yaxis": f"y{n}",
                 "hovertemplate": "%{z:.3g}<extra></extra>",
+                "coloraxis": "coloraxis",
             }
-            | ({"coloraxis": "coloraxis"} if colours else own)
         )
         axes[f"xaxis{n}"] = {**x, "domain": [left, right], "anchor": f"y{n}"}
         axes[f"yaxis{n}"] = {**(HIDDEN if index else y), "anchor": f"x{n}", "autorange": "reversed"}
@@ -149,5 +175,4 @@ def matrices(
         titles.append(
             {"text": title, "showarrow": False, "xanchor": "center", "yanchor": "bottom", **place}
         )
-    scale = {"colorbar": {"thickness": 12}, **(colours or {})}
-    return figure(traces, height, annotations=titles, coloraxis=scale, **axes)
+    return figure(traces, height, annotations=titles, coloraxis=colours, **axes)

@@ -7,8 +7,10 @@ from typing import Any
 import streamlit as st
 
 from lightgntk_core.errors import UserError
+from lightgntk_core.inspection.headline import row_name
 from lightgntk_core.pipeline.spec import Spec
-from lightgntk_core.workspace.result import Result, spec_of, spread
+from lightgntk_core.tasks.scores import spread
+from lightgntk_core.workspace.result import Result, spec_of
 from lightgntk_core.workspace.runs import Run
 
 Statuses = dict[Run, dict[str, Any]]
@@ -24,6 +26,7 @@ class Row:
     size: str = ""
     seconds: dict[str, float] = field(default_factory=dict)
     also: dict[str, list[float]] = field(default_factory=dict)
+    run: str = ""
 
     @property
     def mean(self) -> float:
@@ -105,18 +108,19 @@ def results(lead: Result, runs: Statuses) -> list[Result]:
     return [lead, *sorted(latest.values(), key=lambda result: result.spec.method == "whole")]
 
 
-def rows(shown: list[Result]) -> list[Row]:
+def rows(shown: list[Result], lead: Result | None = None) -> list[Row]:
     """Each result, with a variant of its own right below it and shared references at the end."""
     own, shared = [], {}
     for result in shown:
         own.append(
             Row(
-                result.spec.label,
+                row_name(result, lead),
                 result.scores,
                 result.spec.method,
                 result.size_text,
                 result.seconds,
                 result.also,
+                result.run,
             )
         )
         for label, scores in result.references.items():

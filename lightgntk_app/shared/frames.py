@@ -12,7 +12,7 @@ from lightgntk_app.shared.text import plain
 from lightgntk_core.disk import space
 from lightgntk_core.errors import UserError
 
-Click = Callable[[dict[str, Any]], dict[str, int]]
+Click = Callable[[dict[str, Any]], dict[str, Any]]
 """From a point's `x`, `y` and `customdata` to new values for the page's controls."""
 
 # Streamlit's own selections ignore heatmaps, and restyle every point before they report one.
@@ -45,13 +45,16 @@ def chart(figure: go.Figure, key: str, on_click: Click | None = None) -> None:
         listener(data=f"chart-{key}", key=f"click-{key}", on_point_change=clicked)
 
 
-def explained(figure: go.Figure, key: str, text: str, formula: str = "") -> None:
-    left, right = st.columns([3, 1], gap="medium", vertical_alignment="center")
+def explained(figure: go.Figure, key: str, text: str, formula: str = "", note: str = "") -> None:
+    """A chart beside its meaning. The `note` defines the formula's symbols."""
+    left, right = st.columns([2, 1], gap="medium", vertical_alignment="center")
     with left:
         chart(figure, key)
     right.markdown(text)
     if formula:
         right.latex(formula)
+    if note:
+        right.caption(note)
 
 
 @contextmanager

@@ -5,8 +5,10 @@ import streamlit as st
 
 from lightgntk_app.shared import charts, controls, palette
 from lightgntk_app.shared.frames import chart
+from lightgntk_core.inspection.headline import ALL_THE_DATA, metric_title
 from lightgntk_core.methods.learning_curve import LearningCurve
-from lightgntk_core.workspace.result import Result, metric_name
+from lightgntk_core.tasks.scores import merit, points
+from lightgntk_core.workspace.result import Result
 
 
 def show(result: Result) -> None:
@@ -21,25 +23,26 @@ def show(result: Result) -> None:
             "Curve of seed",
             "curve_seed",
             curves,
-            format_func=lambda each: f"{each} ({curves[each].size:,} items)",
+            format_func=lambda each: f"{each} ({curves[each].size:,} samples)",
             width=240,
             help="Each seed chooses its own size.",
         )
     curve = curves[seed]
     (st.success if curve.found else st.warning)(curve.verdict)
-    chart(figure(curve, result.spec.method, metric_name(result.metric)), "learning-curve")
+    chart(figure(curve, result.spec.method), "learning-curve")
 
 
-def figure(curve: LearningCurve, method: str, metric: str) -> go.Figure:
+def figure(curve: LearningCurve, method: str) -> go.Figure:
     """The method's curve beside random's, under the line of all the data."""
-    ends, lowest = [curve.sizes[0], curve.sizes[-1]], curve.whole - curve.within
-    near = {"name": f"within {curve.within:g}", "showlegend": True}
+    ends, metric = [curve.sizes[0], curve.sizes[-1]], curve.metric
+    worst = curve.whole - merit(points(curve.within, curve.whole, metric), metric)
+    near = {"name": "close enough", "showlegend": True}
     traces = [
-        charts.band(ends, [lowest] * 2, [curve.whole] * 2, palette.MUTED, **near),
+        charts.band(ends, [worst] * 2, [curve.whole] * 2, palette.MUTED, **near),
         charts.line(
             ends,
             [curve.whole] * 2,
-            "all the data",
+            ALL_THE_DATA,
             palette.MUTED,
             mode="lines",
             line={"dash": "dot"},
@@ -49,6 +52,6 @@ def figure(curve: LearningCurve, method: str, metric: str) -> go.Figure:
         look = palette.method_colour(name), palette.method_symbol(name)
         traces.append(charts.line(curve.sizes[: len(scores)], scores, name, *look))
     kept = curve.size, curve.scores[curve.sizes.index(curve.size)]
-    traces.append(charts.ring([kept], 16, name="kept", showlegend=True))
-    x = {"title": {"text": "Items in all"}, "type": "log", "tickvals": curve.sizes}
-    return charts.figure(traces, 320, x, f"Validation {metric}")
+    traces.append(charts.ring([kept], 16, "kept"))
+    x = {"title": {"text": "Samples in the set"}, "type": "log", "tickvals": curve.sizes}
+    return charts.figure(traces, 320, x, f"Validation {metric_title(metric)}")

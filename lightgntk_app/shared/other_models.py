@@ -8,6 +8,7 @@ from lightgntk_app.shared import actions, panels
 from lightgntk_app.shared.text import plain
 from lightgntk_core.datasets import files
 from lightgntk_core.errors import UserError
+from lightgntk_core.inspection.headline import GAP
 from lightgntk_core.pipeline.options import AUTO
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.other_models import BASELINES, HEADER, Comparison, is_quick, specs_for
@@ -34,6 +35,7 @@ def show(result: Result, run: Run) -> None:
     st.markdown(f"**{plain(found.sentence)}**")
     table = pd.DataFrame(found.table(), columns=HEADER).map(plain)
     st.table(table, border="horizontal", hide_index=True)
+    st.caption(f"Each row trains another model. {GAP}")
     for error in found.errors:
         st.caption(plain(error))
     cells = [each for row in found.rows for each in row.runs]

@@ -4,10 +4,20 @@ They are from Okabe and Ito's and Paul Tol's colour-blind-safe sets, less those 
 or on black. Marker shapes tell apart what the colours alone cannot.
 """
 
+from __future__ import annotations
+
 from colorsys import hls_to_rgb
 from hashlib import sha256
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from lightgntk_core.methods.registry import METHODS
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from lightgntk_core.inspection.grouping import Grouping
 
 ACCENT, MUTED, MARK = "#009e73", "#8a94a6", "#ff3b30"
 COLOURS = (
@@ -35,6 +45,8 @@ STAGES = {
     "evaluate": "#5b4b9a",
 }
 SEQUENTIAL = "Viridis"
+VALUES = ("#6a4fe0", "#1a9fa8", "#f0b000")
+"""The scale of a label that is a number, from low to high."""
 DIVERGING = ((0, "#0077bb"), (0.5, "#c9ced6"), (1, "#d55e00"))
 _METHODS = {
     "committee": "#009e73",
@@ -55,6 +67,31 @@ _METHODS = {
 
 def class_colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
+
+
+def group_colour(grouping: Grouping, group: int) -> str:
+    """A range of values has the colour of its middle. What is unknown is grey."""
+    if group < 0 or grouping.is_gap(group):
+        return MUTED
+    if grouping.span is None:
+        return class_colour(group)
+    ends = grouping.span[0], *grouping.cuts, grouping.span[1]
+    return _on_scale([(ends[group] + ends[group + 1]) / 2], *grouping.span)[0]
+
+
+def label_colours(grouping: Grouping, y: Tensor) -> list[str]:
+    """Each sample's colour: its group's, or its own value's if the label is a number."""
+    if grouping.span is None:
+        return [group_colour(grouping, group) for group in grouping.groups(y).tolist()]
+    values = grouping.values(y)
+    colours = _on_scale(values.nan_to_num().tolist(), *grouping.span)
+    return [MUTED if gap else c for gap, c in zip(values.isnan().tolist(), colours, strict=True)]
+
+
+def _on_scale(values: list[float], low: float, high: float) -> list[str]:
+    stops = np.array([[*bytes.fromhex(colour[1:])] for colour in VALUES])
+    parts = [np.interp(values, np.linspace(low, high, len(stops)), each) for each in stops.T]
+    return ["#" + bytes(rgb).hex() for rgb in np.column_stack(parts).round().astype(int).tolist()]
 
 
 def class_symbol(index: int) -> str:

@@ -1,7 +1,7 @@
 """Parts of a page: a dataset's facts, a run's progress, and a comparison."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -19,7 +19,7 @@ from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.continual import result as continual
 from lightgntk_core.wording import counted
 from lightgntk_core.workspace import library
-from lightgntk_core.workspace.result import Result, metric_name, score_text, spec_of
+from lightgntk_core.workspace.result import metric_name, spec_of
 from lightgntk_core.workspace.runs import ACTIVE, Run
 
 POLL_SECONDS = 0.5
@@ -152,51 +152,3 @@ def title(spec: Spec) -> str:
 def summary(run: Run) -> str:
     spec = continual.spec_of(run) if run.kind == continual.KIND else spec_of(run)
     return " · ".join(filter(None, (spec.label, title(spec), spec.evaluator, run.id)))
-
-
-def compare(results: list[Result]) -> None:
-    """The table and chart of results that share an evaluator, and what to know about them."""
-    rows, lead = comparison.rows(results), results[0]
-    score = f"Test {metric_name(lead.metric)} ({lead.spec.evaluator})"
-    columns: dict[str, Callable[[comparison.Row], str]] = {
-        "Method": lambda row: row.label,
-        score: lambda row: score_text(row.scores),
-        **{f"Test {metric_name(other)}": partial(_also, other) for other in lead.also},
-        "Items": lambda row: row.size,
-        "Distil (s)": lambda row: _seconds(row, "kernel", "distill"),
-        "Evaluate (s)": lambda row: _seconds(row, "evaluate"),
-    }
-    table = {name: [plain(cell(row)) for row in rows] for name, cell in columns.items()}
-    st.table(pd.DataFrame(table), border="horizontal", hide_index=True)
-    chart(figures.score_and_time(rows, score), "comparison")
-    for result in results:
-        read = result.seeds[0].labels_read
-        notes = [*([f"It read {read}."] if "validation" in read else []), *result.notes]
-        if notes:
-            st.caption(f"**{plain(result.spec.label)}**: {plain(' '.join(notes))}")
-
-
-def links(result: Result, *pages: str) -> None:
-    """To these pages, and to those that explore the run's set."""
-    labels = {
-        "results": "Details, command and export",
-        "coreset": "See the set",
-        "kernel": "See the kernel",
-    }
-    with st.container(horizontal=True):
-        for page in (*pages, *("coreset", "kernel") * (result.spec.method != "whole")):
-            st.page_link(
-                services.page(page),
-                label=labels[page],
-                icon=":material/arrow_forward:",
-                query_params={"run": result.run},
-                help=f"Opens this run on the {page.capitalize()} page.",
-            )
-
-
-def _seconds(row: comparison.Row, *stages: str) -> str:
-    return f"{sum(row.seconds[stage] for stage in stages):.2f}" if row.seconds else ""
-
-
-def _also(metric: str, row: comparison.Row) -> str:
-    return score_text(row.also[metric]) if metric in row.also else ""

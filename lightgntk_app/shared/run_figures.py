@@ -7,14 +7,17 @@ from textwrap import shorten
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from lightgntk_app.shared import charts
 from lightgntk_app.shared.comparison import Row
 from lightgntk_app.shared.palette import ACCENT, MUTED, STAGES, method_colour, method_symbol
+from lightgntk_core.inspection.headline import ALL_THE_DATA, metric_title
+from lightgntk_core.tasks.scores import score_text
 
 LONGEST_LABEL = 36
 """A longer one leaves no room for the plot. The table above it has them in full."""
 
 
-def score_and_time(rows: list[Row], score_title: str) -> go.Figure:
+def score_and_time(rows: list[Row], metric: str) -> go.Figure:
     """Each method's mean score with its spread, beside its seconds by stage."""
     figure = make_subplots(cols=2, shared_yaxes=True, horizontal_spacing=0.05)
     labels = [escape(row.label) for row in rows]
@@ -22,18 +25,26 @@ def score_and_time(rows: list[Row], score_title: str) -> go.Figure:
         x=[row.mean for row in rows],
         y=labels,
         mode="markers+text",
+        name="score",
+        legendgroup="score",
         showlegend=False,
-        text=[f"{row.mean:.1f}" for row in rows],
+        text=[score_text([row.mean], metric) for row in rows],
         textposition="top center",
         cliponaxis=False,
         error_x={"array": [row.std for row in rows], "color": MUTED, "width": 0},
         marker={"size": 11, "color": [method_colour(row.method) for row in rows]},
         marker_symbol=[method_symbol(row.method) for row in rows],
-        hovertemplate="%{y}: %{x:.2f}<extra></extra>",
+        hovertemplate="%{y}: %{text}<extra></extra>",
+    )
+    spread = " ± deviation" if any(row.std for row in rows) else ""
+    figure.add_trace(
+        charts.key(f"score{spread}", marker={"color": MUTED}) | {"legendgroup": "score"}
     )
     for whole in (row for row in rows if row.method == "whole"):
-        figure.add_vline(whole.mean, line={"dash": "dot", "color": MUTED, "width": 1}, col=1)
+        figure.add_shape(charts.rule("x", whole.mean, ALL_THE_DATA))
     for stage, colour in STAGES.items():
+        if not any(row.seconds.get(stage) for row in rows):
+            continue
         figure.add_bar(
             x=[row.seconds.get(stage) for row in rows],
             y=labels,
@@ -45,11 +56,22 @@ def score_and_time(rows: list[Row], score_title: str) -> go.Figure:
             row=1,
             col=2,
         )
-    figure.update_xaxes(title=score_title, showgrid=True, col=1)
+    figure.update_xaxes(title=f"Test {metric_title(metric)}", showgrid=True, col=1)
     figure.update_xaxes(title="Seconds a seed", col=2)
     ticks = [escape(shorten(row.label, LONGEST_LABEL, placeholder=" …")) for row in rows]
     figure.update_yaxes(range=[len(rows) - 0.5, -0.7], tickvals=labels, ticktext=ticks)
-    return _compact(figure.update_layout(barmode="stack"), 130 + 42 * len(rows))
+    return _compact(figure.update_layout(barmode="stack"), 150 + 42 * len(rows))
+
+
+def predictions(measured: list[float], predicted: list[float], label: str) -> go.Figure:
+    ends, name = [min(measured), max(measured)], escape(label[:LONGEST_LABEL])
+    marker = {"color": ACCENT, "size": 6, "opacity": 0.6}
+    hover = "measured %{x:.4g}, predicted %{y:.4g}<extra></extra>"
+    traces = [
+        charts.scatter(measured, predicted, name="test sample", marker=marker, hovertemplate=hover),
+        charts.line(ends, ends, "a perfect prediction", MUTED, mode="lines", line={"dash": "dash"}),
+    ]
+    return charts.figure(traces, 340, f"Measured {name}", "Predicted")
 
 
 def curves(curve: Mapping[str, Sequence[float]]) -> go.Figure:

@@ -47,18 +47,19 @@ def test_a_link_replaces_the_whole_form_and_the_menu_keeps_it():
 
 def test_a_default_that_depends_on_another_control_is_the_same_in_a_fresh_tab():
     app = opened("spectrum", graph="chembl")
-    app.number_input(key="sample").set_value(5).run()
+    app.selectbox(key="sample").select_index(5).run()
     app.selectbox(key="graph").set_value("motifs").run()
-    before = app.number_input(key="sample").value
+    before = app.selectbox(key="sample").value
     app.slider(key="keep").set_value(0.5).run()
-    assert app.number_input(key="sample").value == before and "sample" not in app.query_params
+    assert app.selectbox(key="sample").value == before and "sample" not in app.query_params
     assert shown(app) == shown(opened("spectrum", **app.query_params))
 
 
 @pytest.mark.parametrize("name, key", [("kernel", "row"), ("coreset", "item")])
 def test_what_was_chosen_in_one_run_is_dropped_for_another(name, key):
     first, second = (quick("motifs-100", method=method).run for method in ("gntk", "random"))
-    app = opened(name, run=first, **{key: "3"})
+    app = opened(name, run=first)
+    assert key in app.selectbox(key=key).select_index(2).run().query_params
     app.selectbox(key="run").set_value(second).run()
     assert app.query_params["run"] == second and key not in app.query_params
     assert shown(app) == shown(opened(name, **app.query_params))
@@ -108,7 +109,7 @@ def test_labels_that_are_numbers_get_a_total_budget_and_the_methods_that_suit():
 @pytest.mark.slow
 def test_an_edit_survives_a_request_that_still_has_the_old_url(tmp_path):
     with serving(tmp_path, "--read-only") as url, session(url) as user:
-        user.open("spectrum", "graph=path").slide("p", 0.5)
+        user.open("spectrum", "graph=path").slide("Share kept, p", 0.5)
         user.query = "graph=path"
         assert "keeps **" in user.slide("Nodes", 12).text
         assert user.query == "graph=path&keep=0.5&nodes=12"

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 import lightgntk_core as lg
 from benchmarks.driving import choose, launch, serving, visit
+from lightgntk_core.inspection.headline import row_name
 from lightgntk_core.workspace.result import Result, score_text
 from lightgntk_core.workspace.runs import Run
 
@@ -22,7 +23,11 @@ def test_one_click_reaches_a_result(page, tmp_path):
         methods = [result.spec.method for result in results]
         assert methods == ["committee", "lightgntk", "random", "whole"]
         for index, result in enumerate(results):
-            expect(rows.nth(index)).to_contain_text(result.spec.method + score_text(result.scores))
+            name = row_name(result, results[0])
+            expect(rows.nth(index)).to_contain_text(name + score_text(result.scores))
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download the set").click()
+        assert len(download.value.path().read_text(encoding="utf-8").splitlines()) == 21
 
         expect(page.get_by_text("Over 1 seed, this set is")).to_be_visible()
         page.get_by_role("link", name="Details, command and export").click()

@@ -16,7 +16,7 @@ def test_a_table_holds_only_runs_with_one_evaluator_budget_and_split():
     lead, *_ = [lg.run(lg.Spec(**shared, method=m)) for m in ("ridge", "whole", "random", "random")]
     rivals = comparison.comparable(Run.find(lead.run), Run.all())
     rows = comparison.rows(comparison.results(lead, comparison.statuses(rivals)))
-    assert [row.label for row in rows] == ["ridge", "random", "whole"]
+    assert [row.method for row in rows] == ["ridge", "random", "whole"]
 
 
 def test_a_damaged_result_is_a_failure_of_that_run_alone():

@@ -96,7 +96,11 @@ def test_unusual_runs_and_stale_links(read_only):
     assert opened("kernel", run=everything.run, tab="Alignment and shift").get("plotly_chart")
     quick("motifs-100", method="kidd", steps=1)
     name = store_model("embeddings", "motifs-100", torch.randn(100, 3))
-    looked_up = lg.run(lg.Spec(dataset="motifs-100", embeddings=name))
+    looked_up = lg.run(lg.Spec(dataset="motifs-100", embeddings=name, per_class=2))
+    quick("motifs-100", method="random")
+    assert "Exact and sampled" not in [
+        tab.label for tab in opened("kernel", run=looked_up.run).tabs
+    ]
     assert len(opened("coreset", run=looked_up.run, tab="Side by side").get("plotly_chart")) == 3
     assert [b.label for b in opened("runs", dataset_is="gone").button] == ["Clear the filters"]
 
@@ -134,10 +138,11 @@ def test_clicks_on_plots_choose_what_is_shown_and_the_url_keeps_it(page, tmp_pat
         page.locator(".st-key-chart-eigenvalues").hover()
         with page.expect_download() as download:
             page.locator(".st-key-chart-eigenvalues .modebar-btn").first.click()
-        assert "Eigenvalue number" in download.value.path().read_text(encoding="utf-8")
+        assert "smoothest first" in download.value.path().read_text(encoding="utf-8")
 
         visit(page, "Kernel")
-        row = page.get_by_label("Training sample", exact=True)
+        page.get_by_role("tab", name="Heatmap").click()
+        row = page.get_by_role("combobox", name="Training sample's id")
         before = row.input_value()
         click_cell(page, "kernel", 0.9, 0.99)
         expect(row).not_to_have_value(before)
@@ -147,12 +152,12 @@ def test_clicks_on_plots_choose_what_is_shown_and_the_url_keeps_it(page, tmp_pat
         visit(page, "Coreset")
         expect(page.locator(".legend")).to_contain_text(HOSTILE[:30])
         click_point(page, "map", trace="active", index=1)
-        item = page.get_by_label("Item", exact=True)
-        expect(item).not_to_have_value("1")
-        picked = result.seeds[0].selected[int(item.input_value()) - 1]
-        expect(page.get_by_text(f"Id {picked}")).to_contain_text("Label ■ active")
-        press(page, "No. 1 ")
-        expect(item).to_have_value("1")
+        item, picks = page.get_by_role("combobox", name="Sample's id"), result.seeds[0].selected
+        expect(item).not_to_have_value(str(picks[0]))
+        expect(page).to_have_url(re.compile(f"item={item.input_value()}"))
+        expect(page.get_by_text("Stands for", exact=True).locator("..")).to_contain_text("active")
+        page.locator(".st-key-card-0 img:visible").click()
+        expect(item).to_have_value(str(picks[0]))
         with page.expect_download() as download:
             press(page, ".csv")
         assert len(download.value.path().read_text(encoding="utf-8").splitlines()) == 5
