@@ -75,7 +75,7 @@ def matrix(table: ScoreTable, x: str, y: str) -> go.Figure:
     lines = [each for each in table.lines if not each.published]
     columns = [column for column in table.columns if "," not in column]
     cells = [[each.cells.get(column) for column in columns] for each in lines]
-    metric = next(cell.metric for row in cells for cell in row if cell and cell.values)
+    metric = next((cell.metric for row in cells for cell in row if cell and cell.values), "")
     trace = {
         "type": "heatmap",
         "x": [*map(escape, columns)],
