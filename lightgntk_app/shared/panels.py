@@ -15,6 +15,7 @@ from lightgntk_app.shared.text import plain
 from lightgntk_core.datasets import files
 from lightgntk_core.datasets.catalogue import Entry
 from lightgntk_core.errors import UserError
+from lightgntk_core.inspection.headline import task_facts
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.continual import result as continual
 from lightgntk_core.wording import counted
@@ -47,7 +48,7 @@ def describe(dataset: str, level: str, checksum: str) -> tuple[dict[str, int], s
     from lightgntk_core.execution.loading import load_task
 
     task, _ = load_task(dataset, level, 0)
-    return task.statistics(), task.metric, task.level.noun
+    return task_facts(task), task.metric, task.level.noun
 
 
 def follow(shown: comparison.Statuses, behind: Sequence[Run] = ()) -> None:

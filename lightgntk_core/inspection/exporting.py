@@ -11,6 +11,7 @@ from lightgntk_core.errors import UserError
 from lightgntk_core.execution.reopening import distilled_set, task_of
 from lightgntk_core.inspection import report
 from lightgntk_core.inspection.coverage import Coverage
+from lightgntk_core.inspection.headline import task_facts
 from lightgntk_core.inspection.run_embeddings import RunEmbeddings, lender_for
 from lightgntk_core.inspection.worth import worth
 from lightgntk_core.methods.distilled import Distilled, Selection
@@ -70,7 +71,7 @@ def contents(
     if suffix == REPORT:
         facts = {}
         with suppress(UserError):
-            facts = _task(run, seed).statistics()
+            facts = task_facts(_task(run, seed))
         return distilled, {out: report.page(Result.of(run), distilled, facts).encode()}
     made = {out: FORMATS[suffix].write(distilled)}
     if splits and suffix == ".csv":

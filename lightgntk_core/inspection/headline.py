@@ -1,10 +1,16 @@
 """A result in plain words, for the app and the report."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from lightgntk_core.tasks.scores import lower_is_better, merit, metric_name, score_text
 from lightgntk_core.wording import counted
 from lightgntk_core.workspace.result import Result
+
+if TYPE_CHECKING:
+    from lightgntk_core.tasks.task import Task
 
 ALL_THE_DATA = "all the data"
 GAP = (
@@ -32,6 +38,12 @@ def headline(result: Result, rivals: Sequence[Result]) -> str:
     if against:
         sentence += f", against {' and '.join(against)}"
     return f"{sentence}{direction(result.metric)}."
+
+
+def task_facts(task: Task) -> dict[str, int]:
+    """Its statistics, in which a model's outputs are not called classes unless they are."""
+    outputs = "classes" if task.target.has_classes else "labels"
+    return {outputs if name == "classes" else name: n for name, n in task.statistics().items()}
 
 
 def direction(metric: str) -> str:

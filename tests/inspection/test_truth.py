@@ -181,6 +181,7 @@ def test_the_report_ranks_an_error_the_right_way_round(tmp_path):
     text = lg.export(results[0], tmp_path / "report.html")[0].read_text("utf-8")
     assert re.findall(r'<tr class="best"><td>(\w+)', text) == [best.spec.method]
     assert "RMSE (lower is better)" in text and text.count("a perfect prediction") == 2
+    assert "<th>Labels</th>" in text and "Classes" not in text
     assert "share explained" in text and "correlation" not in text
     assert [*SetKernels.of(seen(results[0])).kernels] == ["Forest", "Regression"]
     assert "<tr><td>&lt;b&gt;polar</td>" in text and "<b>" not in text
