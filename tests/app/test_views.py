@@ -226,3 +226,5 @@ def test_nothing_is_cut_off_on_a_small_screen(page, tmp_path):
                     page.get_by_role("tab", name=tab).click()
                 page.wait_for_function(_DRAWN, arg=tab)
                 assert page.evaluate(_CUT_OFF) == [], (name, tab)
+        page.add_style_tag(content="p { width: 2rem; overflow: hidden; text-wrap: nowrap }")
+        assert page.evaluate(_CUT_OFF), "the check sees text that is cut off"
