@@ -7,16 +7,26 @@ import streamlit as st
 from lightgntk_app.compare import compare_figures as figures
 from lightgntk_app.compare import grid_form, grids
 from lightgntk_app.server import services
-from lightgntk_app.shared.frames import chart, tabs
+from lightgntk_app.shared import address, controls
+from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import heading
-from lightgntk_core.evaluators.registry import evaluators_for
+from lightgntk_core.evaluators.registry import EVALUATORS, evaluators_for
 from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.studies.sweeps.grid import Sweep
 from lightgntk_core.studies.sweeps.table import tabulate
+from lightgntk_core.workspace import library
 from lightgntk_core.workspace.result import PHASES, Result
 
 RIDGES = [1e-6, 1e-4, 1e-2, 1.0, 1e2, 1e4, 1e6]
 DEPTHS = [1, 2, 3, 4, 5]
+TABS = {
+    "Tables": (),
+    "Budget and time": (),
+    "Evaluators": ("evaluator", "spectrum"),
+    "K × L": ("methods", "evaluator", "spectrum"),
+    "Ridge": (),
+}
+"""Each tab, and the parts of the grid that it decides itself."""
 
 
 def seconds(result: Result) -> float:
@@ -34,8 +44,9 @@ def takes_ridges(method: str) -> bool:
 
 
 heading("Compare", "Methods side by side, on the same splits, backbone and evaluator.")
-grid = grid_form.form()
-tab = tabs(["Tables", "Budget and time", "Evaluators", "K × L", "Ridge"])
+grid_form.start_from_latest_launch()
+tab = controls.tabs([*TABS])
+grid = grid_form.form(TABS[tab])
 if tab != "Tables":
     grid = grid_form.narrowed(grid, one_budget=tab != "Budget and time")
 
@@ -61,13 +72,14 @@ elif tab == "Budget and time":
     largest = {name: max(results, key=lambda r: r.size) for name, results in series.items()}
     chart(figures.phases(largest), "phases")
 elif tab == "Evaluators":
+    target = library.target_of(library.find(grid.datasets[0]), grid.level)
     cells = [
         spec
         for method in grid.methods
-        for evaluator in evaluators_for(method, grid.level)
-        for spec in grid.cells([method], evaluator=evaluator, spectrum=[], p=None)
+        for evaluator in controls.suited(EVALUATORS, evaluators_for(method, grid.level), [target])
+        for spec in grid.cells([method], evaluator=evaluator)
     ]
-    sweep = Sweep("One set, every evaluator", (*cells,), ("dataset", "method"))
+    sweep = Sweep("One set, every evaluator", (*cells,), ("dataset", "budget", "method"))
     table = tabulate(sweep, grids.launcher(sweep))
     chart(figures.matrix(table, "Evaluator", "Method"), "evaluators")
     grids.table(table, "evaluators")
@@ -76,8 +88,8 @@ elif tab == "K × L":
         st.info("K and L are the rounds and the layers of GC-SNTK's kernel, which is for nodes.")
         st.button(
             "Use the built-in digits graph",
-            on_click=grid_form.use,
-            args=("digits",),
+            on_click=address.put,
+            kwargs={"datasets": "digits", "task_level": None},
             help="A node dataset.",
         )
         st.stop()

@@ -4,9 +4,16 @@ import streamlit as st
 
 from lightgntk_app.launch import launch_form, outside_set
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, comparison, controls, learning_curve, other_models, panels
-from lightgntk_app.shared import run_figures as figures
-from lightgntk_app.shared.frames import chart
+from lightgntk_app.shared import (
+    actions,
+    address,
+    comparison,
+    controls,
+    other_models,
+    panels,
+    pickers,
+    result_panel,
+)
 from lightgntk_app.shared.text import footer, heading, plain
 from lightgntk_core.errors import UserError
 from lightgntk_core.pipeline.spec import Spec
@@ -18,8 +25,7 @@ heading(
     "Shrink a graph dataset to a few samples per class, and see how well a GNN trains on them.",
 )
 form, view = st.columns([2, 3], gap="large")
-facts, entry = view.container(), None
-own = st.session_state.setdefault("launches", st.query_params.get_all("launch"))
+facts, action, choices = view.container(), form, {}
 
 with form:
     try:
@@ -28,20 +34,16 @@ with form:
         action = st.container()
         with st.expander("Advanced options"):
             choices = launch_form.advanced(choices)
-            launch_form.own_model(entry.name)
+            launch_form.own_model(entry.name, choices["method"])
         with action:
             spec = Spec(**choices)
             rivals = spec.baselines() if spec.method != "whole" else []
-            label = f"Compare with {', '.join(rival.method for rival in rivals) or 'baselines'}"
-            compared = st.checkbox(
-                label,
+            compared = bool(rivals) and controls.switch(
+                f"Compare with {', '.join(rival.method for rival in rivals)}",
+                "compare",
                 True,
-                disabled=not rivals,
-                **controls.bound(
-                    "compare",
-                    "Also runs these, with the same data, budget and evaluator. Unless the data is "
-                    "large, other models then score the set too.",
-                ),
+                help="Also runs these, with the same data, budget and evaluator. Unless the data "
+                "is large, other models then score the set too.",
             )
             pressed = st.button(
                 "Launch",
@@ -51,20 +53,20 @@ with form:
                 help="Queues the run. It carries on if you leave this page.",
             )
             if pressed and (name := actions.launch([spec, *rivals] if compared else [spec])):
-                own.append(name)
+                pickers.launched(name)
                 if compared:
                     other_models.queue_if_quick(spec, name)
-        outside_set.offer(spec, compared, own)
+        outside_set.offer(spec, compared)
     except UserError as error:
-        (action if entry else form).error(plain(error))
+        action.error(plain(error))
     if services.read_only():
         st.caption("This app is read-only: it shows stored results and starts nothing.")
 
 with view:
     launched = (run for run in reversed(Run.all()) if run.record["launch"])
     runs = [run for run in launched if not run.record["launch"].startswith(actions.UNLISTED)]
-    if mine := [run for run in runs if run.record["launch"] in own]:  # Others may launch too.
-        runs, st.query_params["launch"] = mine, own[-1]
+    own = address.get_all("launch")
+    runs = [run for run in runs if run.record["launch"] in own] or runs  # Others may launch too.
     latest = [run for run in runs if run.record["launch"] == runs[-1].record["launch"]]
     earlier = [run for run in runs if run not in latest and run.status()["state"] in ACTIVE]
     behind = [run for run in latest if spec_of(run).evaluator != spec_of(latest[0]).evaluator]
@@ -81,16 +83,14 @@ with view:
     with st.container():
         panels.outcomes(shown)
     if finished:
-        panels.compare(finished)
-        if finished[0].run == latest[0].id:
-            other_models.show(finished[0], latest[0])
-        learning_curve.show(finished[0])
-        if curve := finished[0].seeds[0].curve:
-            chart(figures.curves(curve), "curve")
-        panels.links(finished[0], "results")
+        result_panel.show(finished, latest[0], finished[0].spec.seed)
+        result_panel.links(finished[0], "results")
+        if any(result.notes for result in finished):
+            with st.expander("Details"):
+                result_panel.notes(finished)
 
 footer()
 services.workers()
-if entry:
+if choices:
     with facts.container(border=True):
-        panels.dataset_facts(entry, st.session_state["level"])
+        panels.dataset_facts(entry, choices["level"])

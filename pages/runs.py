@@ -1,12 +1,21 @@
 """Every stored run, and what can be done with it."""
 
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from lightgntk_app.launch import launch_form
-from lightgntk_app.server import queue_position, services
-from lightgntk_app.shared import actions, comparison, confirmation, controls, panels, pickers
+from lightgntk_app.server import services
+from lightgntk_app.shared import (
+    actions,
+    address,
+    comparison,
+    confirmation,
+    controls,
+    panels,
+    pickers,
+)
 from lightgntk_app.shared.text import footer, heading, plain
 from lightgntk_core.wording import counted
 from lightgntk_core.workspace.result import metric_name, score_text, spec_of
@@ -29,6 +38,28 @@ def confirm(doomed: list[Run]) -> None:
         "Their results, distilled sets and weights go.",
         partial(actions.delete, doomed),
     )
+
+
+def describe(run: Run, status: dict[str, Any]) -> None:
+    spec, state = spec_of(run), status["state"]
+    outcome = plain(status.get("error", ""))
+    if state in ACTIVE:
+        outcome = plain(panels.activity(run, status))
+    elif state == "done":
+        result = comparison.result_of(run)
+        outcome = f"**{score_text(result.scores, result.metric)}** {metric_name(result.metric)}"
+    headline = f":{COLOURS.get(state, 'orange')}-badge[{state}] **{plain(spec.label)}**"
+    st.markdown(
+        f"{' · '.join(filter(None, (headline, outcome)))}  \n"
+        f":small[:gray[{plain(panels.title(spec))} · {spec.evaluator} · {run.id}]]"
+    )
+    if state == "running":
+        st.progress(panels.share_done(status))
+
+
+@st.fragment(run_every=2 * panels.POLL_SECONDS)
+def follow(run: Run) -> None:
+    describe(run, comparison.statuses([run])[run])
 
 
 def buttons(chosen: list[Run], key: str, suffix: str = "") -> None:
@@ -65,10 +96,16 @@ runs = everything
 for column, name in zip(st.columns(4), FILTERS, strict=True):
     known = {*STATES} if name == "status" else {each[name] for each in facts.values()}
     # A value that no run has any more must still filter, or its link would offer to delete all.
-    options = sorted((known | {*st.query_params.get_all(f"{name}_is")}) - {"", None})
+    options = sorted((known | {*address.get_all(f"{name}_is")}) - {"", None})
     about = f"Show only the runs with any of these. Empty shows every {name}."
-    if wanted := column.multiselect(
-        name.capitalize(), options, placeholder="Any", **controls.bound(f"{name}_is", about)
+    if wanted := controls.several(
+        name.capitalize(),
+        f"{name}_is",
+        options,
+        placeholder="Any",
+        help=about,
+        place=column,
+        resets=("page",),
     ):
         runs = [run for run in runs if facts[run][name] in wanted]
 
@@ -76,35 +113,25 @@ if not runs:
     st.info("No run passes these filters.")
     st.button(
         "Clear the filters",
-        on_click=st.session_state.update,
-        args=({f"{name}_is": [] for name in FILTERS},),
+        on_click=address.put,
+        kwargs={f"{name}_is": None for name in FILTERS},
         help="Shows every run.",
     )
     st.stop()
 with st.container(horizontal=True, vertical_alignment="center"):
     st.markdown(f"**{len(runs):,}** of {len(everything):,} runs", width="stretch")
-    page = st.pagination(
-        -(-len(runs) // PER_PAGE), key="page", bind="query-params", max_visible_pages=5, width=280
-    )
+    page = controls.page_number(-(-len(runs) // PER_PAGE), max_visible_pages=5, width=280)
     if len(runs) > 1:
         buttons(runs, "all", " these {:,}")
 
-shown = runs[(page - 1) * PER_PAGE :][:PER_PAGE]
-for run, status in comparison.statuses(shown).items():
-    spec, state = spec_of(run), status["state"]
+shown = comparison.statuses(runs[(page - 1) * PER_PAGE :][:PER_PAGE])
+for run, status in shown.items():
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        outcome = plain(status.get("error") or status.get("stage", ""))
-        if state == "queued":
-            outcome = queue_position.place(run)
-        elif state == "done":
-            result = comparison.result_of(run)
-            outcome = f"**{score_text(result.scores)}** {metric_name(result.metric)}"
-        badge = f":{COLOURS.get(state, 'orange')}-badge[{state}]"
-        st.markdown(
-            f"{badge} **{plain(spec.label)}** · {outcome}  \n"
-            f":small[:gray[{plain(panels.title(spec))} · {spec.evaluator} · {run.id}]]",
-            width="stretch",
-        )
+        with st.container(gap="xsmall"):
+            if states[run] in ACTIVE:
+                follow(run)
+            else:
+                describe(run, status)
         st.page_link(
             services.page("results"),
             label="Open",
@@ -114,11 +141,11 @@ for run, status in comparison.statuses(shown).items():
         st.page_link(
             services.page("launch"),
             label="Rerun with changes",
-            query_params=launch_form.form_of(spec),
+            query_params=launch_form.form_of(spec_of(run)),
             help="Opens the Launch page with this run's options.",
         )
         buttons([run], run.id)
 
-panels.redraw_on_change([run for run in everything if states[run] in ACTIVE or run in shown])
+panels.redraw_on_change([run for run in everything if states[run] in ACTIVE])
 footer()
 services.workers()

@@ -6,9 +6,10 @@ import streamlit as st
 
 from lightgntk_app.data import import_report
 from lightgntk_app.server import services
-from lightgntk_app.shared import actions, confirmation, panels
+from lightgntk_app.shared import actions, confirmation, controls, panels
 from lightgntk_app.shared.downloads import download_buttons
 from lightgntk_app.shared.text import plain
+from lightgntk_core.datasets.importing.record import UNSPLIT
 from lightgntk_core.errors import UserError
 from lightgntk_core.workspace import imported
 from lightgntk_core.workspace.result import spec_of
@@ -16,6 +17,9 @@ from lightgntk_core.workspace.runs import Run
 
 
 def launch_link(name: str) -> None:
+    if name in imported.names() and imported.record(name).split == UNSPLIT:
+        st.caption("It has too few labels to distil. The Suggest page chooses what to label.")
+        return
     st.page_link(
         services.ROOT / "pages" / "launch.py",
         label=f"Distil {plain(name)}",
@@ -27,7 +31,9 @@ def launch_link(name: str) -> None:
 
 def show(names: list[str]) -> None:
     left, right = st.columns([2, 3], gap="large")
-    name = left.selectbox("Dataset", names, help="Your imported datasets, newest first.")
+    name = controls.select(
+        "Dataset", "dataset", names, help="Your imported datasets, newest first.", place=left
+    )
     try:
         record = imported.record(name)
         with right.container(border=True):

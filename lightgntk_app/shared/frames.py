@@ -7,11 +7,12 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
+from lightgntk_app.shared import address
 from lightgntk_app.shared.text import plain
 from lightgntk_core.disk import space
 from lightgntk_core.errors import UserError
 
-Click = Callable[[dict[str, Any]], dict[str, int]]
+Click = Callable[[dict[str, Any]], dict[str, Any]]
 """From a point's `x`, `y` and `customdata` to new values for the page's controls."""
 
 # Streamlit's own selections ignore heatmaps, and restyle every point before they report one.
@@ -38,25 +39,22 @@ def chart(figure: go.Figure, key: str, on_click: Click | None = None) -> None:
     if on_click:
 
         def clicked() -> None:
-            st.session_state.update(on_click(st.session_state[f"click-{key}"]["point"]))
+            address.put(**on_click(st.session_state[f"click-{key}"]["point"]))
 
         listener = st.components.v2.component("chart_clicks", js=_LISTENER)
         listener(data=f"chart-{key}", key=f"click-{key}", on_point_change=clicked)
 
 
-def explained(figure: go.Figure, key: str, text: str, formula: str = "") -> None:
-    left, right = st.columns([3, 1], gap="medium", vertical_alignment="center")
+def explained(figure: go.Figure, key: str, text: str, formula: str = "", note: str = "") -> None:
+    """A chart beside its meaning. The `note` defines the formula's symbols."""
+    left, right = st.columns([2, 1], gap="medium", vertical_alignment="center")
     with left:
         chart(figure, key)
     right.markdown(text)
     if formula:
         right.latex(formula)
-
-
-def tabs(names: list[str]) -> str:
-    """The open tab's name. Only its content is computed."""
-    shown = st.tabs(names, key="tab", bind="query-params", on_change="rerun")
-    return next((name for name, tab in zip(names, shown, strict=True) if tab.open), names[0])
+    if note:
+        right.caption(note)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import typer
 
 from lightgntk_core.cli import own_data, terminal
 from lightgntk_core.cli.options import Json
+from lightgntk_core.datasets.importing.record import UNSPLIT
 from lightgntk_core.workspace.imports.resolving import import_path
 
 if TYPE_CHECKING:
@@ -47,16 +48,19 @@ def _summary(name: str, draft: "Draft") -> dict[str, Any]:
     from lightgntk_core.tasks.splits import make_task
 
     record = draft.record
-    task = make_task(draft.dataset, name, record.levels[0], 0)
-    train, valid, test = len(task.train), len(task.valid), len(task.test)
-    if not record.classes:
-        valid, test = int(task.valid.y.sum()), int(task.test.y.sum())
-        train = record.statistics["edges"] - valid - test
+    train = valid = test = 0
+    if record.split != UNSPLIT:
+        task = make_task(draft.dataset, name, record.levels[0], 0)
+        train, valid, test = len(task.train), len(task.valid), len(task.test)
+        if task.level.of_pairs:
+            valid, test = int(task.valid.y.sum()), int(task.test.y.sum())
+            train = record.statistics["edges"] - valid - test
     return {
         "name": name,
         "level": record.levels[0],
         **record.statistics,
         "classes": list(record.classes),
+        **({} if record.kind == "classes" else {"target": record.kind, "labels": record.labels}),
         "split": {"train": train, "valid": valid, "test": test},
         "unused": record.unused,
     }

@@ -96,6 +96,7 @@ def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
         score=evaluation.score,
         validation=evaluation.validation,
         size=len(distilled),
+        training=len(task.train),
         selected=distilled.ids,
         seconds=pipeline.seconds | {"load": loading},
         labels_read=distilled.labels_read,
@@ -104,6 +105,9 @@ def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
         details=evaluation.also | evaluation.details,
         curve={name: values.tolist() for name, values in trace.items()},
         learning_curve=None if file else distilled.learning_curve,
+        by_label=evaluation.by_label,
+        measured=evaluation.measured,
+        predicted=evaluation.predicted,
     )
 
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
-from benchmarks.driving import choose, launch, press, serving
+from benchmarks.driving import choose, launch, press, serving, visit
 from lightgntk_app.server import services
 from lightgntk_core.workspace import imported
 from lightgntk_core.workspace.imports.resolving import resolve
@@ -41,7 +41,7 @@ def test_upload_distil_and_download_the_picks(page, tmp_path):
         launch(page)
         expect(page.get_by_test_id("stTable").first).to_contain_text("ridge")
 
-        page.get_by_role("link", name="Data", exact=True).click()
+        visit(page, "Data")
         with page.expect_download() as download:
             press(page, ".csv")
         picks = pd.read_csv(download.value.path(), dtype=str)
@@ -53,7 +53,7 @@ def test_upload_distil_and_download_the_picks(page, tmp_path):
         large = pd.concat([large.assign(label=""), molecules()[["smiles", "label"]]])
         page.locator("input[type=file]").set_input_files(file(tmp_path, large, "large.csv"))
         press(page, "Check in the background")
-        expect(page.get_by_text("Dropped 3,001 molecules (no label)")).to_be_visible()
+        expect(page.get_by_text("Kept 3,001 unlabelled molecules")).to_be_visible()
         assert imported.names() == ["mols"]
         press(page, "Save dataset")
         expect(page.get_by_text("Saved as large.")).to_be_visible()

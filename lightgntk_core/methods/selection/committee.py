@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from lightgntk_core.component import Sizes
+from lightgntk_core.component import ALL_TARGETS, Sizes
 from lightgntk_core.methods.base import Method
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ class CommitteeSelection(Method):
     name = "committee"
     about = "Picks that teach forests, regressions and GNNs alike, with no pretraining"
     levels = ("graph",)
+    targets = ALL_TARGETS
     in_order_up_to = ROUND_PICKS
 
     learner: Learner = Field(
@@ -89,8 +90,12 @@ class CommitteeSelection(Method):
         from lightgntk_core.encoders.randomness import permutation
         from lightgntk_core.kernels.committee import Committee, teach
         from lightgntk_core.kernels.views import views
+        from lightgntk_core.methods.selection.by_values import picks_by_values
 
         if not any(quota):
+            return
+        if not problem.task.target.has_classes:
+            yield from picks_by_values(problem, pools[0], quota[0], self.learner)
             return
         task, generator, device = problem.task, problem.generator, problem.task.device
         sizes = torch.tensor([len(pool) for pool in pools], device=device)

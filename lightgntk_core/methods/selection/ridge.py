@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from lightgntk_core.component import Sizes
+from lightgntk_core.component import ALL_TARGETS, Sizes
 from lightgntk_core.methods.base import FITTED_VALIDATION, TRAINING, Ridge, Selector
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from lightgntk_core.kernels.embedding import Embedded
     from lightgntk_core.methods.distilled import Selection
     from lightgntk_core.methods.problem import Problem
+    from lightgntk_core.tasks.task import Task
 
 
 TINY_POOL = 30
@@ -31,6 +33,7 @@ class RidgeSelection(Selector):
         "Picks the samples whose ridge fit, on the backbone, best predicts all the labelled data"
     )
     defaults_at = {"graph": {"ridge": 0.03}}
+    targets = ALL_TARGETS
 
     ridge: Ridge = 0.3
     use_validation: bool = Field(
@@ -40,21 +43,18 @@ class RidgeSelection(Selector):
     def distill(self, problem: Problem) -> Selection:
         import torch
 
-        from lightgntk_core.kernels.greedy import Fit, greedy, objective
+        from lightgntk_core.kernels.greedy import Fit, FitOfValues, greedy
         from lightgntk_core.kernels.ridge import with_bias
 
         task, pool = problem.task, with_bias(problem.embeddings.train)
-        h, y, fitted = pool, task.train.y, self.validation_to_fit(problem)
-        if fitted is not None:
-            # The training non-links that matter most to Hits@K are often links that nobody has
-            # seen yet. Validation's are true ones, so there they replace the training pairs.
-            kept = 0 if task.target.metric.false_alarm_cost else len(y)
-            h = torch.cat([h[:kept], with_bias(problem.embeddings.valid[fitted])])
-            y = torch.cat([y[:kept], task.valid.y[fitted]])
+        fitted = self.validation_to_fit(problem)
         offered = candidates(problem)
-        targets = task.target.matrix(torch.arange(len(offered), device=task.device))
-        G, B = objective(h, y, task.target)
-        fit = Fit([pool[members] for members in offered], targets, G, B, self.ridge)
+        kind, labels = Fit, torch.arange(len(offered), device=task.device)
+        if not task.target.has_classes:
+            kind, labels = FitOfValues, task.train.y[offered[0]]
+        targets = task.target.matrix(labels)
+        G, B = objective_for(task, problem.embeddings, fitted)
+        fit = kind([pool[members] for members in offered], targets, G, B, self.ridge)
         picks, curve = greedy(fit, problem.quota, problem.progress, SWEEPS[task.level])
         return problem.select(
             torch.stack([offered[label][index] for label, index in picks]),
@@ -67,7 +67,7 @@ class RidgeSelection(Selector):
         from lightgntk_core.encoders.randomness import permutation
 
         task = problem.task
-        tiny_pool = len(task.train) <= min(TINY_POOL * task.target.width, len(task.valid))
+        tiny_pool = len(task.train) <= min(TINY_POOL * len(task.stratum_sizes()), len(task.valid))
         if not (self.use_validation and (tiny_pool or task.target.metric.false_alarm_cost)):
             return None
         count = min(int(FITTED_SHARE * len(task.valid)), MOST_FITTED)
@@ -76,6 +76,23 @@ class RidgeSelection(Selector):
     def memory(self, sizes: Sizes) -> float:
         offered = min(sizes.train, CANDIDATES * sizes.outputs)
         return sizes.train * (3 * sizes.outputs + 4 * sizes.width) + 6 * sizes.width * offered
+
+
+def objective_for(task: Task, embedded: Embedded, fitted: Tensor | None) -> tuple[Tensor, Tensor]:
+    """G and B of the training samples, and of any validation ones that are `fitted`."""
+    import torch
+
+    from lightgntk_core.kernels.greedy import objective
+    from lightgntk_core.kernels.ridge import with_bias
+
+    h, y = embedded.train, task.train.y
+    if fitted is not None:
+        # The training non-links that matter most to Hits@K are often links that nobody has
+        # seen yet. Validation's are true ones, so there they replace the training pairs.
+        kept = 0 if task.target.metric.false_alarm_cost else len(y)
+        h = torch.cat([h[:kept], embedded.valid[fitted]])
+        y = torch.cat([y[:kept], task.valid.y[fitted]])
+    return objective(with_bias(h), y, task.target)
 
 
 def candidates(problem: Problem) -> list[Tensor]:

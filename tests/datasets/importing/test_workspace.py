@@ -41,7 +41,7 @@ def test_a_deleted_name_returns_only_for_the_same_content():
     name = resolve(molecules())
     imported.delete(name)
     assert [path.name for path in (imported.root() / name).iterdir()] == ["content"]
-    with pytest.raises(lg.UserError, match="Unknown dataset"):
+    with pytest.raises(lg.UserError, match="has been deleted"):
         library.find(name)
     assert resolve(molecules()[1:]) == f"{name}-2" and resolve(molecules()) == name
 
@@ -102,7 +102,7 @@ def test_a_background_check_saves_nothing_until_it_is_published(home):
 
 def test_a_background_check_fails_plainly_and_can_be_cancelled(monkeypatch):
     with pytest.raises(lg.UserError):
-        job.execute(failed := queued(label="pIC50"))
+        job.execute(failed := queued(label="pIC50", metric="accuracy"))
     assert "is continuous" in failed.status()["error"]
     run, report = queued(), Run.report
 
