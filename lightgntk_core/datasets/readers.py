@@ -19,7 +19,7 @@ from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.graphs.schema import AS_GIVEN
 from lightgntk_core.graphs.sparse import Matrix, Sparse, offsets
 from lightgntk_core.tasks.dataset import Dataset, Split
-from lightgntk_core.tasks.splits import labelled_pairs
+from lightgntk_core.tasks.link_splits import labelled_pairs
 
 MOST_NODE_LABELS = 100_000
 

@@ -31,19 +31,19 @@ def load_task(
     split_seed: int,
     progress: Progress = silent,
     keep: bool = False,
-    any_pair: bool = False,
+    as_released: bool = False,
 ) -> tuple[Task, float]:
     """The task on the CPU, and the seconds that loading it first took.
 
     With `keep`, the latest task stays in memory with its hashes and operators, for the next such
-    call. So that one must never reach a user's code, which might change it. `any_pair` is
-    that of `make_task`.
+    call. So that one must never reach a user's code, which might change it. `as_released`
+    is that of `make_task`.
     """
     progress(0)
     entry, cache = library.find(dataset), StageCache(torch.device("cpu"))
     level = entry.level(level)
     key = "load", STAGE_VERSIONS["load"], VERSION, library.checksum(entry, progress)
-    posed = *key, level, any_pair
+    posed = *key, level, as_released
     if keep and (hit := _kept.get((posed, None)) or _kept.get((posed, split_seed))):
         return hit
     make_room(entry)
@@ -51,7 +51,7 @@ def load_task(
     if LEVELS[level].costly_to_split:
         found = cache.get(
             (*posed, split_seed),
-            lambda: make_task(read()[0], entry.name, level, split_seed, any_pair=any_pair),
+            lambda: make_task(read()[0], entry.name, level, split_seed, as_released=as_released),
             progress,
         )
     else:

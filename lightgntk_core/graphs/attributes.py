@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-WEIGHT, FEATURE, TIME, TYPE = "weight", "attr", "time", "type"
+WEIGHT, FEATURE, TIME, TYPE, SPLIT = "weight", "attr", "time", "type", "split"
 """The roles. With `edge_` or `node_` before it, each is the name of an exported array."""
 
 
@@ -53,6 +53,10 @@ class Attribute:
         if isinstance(rows, slice):
             return replace(self, values=self.values[rows])
         return replace(self, values=self.values.index_select(0, rows))
+
+
+def of_role(attributes: Sequence[Attribute], role: str) -> Attribute | None:
+    return next((each for each in attributes if each.role == role), None)
 
 
 def pick(attributes: Sequence[Attribute], rows: Tensor | slice) -> tuple[Attribute, ...]:

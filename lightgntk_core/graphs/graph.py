@@ -83,7 +83,18 @@ class Graph:
     @property
     def columns(self) -> int:
         """How many columns the dataset's own features have."""
-        return len(self.schema.categories) or self.x.shape[1]
+        return len(self.schema.categories) or self.x.shape[1] - len(self.schema.summaries)
+
+    def without_summaries(self) -> Graph:
+        """This graph with only the dataset's own features."""
+        if not self.schema.summaries:
+            return self
+        x, width = self.x, self.x.shape[1] - len(self.schema.summaries)
+        if isinstance(x, Sparse):
+            x = replace(x.filter(x.columns < width), width=width)
+        else:
+            x = x[:, :width].contiguous()
+        return replace(self, x=x, schema=replace(self.schema, summaries=()))
 
     @property
     def nodes(self) -> int:
@@ -127,14 +138,25 @@ class Graph:
 
     def raw_features(self) -> Tensor:
         """Dense features in the dataset's own columns and units."""
+        own = self.without_summaries().x
         if self.schema.categories:
-            assert isinstance(self.x, Sparse)
+            assert isinstance(own, Sparse)
             first = offsets(self.ptr.new_tensor(self.schema.categories))[:-1]
-            return self.x.columns.view(self.nodes, -1) - first
-        x = self.schema.unscale(self.x.to_dense())
+            return own.columns.view(self.nodes, -1) - first
+        x = self.schema.unscale(own.to_dense())
         if self.outliers is None:
             return x
         return x.index_put((self.outliers.rows, self.outliers.columns), self.outliers.values)
+
+    def raw_summaries(self) -> Tensor:
+        """The summaries of each node's edges [nodes, summaries], before they were standardised."""
+        x, summaries = self.x, self.schema.summaries
+        first = x.shape[1] - len(summaries)
+        if isinstance(x, Sparse):
+            x = x.filter(x.columns >= first)
+            x, first = Sparse(x.ptr, x.columns - first, x.values, len(summaries)).to_dense(), 0
+        shift, scale = x.new_tensor([(each.shift, each.scale) for each in summaries]).T
+        return x[:, first:] * scale + shift
 
     def edge_features(self) -> Tensor:
         """A row for each entry of `adjacency`, and no columns if edges have no features.

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lightgntk_core.graphs.attributes import FEATURE, TIME, TYPE, WEIGHT, Attribute, pick
+from lightgntk_core.graphs.attributes import FEATURE, SPLIT, TIME, TYPE, WEIGHT, Attribute, pick
 from lightgntk_core.graphs.sparse import Sparse, offsets, spans
 
 
@@ -39,6 +39,7 @@ class Listing:
         features: Mapping[str, Any] | None = None,
         time: Any = None,
         edge_type: Any = None,
+        edge_split: Any = None,
         node_time: Any = None,
         node_type: Any = None,
     ) -> Listing | None:
@@ -49,9 +50,11 @@ class Listing:
             directed: With None the edges are directed, unless each comes with its reverse and the
                 same values. Each such pair is then one undirected edge.
             weight, features, time, edge_type: A value for each edge, as `Attribute.of` takes them.
+            edge_split: Each edge's side in a link task: a category of train, valid and test.
             node_time, node_type: A value for each node.
         """
-        of_edges = _given(len(ends), {WEIGHT: weight, TIME: time, TYPE: edge_type}, features or {})
+        roles = {WEIGHT: weight, TIME: time, TYPE: edge_type, SPLIT: edge_split}
+        of_edges = _given(len(ends), roles, features or {})
         of_nodes = _given(int(node_ptr[-1]), {TIME: node_time, TYPE: node_type}, {})
         owners = torch.repeat_interleave(node_ptr.diff())[ends[:, 0]]
         ptr = offsets(owners.bincount(minlength=len(node_ptr) - 1))

@@ -9,6 +9,17 @@ from torch import Tensor
 from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.graphs.sparse import chunk_slices
 
+OVERLAPS = (
+    "log common neighbours",
+    "log Adamic–Adar",
+    "log resource allocation",
+    "resource allocation",
+    "Jaccard index",
+    "hub-promoted index",
+    "Salton index",
+    "log lower degree",
+    "log higher degree",
+)
 ENTRIES_AT_ONCE = 2_000_000
 
 

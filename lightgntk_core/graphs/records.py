@@ -12,7 +12,7 @@ from lightgntk_core.graphs.attributes import Attribute
 from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.graphs.nested import Record
-from lightgntk_core.graphs.schema import FeatureSchema
+from lightgntk_core.graphs.schema import FeatureSchema, Summary
 from lightgntk_core.graphs.sparse import Matrix, Sparse
 
 
@@ -44,11 +44,19 @@ def graph_record(graph: Graph) -> Record:
 
 
 def schema_record(schema: FeatureSchema) -> Record:
-    return Record("Schema", encoding=schema.encoding, names=schema.names, scaling=schema.scaling)
+    record = Record("Schema", encoding=schema.encoding, names=schema.names, scaling=schema.scaling)
+    if schema.summaries:
+        record.fields["summaries"] = summary_rows(schema)
+    return record
+
+
+def summary_rows(schema: FeatureSchema) -> list[list[Any]]:
+    """Each summary's side, attribute, statistic, shift and scale, as JSON holds them."""
+    return [[s.side, s.attribute, s.statistic, s.shift, s.scale] for s in schema.summaries]
 
 
 def listing_record(listing: Listing) -> Record:
-    """Stored beside its graph's record. A task's hash leaves it out, as no method reads it."""
+    """Stored beside its graph's record. A task's hash leaves it out, as format 1 had none."""
     return Record(
         "Listing",
         ends=listing.ends,
@@ -100,4 +108,5 @@ def read_graph(stored: Record, schema: FeatureSchema) -> Graph:
 
 def read_schema(stored: Record) -> FeatureSchema:
     parts = stored.fields
-    return FeatureSchema(parts["encoding"], parts["names"], scaling=parts["scaling"])
+    summaries = tuple(Summary(*row) for row in parts.get("summaries", ()))
+    return FeatureSchema(parts["encoding"], parts["names"], (), parts["scaling"], summaries)

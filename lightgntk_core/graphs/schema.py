@@ -11,6 +11,35 @@ SCALED = "\nScaled for training: "
 
 
 @dataclass(frozen=True)
+class Summary:
+    """A column that sums up an attribute of a node's edges, and how it is standardised.
+
+    Attributes:
+        side: Which edges: in, out, or edge for those with no direction. Or the node itself.
+        statistic: count, total, mean, min or max; or = and a category, for its share.
+    """
+
+    side: str
+    attribute: str
+    statistic: str
+    shift: float
+    scale: float
+
+    @property
+    def name(self) -> str:
+        words = (self.side, self.attribute, self.statistic)
+        return "_".join(filter(None, words)).replace("_=", "=")
+
+    @property
+    def is_directed(self) -> bool:
+        return self.side in ("in", "out")
+
+    def standardised(self, column: Tensor) -> Tensor:
+        """NaN becomes the mean."""
+        return ((column.double() - self.shift) / self.scale).nan_to_num().float()
+
+
+@dataclass(frozen=True)
 class FeatureSchema:
     """The facts that turn the features that models read back into the dataset's own.
 
@@ -21,12 +50,14 @@ class FeatureSchema:
             then read their one-hot encoding.
         scaling: A column, its shift and its scale, for each that models read as
             (value − shift) / scale.
+        summaries: The columns that models read after the dataset's own.
     """
 
     encoding: str = AS_GIVEN
     names: tuple[str, ...] = ()
     categories: tuple[int, ...] = ()
     scaling: tuple[tuple[int, float, float], ...] = ()
+    summaries: tuple[Summary, ...] = ()
 
     def describe(self) -> str:
         """The encoding and any scaling, in words. Content hashes cover this text."""
@@ -36,7 +67,8 @@ class FeatureSchema:
     def inputs(self) -> list[str]:
         """The name of each column that models read. There are none for plain numbers."""
         sizes = enumerate(self.categories)
-        return [f"x{at}={code}" for at, size in sizes for code in range(size)] or list(self.names)
+        own = [f"x{at}={code}" for at, size in sizes for code in range(size)] or list(self.names)
+        return own and own + [each.name for each in self.summaries]
 
     def scale(self, x: Tensor) -> Tensor:
         """Dense features in the user's own units, as models read them."""

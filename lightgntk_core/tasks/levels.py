@@ -180,7 +180,7 @@ class _Nodes(Level):
 
 
 class _Pairs(_Nodes):
-    """A pair's embedding is the product of its ends' vectors, beside their overlap features."""
+    """A pair's embedding is the product of its ends' vectors, beside its pair features."""
 
     noun = "pair"
     size_name = "Common neighbours"

@@ -1,36 +1,36 @@
 """Make a dataset a task: official splits where they exist, seeded ones elsewhere."""
 
-from dataclasses import replace
-
 import torch
 from torch import Tensor
 
 from lightgntk_core.errors import UserError
-from lightgntk_core.graphs.graph import Graph, adjacency_of
-from lightgntk_core.graphs.overlap import overlap
-from lightgntk_core.tasks import non_links
 from lightgntk_core.tasks.dataset import Dataset, Split
 from lightgntk_core.tasks.levels import LEVELS
+from lightgntk_core.tasks.link_splits import link_splits
 from lightgntk_core.tasks.targets import Classes, by_class
 from lightgntk_core.tasks.task import Task
-
-EDGE_POOL = 20_000
-"""The most links that are candidates for selection; as many non-links join them."""
+from lightgntk_core.tasks.task_graph import task_graph
 
 
 def make_task(
-    dataset: Dataset, name: str, level: str, seed: int = 0, share: int = 10, any_pair: bool = False
+    dataset: Dataset,
+    name: str,
+    level: str,
+    seed: int = 0,
+    share: int = 10,
+    as_released: bool = False,
 ) -> Task:
     """The task of `dataset` at `level`.
 
     Args:
         seed: Decides whatever the dataset leaves open.
         share: A seeded split gives one labelled item in this many to validation, and one to test.
-        any_pair: Lets every unlinked pair be a non-link, as it was for runs of load version 1.
+        as_released: Makes a link task as load version 1 did, for its runs: any unlinked pair may be
+            a non-link, and pairs have only their nine overlap features.
     """
     generator = torch.Generator().manual_seed(seed)
     if level == "edge":
-        target, graph, (train, valid, test) = _link_splits(dataset, generator, any_pair)
+        target, graph, (train, valid, test) = link_splits(dataset, generator, as_released)
         return Task(
             name,
             LEVELS[level],
@@ -45,12 +45,7 @@ def make_task(
     train, valid, test = divide(dataset, generator, share)
     if not (len(valid) and len(test)):
         raise UserError(f"{name} has too few samples per class to split; use a larger set.")
-    graph = dataset.graph
-    if dataset.inductive:
-        side = torch.zeros(graph.nodes, dtype=torch.long)
-        side[train.anchors], side[valid.anchors] = 1, 2
-        links = graph.adjacency
-        graph = graph.with_links(links.filter(side[links.rows] == side[links.columns]))
+    graph = task_graph(dataset, LEVELS[level], train, valid, test)
     target = Classes(dataset.classes, dataset.metric)
     return Task(
         name,
@@ -127,36 +122,3 @@ def _grouped(y: Tensor, groups: Tensor, generator: torch.Generator, share: int) 
                 free = free[side[free] < 0]
         side[free] = 0
     return side[groups]
-
-
-def _link_splits(
-    dataset: Dataset, generator: torch.Generator, any_pair: bool
-) -> tuple[Classes, Graph, list[Split]]:
-    """Link against non-link. With no published split, 5% of links validate and 10% test."""
-    graph, nodes = dataset.graph, dataset.graph.nodes
-    links = graph.edges[torch.randperm(len(graph.edges), generator=generator)]
-    if dataset.y is None and dataset.official:
-        # These candidate non-links are drawn with no knowledge of the published test edges,
-        # and from all pairs, as the published non-links were.
-        _, valid, test = dataset.official
-        count, metric = min(len(links) // 10, EDGE_POOL), dataset.metric
-        known = torch.cat([links, valid.anchors])
-        train = labelled_pairs(links[:count], non_links.uniform(known, nodes, count, generator))
-    else:
-        sizes = [min(len(links) // 10, EDGE_POOL), len(links) // 20, len(links) // 10]
-        count, metric = sum(sizes), "roc-auc"
-        if any_pair:
-            absent = non_links.uniform(links, nodes, count, generator)
-        else:
-            absent = non_links.like_links(graph, count, generator)
-        train, valid, test = map(labelled_pairs, links[:count].split(sizes), absent.split(sizes))
-    messages = graph.with_links(adjacency_of(links[count:], nodes))
-    splits = [
-        replace(split, overlap=overlap(messages, split.anchors)) for split in (train, valid, test)
-    ]
-    return Classes(("non-link", "link"), metric), messages, splits
-
-
-def labelled_pairs(links: Tensor, absent: Tensor) -> Split:
-    pairs = torch.cat([links, absent])
-    return Split(pairs, (torch.arange(len(pairs)) < len(links)).long())

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.graphs.nested import Record, fingerprint, moved
+from lightgntk_core.graphs.overlap import OVERLAPS
 from lightgntk_core.graphs.records import graph_record
 from lightgntk_core.tasks.dataset import FileOrder, Split
 from lightgntk_core.tasks.levels import LEVELS, Level
@@ -86,9 +87,12 @@ class Task:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of all that a result depends on. See `graphs.records` before you change it."""
+        """A hash that tells datasets and splits apart. See `graphs.records` before you change it.
+
+        Stored runs hold it, so it leaves out the pair features whose rounding varies by machine.
+        """
         train, valid, test = (
-            Record("Split", anchors=split.anchors, y=split.y, overlap=split.overlap)
+            Record("Split", anchors=split.anchors, y=split.y, overlap=_counted(split))
             for split in (self.train, self.valid, self.test)
         )
         record = Record(
@@ -106,6 +110,12 @@ class Task:
             encoding=self.encoding,
         )
         return fingerprint(record)
+
+    @cached_property
+    def content(self) -> str:
+        """A hash of all that a stage may read, for the cache."""
+        features = tuple(split.overlap for split in (self.train, self.valid, self.test))
+        return fingerprint((self.fingerprint, self.graph.listing, features))
 
     @property
     def device(self) -> torch.device:
@@ -138,3 +148,7 @@ class Task:
             "validation": len(self.valid),
             "test": len(self.test),
         }
+
+
+def _counted(split: Split) -> Tensor | None:
+    return None if split.overlap is None else split.overlap[:, : len(OVERLAPS)]

@@ -17,25 +17,8 @@ from lightgntk_core.wording import quoted
 
 def require_all(source: Source, mapping: Mapping, given: Mapping) -> None:
     """`mapping` is what was proposed. What the user has `given` as none is not missing."""
-    has_split = source.roles.keys() & set(SIDES) and "split" not in given.files
-    if has_split and source.items is source.edges:
-        raise UserError(
-            f"{source.name} has a split, but a link task draws its own. Go without it, with ",
-            setting("files", "", "split"),
-            ".",
-        )
-    edges = source.edges
-    is_settled = mapping.label or source.graphs or given.split == "" or "split" in given.files
-    if edges is not None and not is_settled:
-        ends = (mapping.source, mapping.target, *map(edges.find, mapping.ignore))
-        named = [c for c in edges.columns if key(c) in (*NAMES["split"], "trainmask")]
-        if named := [column for column in named if column not in ends]:
-            raise UserError(
-                f"{edges.name} has a split in column {quoted(named[0])}, but a link task draws "
-                "its own. Go without it, with ",
-                setting("ignore", named[0]),
-                ".",
-            )
+    if source.edges is not None and not (mapping.label or source.graphs):
+        _require_link_split(source, source.edges, mapping, given)
     if not source.spare:
         return
     is_graph = source.molecules is None
@@ -76,6 +59,21 @@ def unused(source: Source, mapping: Mapping, features: list[str], kept: list[str
         names += [c for c in table.columns if c not in used and not c.startswith(OURS)]
     names = [name for name in names if name not in kept]
     return list(dict.fromkeys([*names, *mapping.ignore]))
+
+
+def _require_link_split(source: Source, edges: Table, mapping: Mapping, given: Mapping) -> None:
+    """A split that is passed over would let test links into training."""
+    if mapping.edge_split is not None or given.split == "" or "split" in given.files:
+        return
+    ends = (mapping.source, mapping.target, *map(edges.find, mapping.ignore))
+    named = [c for c in edges.columns if key(c) in (*NAMES["split"], "trainmask") and c not in ends]
+    if named and not {*named} & {*unmapped_splits(edges)}:
+        raise UserError(
+            f"{edges.name} has a split in column {quoted(named[0])}, but not as train, valid and "
+            "test. Write it so, or go without it, with ",
+            setting("ignore", named[0]),
+            ".",
+        )
 
 
 def _lists_items(part: Part, role: str) -> bool:

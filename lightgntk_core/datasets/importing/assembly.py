@@ -215,9 +215,10 @@ def _tidied(edges: Tensor, adjacency: Sparse) -> list[str]:
     directed = len((proper[:, 0] * len(adjacency) + proper[:, 1]).unique())
     undirected = (len(adjacency.columns) - len(adjacency)) // 2
     counts = {
-        ("Methods leave out {}.", "self-loop"): len(edges) - len(proper),
-        ("Methods leave out {}.", "repeated edge"): len(proper) - directed,
-        ("Methods read as undirected {} listed one way only.", "edge"): 2 * undirected - directed,
+        ("Messages leave out {}.", "self-loop"): len(edges) - len(proper),
+        ("Messages leave out {}.", "repeated edge"): len(proper) - directed,
+        ("Messages pass both ways along {} listed one way only.", "edge"): 2 * undirected
+        - directed,
         ("Kept {}.", "isolated node"): int((adjacency.counts == 1).sum()),
     }
     return [note.format(counted(count, noun)) for (note, noun), count in counts.items() if count]

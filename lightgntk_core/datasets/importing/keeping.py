@@ -10,21 +10,25 @@ import numpy as np
 import pandas as pd
 import torch
 
+from lightgntk_core.datasets.importing import labels
 from lightgntk_core.datasets.importing.assembly import Assembly, link_flag
 from lightgntk_core.datasets.importing.columns import MOST_CATEGORIES
-from lightgntk_core.datasets.importing.mapping import NAMES, Mapping, key, setting
+from lightgntk_core.datasets.importing.mapping import NAMES, SIDES, Mapping, key, setting
 from lightgntk_core.datasets.importing.source import Source
 from lightgntk_core.datasets.importing.table import UNNAMED, Table, own_columns
 from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.wording import listed, quoted
 
+KEPT = ("weight", "time", "edge_type", "node_type")
+"""The roles that summaries are made of."""
 SAMPLE = 1000
 EPOCH = 1e8
 """In a column with no name, numbers from here up are seconds since 1970."""
 _WEIGHT = "(edge)?(weights?|ratings?|strength|value|w)"
 _TIME = "(lightgntk)?(edge|node)?((unix)?time(stamp)?s?|date(time)?|year|ts?|epoch|created(at)?)"
 _TYPE = "(lightgntk)?(edge|node|rel|relation(ship)?)?(type|kind)|rel(ation(ship)?)?|interaction"
+_SPLIT = "|".join(NAMES["split"])
 _PLAIN_NUMBER = r"-?\d+([.,]\d+)?([eE][-+]?\d+)?"
 _NO_FEATURE = (
     r"((edge|link|row)?(id|index|idx|key)|eid|name|split|subset|partition|set|fold|.*mask"
@@ -46,6 +50,8 @@ def keep(
         "weight": of_edges.take("weight", _WEIGHT, _weights, _unnamed_weight),
         "edge_type": of_edges.take("edge_type", _TYPE, _types),
     }
+    if source.graphs is None:
+        values["edge_split"] = of_edges.take("edge_split", _SPLIT, _sides)
     values = {role: v[assembly.edge_rows] for role, v in values.items() if v is not None}
     features = {name: v[assembly.edge_rows] for name, v in of_edges.features().items()}
 
@@ -74,16 +80,14 @@ def keep(
         words.insert(0, "direction")
     if not words:
         return None, []
-    notes.append(
-        f"Kept for exports: {'; '.join(words)}. Methods do not read these yet, except that "
-        "subtree counts read edge categories."
-    )
+    read = " Models read each node's summaries of them." * (mapping.summaries and not source.atoms)
+    notes.append(f"Kept for exports: {'; '.join(words)}.{read}")
     return listing, [*kept.values(), *features]
 
 
 def refuse_for_molecules(source: Source, mapping: Mapping) -> None:
     """Their bonds come from their structures."""
-    for option in ("weight", "time", "edge_type", "node_time", "node_type", "directed"):
+    for option in (*KEPT, "edge_split", "node_time", "directed"):
         if getattr(mapping, option):
             raise UserError(
                 f"{source.name} holds molecules, so ", setting(option), " has no use. Leave it out."
@@ -216,6 +220,12 @@ def _times(table: Table, column: str) -> Any:
     day_first = not is_iso and texts.str.match(r"(1[3-9]|[23]\d)[-/]|\d\d?\.").any()
     dates = pd.to_datetime(texts, errors="coerce", dayfirst=day_first, utc=True, format="mixed")
     return None if dates.isna().all() else dates.array[codes]
+
+
+def _sides(table: Table, column: str) -> pd.Categorical | None:
+    if not table.text(column).str.lower().isin(["train", "training"]).any():
+        return None
+    return pd.Categorical.from_codes(labels.sides(table, column, "edge_split"), SIDES)
 
 
 def _categories(table: Table, column: str) -> pd.Categorical:
