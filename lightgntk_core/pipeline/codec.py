@@ -14,7 +14,7 @@ from lightgntk_core.graphs.attributes import Attribute
 from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.graphs.nested import Record, outline
-from lightgntk_core.graphs.schema import FeatureSchema
+from lightgntk_core.graphs.schema import FeatureSchema, Summary
 from lightgntk_core.graphs.sparse import Sparse
 from lightgntk_core.kernels.embedding import Embedded
 from lightgntk_core.kernels.spectrum import Spectra
@@ -25,6 +25,7 @@ from lightgntk_core.tasks.task import Task
 
 _TYPES = (
     Sparse,
+    Summary,
     FeatureSchema,
     Attribute,
     Listing,

@@ -14,7 +14,7 @@ from lightgntk_core.graphs.graph import Graph
 class Split:
     """Labelled samples. An anchor is a graph's index, a node's index, or a pair of nodes.
 
-    Pairs also carry `overlap`, their neighbourhood-overlap features in the message graph.
+    Pairs also carry `overlap`, the `PAIR_FEATURES` that the message graph gives them.
     """
 
     anchors: Tensor
@@ -54,6 +54,8 @@ class Dataset:
             first.
         ids: The user's names for the graphs or nodes, unless those are their positions.
         inductive: Whether training may see only the training nodes.
+        split_by: "time" or "random". By default links go by time if they can, and nothing else.
+        summarised: Whether models also read summaries of what the graph's listing holds.
         groups: Items with the same number here never straddle a seeded split.
         metric: The name of what its labels, or its published links, are scored by.
         file_order: Where the items were in the user's file, if they have been sorted since.
@@ -68,3 +70,5 @@ class Dataset:
     groups: Tensor | None = None
     metric: str = "accuracy"
     file_order: FileOrder | None = None
+    split_by: str | None = None
+    summarised: bool = False

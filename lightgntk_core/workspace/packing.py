@@ -9,6 +9,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from lightgntk_core.datasets import features
+from lightgntk_core.datasets.importing import protocol
 from lightgntk_core.graphs import records
 from lightgntk_core.graphs.graph import Graph, adjacency_of
 from lightgntk_core.graphs.schema import SCALED, FeatureSchema
@@ -80,7 +81,7 @@ def unpack(folder: Path) -> Dataset:
     graph = Graph(x, adjacency, ptr, schema, outliers, listing)
     anchors = [tensors[part] for part in PARTS if part in tensors]
     official = tuple(Split(each, tensors["y"][each]) for each in anchors)
-    return Dataset(
+    dataset = Dataset(
         graph,
         y,
         tuple(facts["classes"]),
@@ -90,6 +91,7 @@ def unpack(folder: Path) -> Dataset:
         metric=record.metric,
         file_order=FileOrder(tensors["positions"], record.rows),
     )
+    return protocol.configured(dataset, record.mapping, record.encoder["kind"])
 
 
 def item_ids(folder: Path) -> list[str | int]:

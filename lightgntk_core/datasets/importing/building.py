@@ -13,6 +13,7 @@ from lightgntk_core.datasets.importing import (
     assembly,
     keeping,
     labels,
+    protocol,
     restating,
     splitting,
 )
@@ -109,6 +110,7 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
         _require_links(source.name, graph)
 
     levels = GRAPH if source.items is not source.nodes else NODE if mapping.label else EDGE
+    dataset, split = protocol.settle(dataset, split, mapping, encoder.kind, source.name, notes)
     record = ImportRecord(
         source=source.name,
         about=_about(source, graph, mapping),

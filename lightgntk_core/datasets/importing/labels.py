@@ -150,7 +150,7 @@ def metric(sizes: dict[str, int], wanted: str | None) -> str:
     return "roc-auc" if len(sizes) == 2 else "balanced-accuracy"
 
 
-def sides(items: Table, column: str) -> np.ndarray:
+def sides(items: Table, column: str, option: str = "split") -> np.ndarray:
     """Each row's split as 0, 1 or 2, or -1 if it is in none."""
     words = items.text(column).str.lower()
     side = words.map(SPLITS)
@@ -159,7 +159,7 @@ def sides(items: Table, column: str) -> np.ndarray:
         unknown,
         column,
         "is not train, valid or test. Correct it, or use ",
-        setting("split", ""),
+        setting(option, ""),
         ".",
     )
     return side.fillna(-1).to_numpy(np.int64, copy=True)

@@ -36,6 +36,9 @@ CONTROLS = {
     "weight": "Edge weight",
     "time": "Edge time",
     "edge_type": "Edge type",
+    "edge_split": "Edge split",
+    "split_by": "Split by",
+    "summaries": "Summarise edges",
     "node_time": "Node time",
     "node_type": "Node type",
 }
@@ -98,9 +101,15 @@ class Mapping(BaseModel):
     weight: str | None = _column("The column of edge weights")
     time: str | None = _column("The column of each edge's date or time")
     edge_type: str | None = _column("The column of edge types")
+    edge_split: str | None = _column("The column of train, valid and test, for a link task")
     node_time: str | None = _column("The column of each node's date or time")
     node_type: str | None = _column("The column of node types")
-    directed: bool | None = _column("Whether edges have a direction, which exports then keep")
+    directed: bool | None = _column("Whether edges have a direction")
+    summaries: bool = Field(True, description="Let models read summaries of each node's edges")
+    split_by: Literal["time", "random"] | None = _column(
+        "By default links with times are split by time, and all else at random"
+    )
+    inductive: bool | None = _column("Keep validation and test nodes out of training's graph")
     threshold: float | None = _column("Cut a numeric label: values from this one up are class 1")
     files: dict[str, str] = Field({}, description="The file, sheet or array that has a role")
     header: bool | None = _column("Whether the first row of a table names its columns")

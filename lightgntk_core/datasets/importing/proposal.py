@@ -28,6 +28,10 @@ def propose(source: Source, given: Mapping, unseen: bool = False) -> tuple[Sourc
     for table in source.tables.values():
         if not len(table) and (table is source.items or table is not source.edges):
             raise UserError(f"{table.name} has no rows of data. Export it again.")
+    if source.edges is not None and given.edge_split is None:
+        of_edges = source.edges.find(given.split) and not source.items.find(given.split)
+        if of_edges or source.items is source.edges:
+            given = given.but(edge_split=given.split, split=None)
     roles: dict[str, str | None] = dict.fromkeys(NAMES, "")
 
     def choose(role: str, table: Table) -> str:
