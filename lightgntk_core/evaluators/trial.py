@@ -23,9 +23,10 @@ from lightgntk_core.tasks.task import Task
 class Evaluation:
     """A test score from 0 to 100, the validation score that led to it, and the choices made.
 
-    `untuned` is the pretrained link predictor's own test score, at edge level. `also` holds the
-    test score by a second metric, and `weights` any model that was trained. `run` is
-    the id of the stored run, if the set was made elsewhere.
+    `untuned` is the pretrained link predictor's own test score, at edge level, and `untrained` that
+    of the pair feature that validates best. `also` holds the test score by a second metric, and
+    `weights` any model that was trained. `run` is the id of the stored run, if the set was made
+    elsewhere.
     """
 
     evaluator: str
@@ -37,6 +38,7 @@ class Evaluation:
     also: dict[str, float] = field(default_factory=dict)
     weights: dict[str, Tensor] | None = field(default=None, repr=False, compare=False)
     run: str | None = field(default=None, compare=False)
+    untrained: float | None = None
 
     def __float__(self) -> float:
         return self.score

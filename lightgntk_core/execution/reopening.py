@@ -8,7 +8,7 @@ from lightgntk_core.pipeline.stages import Pipeline
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.workspace import sets, weights
 from lightgntk_core.workspace.export import graphslim
-from lightgntk_core.workspace.result import Result, spec_of
+from lightgntk_core.workspace.result import UNTRAINED, UNTUNED, Result, spec_of
 from lightgntk_core.workspace.runs import Run
 
 
@@ -24,8 +24,8 @@ def task_of(run: Run, seed: int | None = None) -> Task:
     """The task, if its dataset is still as it was."""
     spec, seed = spec_of(run), _seed(run, seed)
     result = Result.of(run)
-    any_pair = result.load_version == 1
-    task, _ = load_task(spec.dataset, spec.level, spec.split_for(seed), any_pair=any_pair)
+    as_released = result.load_version == 1
+    task, _ = load_task(spec.dataset, spec.level, spec.split_for(seed), as_released=as_released)
     if task.fingerprint != result.seeds[seed - spec.seed].data:
         raise UserError(f"{spec.dataset} has changed since run {run.id}. Run it again.")
     return task
@@ -42,7 +42,8 @@ def evaluation_of(run: Run) -> Evaluation:
         first.score,
         first.validation,
         details={name: value for name, value in first.details.items() if name not in result.also},
-        untuned=first.references.get("no fine-tuning"),
+        untuned=first.references.get(UNTUNED),
+        untrained=first.references.get(UNTRAINED),
         also={name: scores[0] for name, scores in result.also.items()},
         weights=tuned.tensors if tuned else None,
         run=run.id,

@@ -20,7 +20,14 @@ from lightgntk_core.pipeline.size_search import smallest_set
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.pipeline.stages import Pipeline
 from lightgntk_core.workspace import library, sets, weights
-from lightgntk_core.workspace.result import Result, SeedResult, basis, plug_in_versions
+from lightgntk_core.workspace.result import (
+    UNTRAINED,
+    UNTUNED,
+    Result,
+    SeedResult,
+    basis,
+    plug_in_versions,
+)
 from lightgntk_core.workspace.runs import Run
 
 Listener = Callable[[dict[str, Any]], None]
@@ -85,7 +92,9 @@ def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
         twin.spec, twin.seconds = spec.model_copy(update={"use_validation": False}), {}
         references[f"{spec.label}, training labels only"] = twin.evaluate(twin.distill()).score
     if evaluation.untuned is not None:
-        references["no fine-tuning"] = evaluation.untuned
+        references[UNTUNED] = evaluation.untuned
+    if evaluation.untrained is not None:
+        references[UNTRAINED] = evaluation.untrained
     task = pipeline.task
     for name, outputs in task.level.untrained_scores(task.test).items():
         references[name] = task.target.metric(outputs, task.test.y)

@@ -40,7 +40,7 @@ def page(result: Result, distilled: Distilled, facts: Mapping[str, int]) -> str:
         f"{origin['seed']}, and read {distilled.labels_read}."
     )
     parts = [_HEAD, _tag("title", title), _tag("h1", title), _tag("h2", "Data"), _tag("p", data)]
-    parts += [_tag("p", note) for note in distilled.notes]
+    parts += [_tag("p", note) for note in dict.fromkeys([*distilled.notes, *result.notes])]
     parts.append(_table(map(str.capitalize, facts), [[f"{n:,}" for n in facts.values()]]))
     parts.append(_table(["Class", "Items in the set"], counts.items()))
     parts += [

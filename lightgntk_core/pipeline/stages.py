@@ -19,6 +19,7 @@ from lightgntk_core.errors import UserError
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.evaluators.trial import Evaluation, Trial
 from lightgntk_core.graphs.nested import moved
+from lightgntk_core.graphs.records import summary_rows
 from lightgntk_core.graphs.sparse import Sparse
 from lightgntk_core.kernels.embedding import Embedded, Sampling, embed
 from lightgntk_core.kernels.spectrum import Spectra, decompose
@@ -32,6 +33,7 @@ from lightgntk_core.pipeline.plug_in_checks import blamed, check_evaluation, che
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.progress import Progress, Watcher, unwatched
 from lightgntk_core.tasks.task import Task
+from lightgntk_core.tasks.untrained import best_untrained
 from lightgntk_core.version import STAGE_VERSIONS, STAGES, VERSION
 
 T = TypeVar("T")
@@ -98,6 +100,7 @@ class Pipeline:
         """The spec's set, or the one made `outside`, with its samples and its origin."""
         made = self.run_method() if outside is None else moved(outside, self.task.device)
         distilled = made.attach(self.task)
+        distilled = replace(distilled, overlap=distilled.samples(self.task)[1].overlap)
         notes = (*distilled.notes, *self.notes)
         return replace(distilled, notes=notes, origin=self.origin, own_encoder=self.own_encoder)
 
@@ -113,7 +116,7 @@ class Pipeline:
             notes += embedded.notes
 
         def key() -> Any:
-            source = _content(task.visible) if encoder is None else self._kernel_key
+            source = task.visible.content if encoder is None else self._kernel_key
             return source, chosen.name, counts, chosen.model_dump()
 
         def compute(generator: Generator, progress: Progress) -> Distilled:
@@ -150,6 +153,7 @@ class Pipeline:
                 raise UserError(f"{evaluator.name} must return what `trial.conclude` gives.")
             if not ours:
                 check_evaluation(evaluator.name, evaluation)
+            evaluation = replace(evaluation, untrained=best_untrained(task))
             scores = encoder.link_scores(task.graph, task.test) if encoder is not None else None
             if scores is None:
                 return evaluation
@@ -157,7 +161,7 @@ class Pipeline:
 
         def key() -> Any:
             source = None if encoder is None else self._encoder_key
-            return _content(self.task), source, evaluator.name, evaluator.model_dump(), bare
+            return self.task.content, source, evaluator.name, evaluator.model_dump(), bare
 
         return self._stage("evaluate", key, compute, ours)
 
@@ -181,13 +185,14 @@ class Pipeline:
             "classes": self.task.target.names,
             "encoding": self.task.encoding,
             "columns": self.task.graph.schema.inputs(),
+            "summaries": summary_rows(self.task.graph.schema),
             "data": self.task.visible.fingerprint,
         }
 
     @property
     def _encoder_key(self) -> tuple[Any, ...]:
         source = self._own_key or (PretrainedGin.name, self.spec.values(PretrainedGin.model_fields))
-        return self.task.visible.fingerprint, STAGE_VERSIONS["pretrain"], source
+        return self.task.visible.content, STAGE_VERSIONS["pretrain"], source
 
     @property
     def _kernel_key(self) -> tuple[Any, ...]:
@@ -222,11 +227,6 @@ class Pipeline:
             value, self.seconds[stage] = self.cache.time(work)
         progress(1)
         return value
-
-
-def _content(task: Task) -> tuple[Any, ...]:
-    """A task's own hash leaves out the listing, in which subtree counts find bond types."""
-    return task.fingerprint, task.graph.listing
 
 
 def _checked(made: Distilled, method: Method, budget: int) -> Distilled:

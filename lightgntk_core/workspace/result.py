@@ -21,6 +21,10 @@ PHASES = {
 }
 OTHER_METRICS = ("roc-auc", "pr-auc", "balanced-accuracy", "accuracy")
 MEASURES = ("score", *OTHER_METRICS, *PHASES, "mmd", "kl")
+UNTRAINED, UNTUNED = "best untrained score", "no fine-tuning"
+"""The references of a link task that need no label."""
+SLIGHT = 0.5
+"""A lead of up to this many points over those adds nothing."""
 
 
 class SeedResult(BaseModel):
@@ -103,7 +107,11 @@ class Result(BaseModel):
 
     @property
     def notes(self) -> list[str]:
-        return self.seeds[0].notes
+        free = [fmean(s) for name, s in self.references.items() if name in (UNTRAINED, UNTUNED)]
+        if not free or self.mean > max(free) + SLIGHT:
+            return self.seeds[0].notes
+        verdict = f"These pairs add nothing to a score that needs no label: {max(free):.1f}."
+        return [*self.seeds[0].notes, verdict]
 
     @property
     def references(self) -> dict[str, list[float]]:
