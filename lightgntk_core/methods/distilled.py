@@ -31,6 +31,7 @@ class Distilled(ABC):
         y: A class index, or a row of soft labels, for each item.
         graph: The items' graphs. Selected nodes and edges come with their 2-hop neighbourhoods.
         anchors: Where the items are in `graph`, at node and edge level.
+        overlap: The features of pairs, which a synthetic set has learnt.
         ids: The user's id of each item. Synthetic ones have none.
         trace: How the method got here: scores, objective, or loss and validation curves.
         labels_read: Which labels the method read.
@@ -45,6 +46,7 @@ class Distilled(ABC):
     y: Tensor
     graph: Graph | None = None
     anchors: Tensor | None = None
+    overlap: Tensor | None = None
     ids: list[Any] | None = None
     trace: dict[str, Tensor] = field(default_factory=dict)
     labels_read: str = TRAINING
@@ -89,6 +91,8 @@ class Distilled(ABC):
             "edge_index": torch.stack([links.rows, links.columns]),
             "y": self.y,
             **self._learnt(links),
+            **({} if self.overlap is None else {"overlap": self.overlap}),
+            **({"node_summaries": graph.raw_summaries()} if graph.schema.summaries else {}),
             **(_listed(graph.listing, links) if graph.listing else {}),
             **({"ptr": graph.ptr} if self.anchors is None else {"anchor": self.anchors}),
         }
@@ -165,12 +169,10 @@ class Synthetic(Distilled):
     """New samples, whose features are in the units of `task.graph.x`.
 
     Attributes:
-        overlap: The learnt neighbourhood-overlap features of pairs.
         ridge: The λ of the kernel ridge regression that the set was fitted for, if it was.
     """
 
     graph: Graph = field()
-    overlap: Tensor | None = None
     ridge: float | None = None
 
     @staticmethod
@@ -203,6 +205,4 @@ class Synthetic(Distilled):
         return self.graph, self.split
 
     def _learnt(self, links: Sparse) -> dict[str, Tensor]:
-        if self.overlap is None:
-            return {"edge_weight": links.values}
-        return {"edge_weight": links.values, "overlap": self.overlap}
+        return {"edge_weight": links.values}

@@ -37,7 +37,7 @@ def to_bytes(distilled: Distilled) -> bytes:
         fitted=distilled.fitted,
         notes=distilled.notes,
         origin=distilled.origin,
-        overlap=distilled.overlap if isinstance(distilled, Synthetic) else None,
+        overlap=distilled.overlap,
         ridge=distilled.ridge if isinstance(distilled, Synthetic) else None,
     )
     if graph and graph.listing:
@@ -56,14 +56,12 @@ def from_bytes(data: bytes) -> Distilled:
     else:
         schema = _schema_in_format_1(parts["origin"].get("encoding", ""))
     shared = ("y", "anchors", "ids", "trace", "labels_read", "fitted", "notes", "origin")
-    facts = {name: parts[name] for name in shared}
+    facts = {name: parts[name] for name in shared} | {"overlap": parts.get("overlap")}
     graph = parts["graph"] and records.read_graph(parts["graph"], schema)
     if "listing" in parts:
         graph = replace(graph, listing=records.read_listing(parts["listing"]))
     if parts["picks"] is None:
-        return Synthetic(
-            **facts, graph=graph, overlap=parts.get("overlap"), ridge=parts.get("ridge")
-        )
+        return Synthetic(**facts, graph=graph, ridge=parts.get("ridge"))
     return Selection(**facts, graph=graph, picks=parts["picks"])
 
 

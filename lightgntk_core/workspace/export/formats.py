@@ -12,6 +12,7 @@ import torch
 from lightgntk_core.datasets.importing.mapping import OURS
 from lightgntk_core.graphs.attributes import FEATURE, TYPE
 from lightgntk_core.graphs.listing import Listing
+from lightgntk_core.graphs.pair_features import PAIR_FEATURES
 from lightgntk_core.methods.distilled import Distilled, Synthetic
 from lightgntk_core.version import VERSION
 
@@ -111,6 +112,7 @@ def _facts(distilled: Distilled) -> dict[str, Any]:
 
     origin, graph = distilled.origin, distilled.graph
     assert graph is not None
+    summaries, overlap = [each.name for each in graph.schema.summaries], distilled.overlap
     return {
         **({} if distilled.ids is None else {"ids": distilled.ids}),
         "dataset": origin["spec"]["dataset"],
@@ -118,6 +120,8 @@ def _facts(distilled: Distilled) -> dict[str, Any]:
         "classes": list(origin["classes"]),
         "columns": feature_names(distilled),
         **(_listed_facts(graph.listing) if graph.listing else {}),
+        **({"summary_columns": summaries} if summaries else {}),
+        **({} if overlap is None else {"overlap_columns": [*PAIR_FEATURES[: overlap.shape[1]]]}),
         "row_scaling": "none",
         "encoding": graph.schema.encoding,
         "spec": provenance(distilled),

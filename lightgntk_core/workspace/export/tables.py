@@ -55,6 +55,9 @@ def of(distilled: Distilled) -> dict[str, pd.DataFrame]:
     else:
         nodes = nodes.join(labels)
     nodes = nodes.join(pd.DataFrame(x, columns=feature_names(distilled)))
+    if distilled.graph and (summaries := distilled.graph.schema.summaries):
+        columns = [OURS + each.name for each in summaries]
+        nodes = nodes.join(pd.DataFrame(arrays["node_summaries"], columns=columns))
     if distilled.graph and (listing := distilled.graph.listing):
         edges = pd.DataFrame(ids[listing.ends.cpu().numpy()], columns=["source", "target"])
         _add(edges, listing.of_edges)
@@ -87,6 +90,9 @@ def picked_rows(distilled: Distilled) -> pd.DataFrame:
     ids, level, rows = distilled.ids, distilled.origin["spec"]["level"], _labels(distilled)
     assert ids is not None
     if level == "edge":
+        if distilled.overlap is not None:
+            overlap = pd.DataFrame(distilled.overlap.cpu().numpy())
+            rows = rows.join(overlap.add_prefix(f"{OURS}overlap"))
         return (
             pd.DataFrame(ids, columns=["source", "target"]).join(rows).assign(**_worth(distilled))
         )
@@ -110,6 +116,9 @@ def picked_rows(distilled: Distilled) -> pd.DataFrame:
         tensors = distilled.tensors()
         x = tensors["x"][tensors["anchor"]].numpy()
         rows = pd.concat([rows, pd.DataFrame(x, columns=feature_names(distilled))], axis=1)
+    if level == "node" and distilled.graph and (summaries := distilled.graph.schema.summaries):
+        values = distilled.graph.raw_summaries()[distilled.anchors].cpu().numpy()
+        rows = rows.join(pd.DataFrame(values, columns=[OURS + each.name for each in summaries]))
     return rows.assign(**_worth(distilled))
 
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.graph import Graph, adjacency_of
+from lightgntk_core.graphs.overlap import OVERLAPS
 from lightgntk_core.graphs.sparse import Sparse, offsets
 from lightgntk_core.methods.distilled import Selection, Synthetic
 from lightgntk_core.tasks.dataset import Split
@@ -49,6 +50,8 @@ def selection(task: Task, ids: Any) -> Selection:
 
 def synthetic(task: Task, parts: Parts) -> Synthetic:
     x = _features(task, _numbers(parts, "x", 2).float())
+    notes: list[str] = []
+    x = _with_summaries(task, x, parts, notes)
     nodes, y = len(x), _numbers(parts, "y")
     ptr = indices(parts, "ptr", nodes + 1, [0, nodes])
     if ptr.dim() != 1 or ptr[:1].tolist() != [0] or ptr[-1] != nodes or (ptr.diff() < 1).any():
@@ -72,10 +75,14 @@ def synthetic(task: Task, parts: Parts) -> Synthetic:
         )
     if task.train.overlap is not None:
         overlap, width = _numbers(parts, "overlap", 2).float(), task.train.overlap.shape[1]
+        if overlap.shape[1] == len(OVERLAPS) < width:
+            notes.append("Its pairs have only nine features, so the others are at their means.")
+            rest = task.train.overlap.mean(0)[len(OVERLAPS) :].cpu()
+            overlap = torch.cat([overlap, rest.expand(len(overlap), -1)], 1)
         if overlap.shape != (len(y), width):
             raise UserError(f"overlap must have {width} numbers for each pair.")
     real = task.graph.x[:10_000].to_dense().abs().mean()
-    ratio, notes = float(x.abs().mean() / real), []
+    ratio = float(x.abs().mean() / real)
     if not 1 / OTHER_UNITS < ratio < OTHER_UNITS and "spec" not in parts:
         notes.append(f"Its features are {ratio:.2g} times the dataset's in size. Check the units.")
     return Synthetic(y=y, graph=graph, anchors=anchors, overlap=overlap, notes=tuple(notes))
@@ -108,7 +115,7 @@ def _numbers(parts: Parts, name: str, dimensions: int | None = None) -> Tensor:
 
 def _features(task: Task, x: Tensor) -> Tensor:
     """From the dataset's own columns and units to those that models read."""
-    schema, width = task.graph.schema, task.graph.x.shape[1]
+    schema, width = task.graph.schema, task.graph.x.shape[1] - len(task.graph.schema.summaries)
     if schema.categories and x.shape[1] == len(schema.categories):
         sizes = torch.tensor(schema.categories)
         if ((x < 0) | (x >= sizes) | (x != x.round())).any():
@@ -117,6 +124,20 @@ def _features(task: Task, x: Tensor) -> Tensor:
     if x.shape[1] != width:
         raise UserError(f"The set has {x.shape[1]:,} features, but {task.name} has {width:,}.")
     return schema.scale(x)
+
+
+def _with_summaries(task: Task, x: Tensor, parts: Parts, notes: list[str]) -> Tensor:
+    summaries = task.graph.schema.summaries
+    if not summaries:
+        return x
+    if parts.get("node_summaries") is None:
+        notes.append("It has no node_summaries, so each node gets the dataset's mean ones.")
+        return torch.nn.functional.pad(x, (0, len(summaries)))
+    given = _numbers(parts, "node_summaries", 2)
+    if given.shape != (len(x), len(summaries)):
+        raise UserError(f"node_summaries must have {len(summaries)} numbers for each node.")
+    columns = [each.standardised(given[:, at]) for at, each in enumerate(summaries)]
+    return torch.cat([x, torch.stack(columns, 1)], 1)
 
 
 def _labels(task: Task, y: Tensor) -> Tensor:

@@ -97,7 +97,9 @@ def _union(items: list[Any]) -> Parts:
             if ends.numel() and not 0 <= ends.min() <= ends.max() < len(graph["x"]):
                 raise UserError("An edge names a node that its graph lacks. Number them from 0.")
             weights.append(graph.get("edge_weight", torch.ones(ends.shape[1])).cpu())
+        summaries = [graph["node_summaries"] for graph in graphs if "node_summaries" in graph]
         return {
+            "node_summaries": torch.cat(summaries) if summaries else None,
             "x": torch.cat([graph["x"] for graph in graphs]),
             "y": torch.stack([torch.as_tensor(graph["y"]).squeeze() for graph in graphs]),
             "edge_index": torch.cat([ends + at for ends, at in zip(edges, ptr, strict=False)], 1),
