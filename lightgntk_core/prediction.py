@@ -14,7 +14,7 @@ from lightgntk_core.evaluators.training import Classifier
 from lightgntk_core.execution.reopening import task_of, weights_of
 from lightgntk_core.graphs.attributes import FEATURE
 from lightgntk_core.graphs.graph import Graph
-from lightgntk_core.graphs.overlap import overlap
+from lightgntk_core.graphs.pair_features import pair_features
 from lightgntk_core.pipeline.torch_state import standard_torch
 from lightgntk_core.tasks.dataset import Split
 from lightgntk_core.tasks.levels import LEVELS
@@ -89,7 +89,9 @@ def _pairs(saved: Weights, task: Task, pairs: pd.DataFrame) -> tuple[pd.DataFram
             f"No pair joins two nodes of {task.name}. Give their ids, such as {listed(known[:2])}."
         )
     anchors = torch.tensor(ends[~unknown].to_numpy())
-    split = Split(anchors, torch.arange(len(anchors)), overlap(task.graph, anchors))
+    assert task.train.overlap is not None  # Runs of the first release have fewer columns.
+    features = pair_features(task.graph, anchors)[:, : task.train.overlap.shape[1]]
+    split = Split(anchors, torch.arange(len(anchors)), features)
     scored = pairs[~unknown].reset_index(drop=True).join(_scores(saved, task.graph, split))
     return scored, pairs[unknown].assign(skipped=f"an end is not a node of {task.name}")
 

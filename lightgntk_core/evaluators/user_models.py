@@ -169,6 +169,8 @@ class _Module(PygModel):
     def inputs(self, graph: Graph) -> Data:
         data, links = structure(graph)
         data.x, data.edge_weight = self._typed(graph.raw_features()), self._typed(data.edge_weight)
+        if graph.schema.summaries:
+            data.node_summaries = self._typed(graph.raw_summaries())
         if (features := graph.edge_features()).shape[1]:
             data.edge_attr = self._typed(features[links])
         return data

@@ -86,6 +86,7 @@ class Memory:
 
         Returns the task's own distilled set. If this fails, the memory is as it was.
         """
+        task = replace(task, graph=task.graph.without_summaries())  # Each import has its own.
         spec = self._spec(task)
         task = replace(task, target=Classes(task.classes, "accuracy"))
         task = moved(task, self.device)  # A copy, so that what is computed on it goes with it.
@@ -165,6 +166,7 @@ class Memory:
     def _scores(self, task: Task, split: Split | None = None) -> Tensor:
         head = self.head()
         assert self.embedder is not None
+        task = replace(task, graph=task.graph.without_summaries())
         self.embedder.check(task)
         task = moved(replace(task, test=task.test if split is None else split), self.device)
         return head(self.embedder(task.graph, task.test))

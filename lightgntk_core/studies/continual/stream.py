@@ -34,7 +34,7 @@ class Stream:
     def load(spec: ContinualSpec, seed: int) -> "Stream":
         entry = library.find(spec.dataset)
         make_room(entry)
-        dataset = library.read(entry)
+        dataset = replace(library.read(entry), summarised=False)  # They would count later tasks.
         tasks, y = schedule(spec, dataset.classes), dataset.y
         assert y is not None
         if spec.split == "official" and not dataset.official:

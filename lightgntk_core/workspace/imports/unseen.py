@@ -1,13 +1,13 @@
 """Read new, unlabelled data, with its features encoded as a dataset's own were."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from lightgntk_core.datasets import catalogue, features, files
-from lightgntk_core.datasets.importing import assembly, objects, opening
+from lightgntk_core.datasets.importing import assembly, keeping, objects, opening
 from lightgntk_core.datasets.importing.columns import Columns
 from lightgntk_core.datasets.importing.feature_recipe import FeatureRecipe
 from lightgntk_core.datasets.importing.items import Items
@@ -16,7 +16,8 @@ from lightgntk_core.datasets.importing.proposal import propose
 from lightgntk_core.datasets.importing.source import Source
 from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.graph import Graph
-from lightgntk_core.graphs.schema import AS_GIVEN
+from lightgntk_core.graphs.schema import AS_GIVEN, Summary
+from lightgntk_core.graphs.summaries import with_summaries
 from lightgntk_core.progress import silent
 from lightgntk_core.workspace import library
 from lightgntk_core.workspace.imports import layouts
@@ -65,7 +66,13 @@ def read_unseen(facts: dict[str, Any], width: int, data: Any, **options: Any) ->
     if source.molecules is not None:
         graph = items.molecules(silent).graph
     else:
-        graph = encoder.encode(items.assemble(notes), mapping, notes)
+        assembled = items.assemble(notes)
+        graph = encoder.encode(assembled, mapping, notes)
+        summaries = [Summary(*row) for row in facts.get("summaries", ())]
+        if summaries or facts.get("edge_columns"):
+            asked = _for_edges(source, mapping, before, summaries)
+            listing = keeping.keep(source, asked, assembled, [])[0]
+            graph = with_summaries(replace(graph, listing=listing), summaries)
     return Unseen(graph, items.ids.iloc[items.order].tolist(), items.skipped(), notes)
 
 
@@ -88,6 +95,21 @@ def _source(data: Any, options: dict[str, Any]) -> Source:
     if isinstance(data, str | os.PathLike):
         return opening.from_path(data, mapping).source()
     return objects.source_of(data, mapping)
+
+
+def _for_edges(
+    source: Source, mapping: Mapping, before: dict[str, Any], made: list[Summary]
+) -> Mapping:
+    """Read edges as the dataset's were, whatever a few new rows would suggest."""
+    named = [role for role in keeping.KEPT if getattr(mapping, role) is None]
+    return mapping.but(
+        **{r: before[r] for r in named if before.get(r) == "" or _has(source, before.get(r))},
+        directed=any(each.is_directed for each in made),
+        bipartite=before.get("bipartite"),
+        edge_split="",
+        ignore=(*mapping.ignore, *before.get("ignore", ())),
+        categorical=[each.attribute for each in made if each.statistic.startswith("=")],
+    )
 
 
 def _has(source: Source, column: str | None) -> bool:
