@@ -64,13 +64,15 @@ def ranking_fit(h: Tensor, y: Tensor, false_alarm_cost: float) -> tuple[Tensor, 
     Hits@K counts only the links that outrank nearly every non-link, which least squares
     ignores. Returns the weights [d] and each sample's share of the loss's curvature.
     """
-    h, cost = h.double(), torch.where(y == 1, 1.0, false_alarm_cost).double()
+    rough, h = h.float(), h.double()  # A rough curvature leads to the same optimum.
+    cost = torch.where(y == 1, 1.0, false_alarm_cost).double()
     weights, ridge = h.new_zeros(h.shape[1]), 0.01
     for _ in range(20):
         chance = (h @ weights).sigmoid()
         curvature = cost * chance * (1 - chance)
         slope = h.T @ (cost * (y - chance)) - ridge * weights
-        step = solve(h.T @ (h * curvature[:, None]), slope, ridge)
+        rows = rough * curvature.sqrt().float()[:, None]
+        step = solve(rows.T @ rows, slope, ridge)
         weights += step
         if step.norm() <= 1e-6 * weights.norm():
             break
