@@ -123,13 +123,23 @@ class NodeGin(Gin):
 
 
 class PairGin(NodeGin):
-    """The vector of a pair's end is the sum of its rows of every layer."""
+    """The vector of a pair's end is the sum of its rows of every layer.
+
+    The products of the two ends count as `worth` columns in all, or they would drown the pair's
+    few features, which say more.
+    """
 
     power, masked, rate = 0.25, 0.3, 0.005
     predicts_links = True
+    worth = 4
 
     def describe(self, batch: Batch) -> Tensor:
         return reduce(add, self.encode(batch.x, batch.operator))
+
+    def statistics(self, raw: Tensor) -> tuple[Tensor, Tensor]:
+        mean, scale = super().statistics(raw)
+        scale[: self.width] *= (self.width / self.worth) ** 0.5
+        return mean, scale * (raw.std(0, correction=0) / scale).norm().clamp(min=0.1)
 
     @torch.no_grad()
     def link_scores(self, graph: Graph, split: Split) -> Tensor:
