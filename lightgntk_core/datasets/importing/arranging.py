@@ -78,9 +78,12 @@ def arrange(contents: Contents, mapping: Mapping) -> Source:
     source = _base(contents, waiting, mapping)
     source = joining.join(source, waiting, mapping)
     placed = {role: part for role, part in placed.items() if role not in waiting}
+    for part in contents.parts if contents.exported else ():
+        if roles.words(part.name) == "pairs" and isinstance(part.data, Table):
+            source, placed["pairs"] = _with_picked_links(source, part.data), part
     spare = [part for part in contents.parts if part not in placed.values()]
     if source.edges is not None:
-        source, spare = _with_edge_values(source, source.edges, spare, mapping)
+        source, spare = _with_edge_values(source, source.edges, spare, mapping, contents.exported)
     if contents.exported and source.nodes is not None:
         source = replace(source, nodes=_with_our_names(source.nodes))
     closed = [part.name for part in spare if part.data is None]
@@ -233,24 +236,36 @@ def _with_our_names(nodes: Table) -> Table:
     return replace(nodes, frame=nodes.frame.rename(columns=ours))
 
 
+def _with_picked_links(source: Source, pairs: Table) -> Source:
+    """An export's picks carry no messages, so its links among them join its edges again."""
+    links = pairs.frame.loc[pairs.text("label") == "link", ["source", "target"]]
+    edges = source.edges or Table.of(pairs.name, links[:0])
+    frame = Table.of(edges.name, pd.concat([edges.frame, links], ignore_index=True)).frame
+    return replace(source, edges=replace(edges, frame=frame))
+
+
 def _with_edge_values(
-    source: Source, edges: Table, parts: list[Part], mapping: Mapping
+    source: Source, edges: Table, parts: list[Part], mapping: Mapping, exported: bool
 ) -> tuple[Source, list[Part]]:
-    """Arrays such as `edge_weight` become columns of the edges. Returns the other parts too."""
+    """Arrays such as `edge_weight` become columns of the edges. Returns the other parts too.
+
+    The picked links of an export come last, and have no values.
+    """
     frame, others = edges.frame, []
     chosen = (mapping.weight, mapping.time, mapping.edge_type, "weight", "weights", "time")
     for part in parts:
         values = part.data
         named = part.name in chosen or re.fullmatch(roles.OF_EDGES, roles.words(part.name))
-        if part.role == EDGE_VALUES and len(values) == len(edges):
+        is_array = isinstance(values, np.ndarray)
+        if part.role == EDGE_VALUES and (exported or len(values) == len(edges)):
             entries = values.frame
-        elif named and isinstance(values, np.ndarray) and values.shape[:1] == (len(edges),):
+        elif named and is_array and (exported or values.shape[:1] == (len(edges),)):
             entries = _edge_columns(part.name, values)
         else:
             others.append(part)
             continue
         frame = frame.drop(columns=entries.columns, errors="ignore")
-        frame = pd.concat([frame, entries.set_axis(frame.index)], axis=1)
+        frame = pd.concat([frame, entries.set_axis(frame.index[: len(entries)])], axis=1)
     return replace(source, edges=replace(edges, frame=frame)), others
 
 

@@ -1,6 +1,7 @@
 """NetworkX graphs, and the GraphML, GML and GEXF files that hold them."""
 
 import io
+import json
 import re
 from collections.abc import Sequence
 from copy import deepcopy
@@ -101,6 +102,8 @@ def networkx(name: str, graphs: Sequence[nx.Graph], drawing: tuple[str, ...] = (
         parts.append(Part("graphs", Table.of(name, described), "graphs"))
     directed = any(graph.is_directed() for graph in graphs)
     exported = {"spec", "row_scaling"} <= graphs[0].graph.keys()
+    if exported and "pairs" in graphs[0].graph:
+        parts.append(Part("pairs", Table.of(name, json.loads(graphs[0].graph["pairs"]))))
     return Contents(name, parts, directed=directed, unused=tuple(nested), exported=exported)
 
 

@@ -21,6 +21,12 @@ _OF_AN_EXPORT = (
     "dataset",
     "method",
     "columns",
+    "overlap",
+    "overlap_columns",
+    "valid_overlap",
+    "test_overlap",
+    "node_summaries",
+    "summary_columns",
     "row_scaling",
     "encoding",
     "spec",
@@ -66,12 +72,12 @@ def read(name: str, data: bytes) -> Contents:
             arrays["edge_index"] = np.stack([arrays.pop(source), arrays.pop(target)])
     atoms = str(arrays.get("encoding")) == features.ATOMS
     directed = bool(arrays.pop("directed")) if "directed" in plain else None
-    parts = []
-    if "spec" in arrays:
+    parts, exported = [], "spec" in arrays
+    if exported:
         parts = _take_listing(name, arrays)
         arrays = {array: values for array, values in arrays.items() if array not in _OF_AN_EXPORT}
     parts += [Part(array, values, STATED.get(array, "")) for array, values in arrays.items()]
-    return Contents(name, parts, directed, atoms)
+    return Contents(name, parts, directed, atoms, exported=exported)
 
 
 def _take_listing(name: str, arrays: dict[str, Any]) -> list[Part]:
