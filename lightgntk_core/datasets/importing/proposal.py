@@ -138,6 +138,8 @@ def _feature(source: Source, name: str) -> str:
 
 
 def _label(source: Source, mapping: Mapping) -> str | None:
+    if "pairs" in source.roles:  # It is an export of links.
+        return ""
     items = source.items
     usual = [column for column in own_columns(items) if key(column) in NAMES["label"]]
     named = [column for column in usual if not is_caption(items, column)]
