@@ -77,7 +77,7 @@ class _Side:
 
     def offers(self, fitted_on: Tensor, features: tuple[str, ...]) -> Iterator[tuple[str, str]]:
         """Each attribute and statistic. A node type that is among the `features` needs none."""
-        if self.name != "node":
+        if self.name in ("in", "out") or (self.name == "edge" and self.attributes):
             yield "", COUNT
         numbers = [each for each in self.attributes.values() if not each.categories]
         for each in numbers:
