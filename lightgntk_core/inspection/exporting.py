@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from lightgntk_core.datasets import files
 from lightgntk_core.disk.atomic import write_atomically
@@ -80,7 +81,8 @@ def contents(
 def described(run: Run, seed: int | None = None, splits: bool = False) -> Distilled:
     """The set with its `extras`. It needs the dataset only for those, so it outlives that."""
     distilled, spec = distilled_set(run, seed), spec_of(run)
-    seed, extras = distilled.origin["seed"], {}
+    seed = distilled.origin["seed"]
+    extras: dict[str, Any] = {}
     if not (splits or isinstance(distilled, Selection)):
         return distilled
     try:
@@ -89,6 +91,8 @@ def described(run: Run, seed: int | None = None, splits: bool = False) -> Distil
         if splits:
             extras["valid_ids"] = task.names(task.valid.anchors)
             extras["test_ids"] = task.names(task.test.anchors)
+        if splits and task.level.of_pairs:
+            extras["valid_overlap"], extras["test_overlap"] = task.valid.overlap, task.test.overlap
         if isinstance(distilled, Selection) and spec.method != "whole":
             coverage = Coverage(RunEmbeddings.of(run, seed, lender_for(run, seed)), distilled)
             extras["worth"] = coverage.worth.tolist()

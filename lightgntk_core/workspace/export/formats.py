@@ -78,7 +78,8 @@ def to_zip(distilled: Distilled) -> bytes:
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, table in tables.of(distilled).items():
             archive.writestr(f"{name}.csv", tables.csv(table, provenance(distilled)))
-        archive.writestr("about.json", json.dumps(_facts(distilled) | _extras(distilled), indent=1))
+        extras = {n: each for n, each in _extras(distilled).items() if not torch.is_tensor(each)}
+        archive.writestr("about.json", json.dumps(_facts(distilled) | extras, indent=1))
     return file.getvalue()
 
 

@@ -127,7 +127,11 @@ def split_rows(distilled: Distilled) -> pd.DataFrame:
     valid, test = distilled.extras["valid_ids"], distilled.extras["test_ids"]
     rows = pd.DataFrame(valid + test)
     rows.columns = ["id"] if rows.shape[1] == 1 else ["source", "target"]
-    return rows.assign(split=["valid"] * len(valid) + ["test"] * len(test))
+    rows = rows.assign(split=["valid"] * len(valid) + ["test"] * len(test))
+    if "valid_overlap" not in distilled.extras:
+        return rows
+    overlap = np.concatenate([distilled.extras[f"{side}_overlap"] for side in ("valid", "test")])
+    return rows.join(pd.DataFrame(overlap).add_prefix(f"{OURS}overlap"))
 
 
 def synthetic_rows(distilled: Distilled) -> pd.DataFrame:
