@@ -62,7 +62,9 @@ def test_edges_follow_graphs_and_nodes():
 @pytest.mark.parametrize("level", ["graph", "node", "edge"])
 def test_nothing_held_out_is_visible_and_no_hash_changes(level):
     graph, ends = numbered(random_graph([5] * 60 if level == "graph" else [60], degree=8))
-    dataset = Dataset(graph, torch.arange(60) % 2, ("a", "b"), inductive=level == "node")
+    dataset = Dataset(
+        graph, torch.arange(60) % 2, ("a", "b"), inductive=level == "node", split_by="random"
+    )
     task = make_task(dataset, "toy", level)
     for each in (task.graph, task.visible.graph):
         assert_holds_just_its_own_edges(each, ends)
