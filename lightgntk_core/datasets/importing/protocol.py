@@ -10,7 +10,7 @@ from torch import Tensor
 from lightgntk_core.datasets.importing.keeping import EPOCH
 from lightgntk_core.datasets.importing.mapping import Mapping, setting
 from lightgntk_core.errors import UserError
-from lightgntk_core.graphs.attributes import SPLIT, TIME, Attribute, of_role
+from lightgntk_core.graphs.attributes import SPLIT, TIME, TYPE, Attribute, of_role
 from lightgntk_core.tasks import link_splits, periods
 from lightgntk_core.tasks.dataset import Dataset, Split
 from lightgntk_core.tasks.splits import divide
@@ -50,11 +50,27 @@ def settle(
         return dataset, words
     if not mapping.label:
         return dataset, _of_links(dataset, name, notes) or words
+    if dataset.summarised:
+        dataset = _without_telling_types(dataset, notes)
     if mapping.split_by == "time":
         dataset, words = _nodes_by_time(dataset, mapping, name)
     if dataset.inductive:
         words += "; inductive, so no edge joins two splits"
     return dataset, words
+
+
+def _without_telling_types(dataset: Dataset, notes: list[str]) -> Dataset:
+    """Node types that are the classes under other names would give the answer away."""
+    listing, y = dataset.graph.listing, dataset.y
+    types = listing and of_role(listing.of_nodes, TYPE)
+    if not (listing and types) or y is None or y.is_floating_point() or y.dim() > 1:
+        return dataset
+    pairs = torch.stack([types.values.long(), y], 1)[y >= 0].unique(dim=0)
+    if any(len(column.unique()) < len(pairs) for column in pairs.T):
+        return dataset
+    notes.append("The node types restate the label, so they are left out.")
+    others = tuple(each for each in listing.of_nodes if each is not types)
+    return replace(dataset, graph=replace(dataset.graph, listing=replace(listing, of_nodes=others)))
 
 
 def _of_links(dataset: Dataset, name: str, notes: list[str]) -> str | None:
