@@ -12,6 +12,7 @@ from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.pipeline.options import AUTO, COMMITTEE, method_of
 from lightgntk_core.pipeline.stages import Pipeline
 from lightgntk_core.tasks.task import Task
+from lightgntk_core.tasks.untrained import best_untrained
 
 LEARNERS = ("any", "forest", "logistic", "gin", "gcn")
 SELECTORS = ("ridge", "herding", "k-center")
@@ -36,7 +37,8 @@ def evaluate(
     from lightgntk_core.evaluators.user_models import evaluator_for, name_of
 
     generator = torch.Generator().manual_seed(pipeline.seed_for("evaluate"))
-    return evaluator_for(model)(Trial(name_of(model), task or pipeline.task, distilled, generator))
+    trial = Trial(name_of(model), task or pipeline.task, distilled, generator)
+    return replace(evaluator_for(model)(trial), untrained=best_untrained(trial.task))
 
 
 def distill(

@@ -66,7 +66,8 @@ def _graph(task: Task, graph: Graph) -> Sketch:
     total = graph.nodes
     if total > GRAPH_NODES:
         graph = graph.subgraph(torch.tensor([*nx.bfs_tree(network(graph), 0)][:GRAPH_NODES]))
-    kinds = graph.x.to_dense()[:, : next(iter(task.graph.schema.categories), None)].argmax(1)
+    x = graph.without_summaries().x.to_dense()
+    kinds = x[:, : next(iter(task.graph.schema.categories), None)].argmax(1)
     return Sketch(network(graph), kinds.tolist(), caption=_part(graph.nodes, total))
 
 

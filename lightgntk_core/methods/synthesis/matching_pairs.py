@@ -29,7 +29,8 @@ def condense(problem: Problem, steps: int, lr: float) -> Synthetic:
         Random().distill(problem).picks,
     )
     start, real = task.train[picks], with_bias(problem.embeddings.train)
-    assert start.overlap is not None
+    assert start.overlap is not None and task.train.overlap is not None
+    least = task.train.overlap.amin(0).clamp(max=0)
     # An end starts as what the first layer's propagation gave the real one.
     weights, neighbours = task.graph.powered(backbone.power)[start.anchors.flatten()].compact()
     x = (dense(weights) @ dense(task.graph.x[neighbours])).requires_grad_()
@@ -51,7 +52,7 @@ def condense(problem: Problem, steps: int, lr: float) -> Synthetic:
                 [found] = gradient(ours[start.y == label], label, [head], create_graph=True)
                 loss = loss + distance(found, wanted)
             descend(loss, *optimisers)
-            overlap.detach().clamp_(min=0)
+            overlap.detach().clamp_(min=least)
             yield loss
 
     def check() -> tuple[float, Synthetic]:

@@ -104,7 +104,7 @@ def _for_edges(
     named = [role for role in keeping.KEPT if getattr(mapping, role) is None]
     return mapping.but(
         **{r: before[r] for r in named if before.get(r) == "" or _has(source, before.get(r))},
-        directed=any(each.is_directed for each in made),
+        directed=any(each.is_directed for each in made) if made else before.get("directed"),
         bipartite=before.get("bipartite"),
         edge_split="",
         ignore=(*mapping.ignore, *before.get("ignore", ())),
