@@ -144,3 +144,15 @@ def test_a_damaged_dataset_names_the_button_that_deletes_it():
     (imported.root() / "mols" / imported.RECORD).write_text("{")
     assert "Delete it with “Delete this dataset”" in text(app.run().error)
     assert "Delete this dataset" in controls(app)
+
+
+@pytest.mark.parametrize(
+    ("answers", "words"),
+    [({}, "By time"), ({"Split by": "random"}, "5% of"), ({"Edge split": "fold"}, "Your own")],
+)
+def test_links_are_split_by_time_unless_the_form_says_otherwise(answers, words):
+    fold = np.array(["train", "valid", "test"])[(AT // 5 - 9).clip(0)]
+    app = uploaded({"net.csv": EDGES[["source", "target"]].assign(year=1950 + AT, fold=fold)})
+    for title, answer in answers.items():
+        controls(app)[title].set_value(answer).run()
+    assert saved(app).split.startswith(words)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from sklearn.metrics import roc_auc_score
 from torch.nn import functional as F
 
 import lightgntk_core as lg
@@ -19,6 +20,7 @@ from lightgntk_core.workspace.export.formats import FORMATS
 from lightgntk_core.workspace.outside import fitting
 from tests.helpers import pair_set
 from tests.tasks.test_transactions import dated
+from tests.test_docs import example
 
 
 def dense_blocks(seed, nodes=80):
@@ -123,3 +125,10 @@ def test_a_run_says_when_its_pairs_add_nothing_and_its_export_imports_again(tmp_
         assert len(again.graph.edges) + held.y.sum() == len(task.graph.edges) + task.train.y.sum()
         assert "out_weight_mean" in [each.name for each in again.graph.schema.summaries]
     assert np.array_equal(np.load(path)["test_overlap"], task.test.overlap)
+
+
+def test_the_manuals_example_trains_a_stock_model_on_an_export(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(example("links.md"), scope := {})
+    y = lg.load("blocks-400", "edge").test.y.numpy()
+    assert roc_auc_score(y, scope["chances"]) > 0.6

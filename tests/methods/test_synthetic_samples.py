@@ -67,7 +67,7 @@ def test_synthesis_lowers_its_loss_and_gives_a_set_that_trains(level, method):
         assert made.graph.x.min() >= 0 and made.graph.x.max() <= 1
         assert [graph.num_nodes for graph in made.to_pyg()] == made.graph.sizes.tolist()
     else:
-        assert made.to_pyg().overlap.shape == (16, 9)
+        assert made.to_pyg().overlap.shape == (16, 16)
 
 
 def test_ridge_synthesis_improves_on_the_picks_that_it_starts_from():

@@ -58,6 +58,21 @@ def test_without_summaries_it_is_not_found():
     assert score(load(payments("weight"), summaries=False, metric="roc-auc")) < 70
 
 
+def test_node_types_that_are_the_labels_are_not_read():
+    data = payments(None, 100)
+    task = load(data | {"node_type": 1 - data["nodes"]["label"].to_numpy()}, directed=False)
+    assert not task.graph.schema.summaries
+
+
+def test_non_links_join_the_node_types_that_links_do():
+    edges = dated().query("source % 3 == 0").drop(columns="time")
+    kinds = np.where(np.arange(200) % 3, "item", "user")
+    task = load(
+        {"nodes": pd.DataFrame({"id": range(200), "type": kinds}), "edges": edges}, label=""
+    )
+    assert (task.test.anchors % 3 == 0).any(1).all()
+
+
 def graphs_with_bonds(count=200, seed=0):
     from torch_geometric.data import Data
 

@@ -87,7 +87,8 @@ def test_a_bare_list_has_weights_then_times_and_two_sides_are_types(tmp_path):
 
 def test_a_split_of_links_is_not_dropped_unasked():
     edges = network()["edges"].assign(split=np.where(ROW % 5, "train", "test"))
-    refused(edges, "Go without it, with ignore='split'")
+    assert draft(edges).record.split.startswith("Your own: 48 training, 0 validation and 12 test")
+    refused(edges.assign(split=ROW % 2), "go without it, with ignore='split'")
     assert draft(edges, ignore="split").record.unused == ["split"]
 
 
