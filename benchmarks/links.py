@@ -55,9 +55,11 @@ def spectra(dataset: str, seeds: int) -> None:
         found, seconds = [], []
         for seed in range(seeds):
             task = lg.load(dataset, "edge", seed)
-            options = {"backbone": lg.pretrain(task, seed=seed), "seed": seed, "cache": False}
+            backbone = lg.pretrain(task, seed=seed)
             start = time.process_time()
-            small = lg.distill(task, "ridge", spectrum=spectrum, **options)
+            small = lg.distill(
+                task, "ridge", spectrum=spectrum, backbone=backbone, seed=seed, cache=False
+            )
             seconds.append(time.process_time() - start)
             found.append(lg.evaluate(task, small, cache=False).score)
         print_row([dataset, spectrum, score_text(found), score_text(seconds)])

@@ -127,7 +127,7 @@ def _sides(listing: Listing, nodes: int, counted_by: Tensor | None = None) -> It
     yield _Side("node", nodes, torch.arange(nodes), torch.arange(nodes), types)
 
 
-def _extended(graph: Graph, summaries: list[Summary], columns: list[Tensor]) -> Graph:
+def _extended(graph: Graph, summaries: Sequence[Summary], columns: list[Tensor]) -> Graph:
     if not summaries:
         return graph
     x, added = graph.x, torch.stack(columns, 1)
