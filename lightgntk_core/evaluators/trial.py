@@ -27,11 +27,11 @@ KEPT_PREDICTIONS = 1000
 class Evaluation:
     """A test score, the validation score that led to it, and the choices made.
 
-    `untuned` is the pretrained link predictor's own test score, at edge level. `also` holds the
-    test score by other metrics, and `weights` any model that was trained. `run` is
-    the id of the stored run, if the set was made elsewhere. `by_label` holds the score of each of
-    several labels. For each label that is a number, `measured` and `predicted` hold some test
-    samples' values.
+    `untuned` is the pretrained link predictor's own test score, at edge level, and `untrained` that
+    of the pair feature that validates best. `also` holds the test score by other metrics, and
+    `weights` any model that was trained. `run` is the id of the stored run, if the set was made
+    elsewhere. `by_label` holds the score of each of several labels. For each label that is a
+    number, `measured` and `predicted` hold some test samples' values.
     """
 
     evaluator: str
@@ -43,6 +43,7 @@ class Evaluation:
     also: dict[str, float] = field(default_factory=dict)
     weights: dict[str, Tensor] | None = field(default=None, repr=False, compare=False)
     run: str | None = field(default=None, compare=False)
+    untrained: float | None = None
     by_label: dict[str, float] = field(default_factory=dict)
     measured: dict[str, list[float]] = field(default_factory=dict, repr=False)
     predicted: dict[str, list[float]] = field(default_factory=dict, repr=False)

@@ -62,7 +62,8 @@ def page(result: Result, distilled: Distilled, facts: Mapping[str, int]) -> str:
         parts.append(_table([CLASS, "Samples in the set"], Counter(classes).items()))
     parts += [*_learning_curve(distilled), *_curves(distilled), *_picks(distilled)]
     made = f"Run {result.run}, with LightGNTK {result.versions.get('lightgntk', '')}."
-    details = f"Features: {origin['encoding']}.", *distilled.notes, made
+    notes = dict.fromkeys([*distilled.notes, *result.notes])
+    details = f"Features: {origin['encoding']}.", *notes, made
     parts += [_tag("h2", "Command"), _tag("pre", spec.command()), "<details>"]
     parts += [
         _tag("summary", "Details"),

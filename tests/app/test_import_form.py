@@ -158,3 +158,15 @@ def test_a_number_several_labels_or_none_can_be_chosen():
     controls(app)["More labels"].select("toxic").run()
     record = saved(app)
     assert (record.kind, record.labels) == ("labels", {"label": 60, "toxic": 51})
+
+
+@pytest.mark.parametrize(
+    ("answers", "words"),
+    [({}, "By time"), ({"Split by": "random"}, "5% of"), ({"Edge split": "fold"}, "Your own")],
+)
+def test_links_are_split_by_time_unless_the_form_says_otherwise(answers, words):
+    fold = np.array(["train", "valid", "test"])[(AT // 5 - 9).clip(0)]
+    app = uploaded({"net.csv": EDGES[["source", "target"]].assign(year=1950 + AT, fold=fold)})
+    for title, answer in answers.items():
+        controls(app)[title].set_value(answer).run()
+    assert saved(app).split.startswith(words)

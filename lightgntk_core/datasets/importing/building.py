@@ -14,6 +14,7 @@ from lightgntk_core.datasets.importing import (
     keeping,
     labelling,
     labels,
+    protocol,
     restating,
     splitting,
 )
@@ -103,6 +104,7 @@ def build(source: Source, given: Mapping, progress: Progress = silent) -> Draft:
             groupings = {"": None}
         dataset, split = splitting.choose(dataset, table, mapping, groupings, notes)
 
+    dataset, split = protocol.settle(dataset, split, mapping, encoder.kind, source.name, notes)
     record = ImportRecord(
         source=source.name,
         about=_about(source, graph, mapping),

@@ -34,7 +34,7 @@ class Stream:
     def load(spec: ContinualSpec, seed: int) -> "Stream":
         entry = library.find(spec.dataset)
         make_room(entry)
-        dataset = library.read(entry)
+        dataset = replace(library.read(entry), summarised=False)  # They would count later tasks.
         if dataset.kind != Classes.kind:
             raise UserError(
                 f"{entry.name} has no classes, which continual learning takes a few at a time. "

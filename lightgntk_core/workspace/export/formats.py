@@ -12,6 +12,7 @@ import torch
 from lightgntk_core.datasets.importing.mapping import OURS
 from lightgntk_core.graphs.attributes import FEATURE, TYPE
 from lightgntk_core.graphs.listing import Listing
+from lightgntk_core.graphs.pair_features import PAIR_FEATURES
 from lightgntk_core.methods.distilled import Distilled, Synthetic
 from lightgntk_core.tasks.targets import Classes
 from lightgntk_core.version import VERSION
@@ -78,7 +79,8 @@ def to_zip(distilled: Distilled) -> bytes:
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, table in tables.of(distilled).items():
             archive.writestr(f"{name}.csv", tables.csv(table, provenance(distilled)))
-        archive.writestr("about.json", json.dumps(_facts(distilled) | _extras(distilled), indent=1))
+        extras = {n: each for n, each in _extras(distilled).items() if not torch.is_tensor(each)}
+        archive.writestr("about.json", json.dumps(_facts(distilled) | extras, indent=1))
     return file.getvalue()
 
 
@@ -113,6 +115,7 @@ def _facts(distilled: Distilled) -> dict[str, Any]:
     origin, graph = distilled.origin, distilled.graph
     assert graph is not None
     kind = origin.get("target", Classes.kind)
+    summaries, overlap = [each.name for each in graph.schema.summaries], distilled.overlap
     return {
         **({} if distilled.ids is None else {"ids": distilled.ids}),
         "dataset": origin["spec"]["dataset"],
@@ -121,6 +124,8 @@ def _facts(distilled: Distilled) -> dict[str, Any]:
         **({} if kind == Classes.kind else {"target": kind}),
         "columns": feature_names(distilled),
         **(_listed_facts(graph.listing) if graph.listing else {}),
+        **({"summary_columns": summaries} if summaries else {}),
+        **({} if overlap is None else {"overlap_columns": [*PAIR_FEATURES[: overlap.shape[1]]]}),
         "row_scaling": "none",
         "encoding": graph.schema.encoding,
         "spec": provenance(distilled),
