@@ -48,7 +48,7 @@ def quota(
     elif limited and size > sum(held):
         wanted = [size if count else 0 for count in held]
     else:
-        wanted = _apportion(size, held)
+        wanted = apportion(size, held)
     short = [f"{task.target.names[at]} ({n})" for at, n in enumerate(held) if wanted[at] > n]
     if not (limited and short):
         return wanted, ()
@@ -56,7 +56,7 @@ def quota(
     return list(map(min, wanted, held)), (note,)
 
 
-def _apportion(size: int, held: list[int]) -> list[int]:
+def apportion(size: int, held: list[int]) -> list[int]:
     """Adams's method: each gets one item while they last, and the rest go in proportion."""
     shares = [0] * len(held)
     claims = sorted((-count / 1e-9, stratum) for stratum, count in enumerate(held))
