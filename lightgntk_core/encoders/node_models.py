@@ -1,5 +1,7 @@
 """The node classifiers that judge a distilled set, and that gradient matching trains."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -8,7 +10,7 @@ from lightgntk_core.encoders.propagation import restarting
 from lightgntk_core.encoders.randomness import glorot, uniform_like
 from lightgntk_core.encoders.receptive_field import Field, Hop
 from lightgntk_core.graphs.graph import Graph, induced
-from lightgntk_core.graphs.sparse import Matrix
+from lightgntk_core.graphs.sparse import Matrix, Sparse
 
 HIDDEN = 256
 DROPOUT = 0.5
@@ -19,7 +21,6 @@ class NodeModel(nn.Module):
     """Logits from features and `reach` hops."""
 
     reach = 2
-    averages = False
     propagates_first = True
 
     def __init__(self, generator: torch.Generator, *shapes: tuple[int, int]) -> None:
@@ -29,9 +30,19 @@ class NodeModel(nn.Module):
         self.biases = nn.ParameterList(torch.zeros(width) for _, width in shapes[:2])
 
     @classmethod
+    def operator(cls, graph: Graph) -> Sparse:
+        return graph.normalised
+
+    @staticmethod
+    def dense_operator(links: Tensor) -> Tensor:
+        """`operator` of a learnt adjacency, which includes its self-loops."""
+        degree = links.sum(1, keepdim=True)
+        return links / (degree * degree.T).sqrt()
+
+    @classmethod
     def field(cls, graph: Graph, anchors: Tensor, within: int | None = None) -> Field:
         """What the model reads for these nodes; if asked, from no further than `within` hops."""
-        x, operator = graph.x, graph.averaging if cls.averages else graph.normalised
+        x, operator = graph.x, cls.operator(graph)
         if within and within < cls.reach:
             nodes = graph.within(anchors, within)
             x, operator = x[nodes], induced(operator, nodes)
@@ -43,7 +54,9 @@ class NodeModel(nn.Module):
         return F.embedding(field.anchors, self(field.x, *field.hops))
 
     def activate(self, h: Tensor) -> Tensor:
-        h = h.add_(self.biases[0]).relu_()
+        return self.dropped(h.add_(self.biases[0]).relu_())
+
+    def dropped(self, h: Tensor) -> Tensor:
         if not self.training:
             return h
         return h * uniform_like(h, self.generator).ge_(DROPOUT).div_(1 - DROPOUT)
@@ -76,13 +89,27 @@ class APPNP(GCN):
 
 
 class SAGE(NodeModel):
-    """GraphSAGE whose mean includes the node itself, so that it also trains on edgeless sets."""
+    """GraphSAGE. A node whose edges weigh less than 1 in all makes up the rest of its mean itself.
 
-    averages = True
+    So it is the stock model wherever there are neighbours, and it also trains on edgeless sets.
+    """
+
     propagates_first = False
 
     def __init__(self, columns: int, outputs: int, generator: torch.Generator) -> None:
         super().__init__(generator, *[(columns, HIDDEN), (HIDDEN, outputs)] * 2)
+
+    @classmethod
+    def operator(cls, graph: Graph) -> Sparse:
+        links = graph.adjacency
+        others = (graph.degree - 1)[links.rows]
+        values = torch.where(links.rows == links.columns, (1 - others).relu(), links.values)
+        return replace(links, values=values / others.clamp(min=1), symmetric=False)
+
+    @staticmethod
+    def dense_operator(links: Tensor) -> Tensor:
+        others = links.sum(1) - 1
+        return links.diagonal_scatter((1 - others).relu()) / others.clamp(min=1)[:, None]
 
     def forward(self, x: Matrix, *hops: Hop) -> Tensor:
         (first, second), w = hops, self.weights

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal, get_args
+
+from pydantic import Field
 
 from lightgntk_core.component import Sizes
 from lightgntk_core.evaluators.base import Evaluator
@@ -10,6 +12,8 @@ from lightgntk_core.evaluators.base import Evaluator
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from lightgntk_core.encoders.architectures import Stack
+    from lightgntk_core.encoders.node_models import GCN, SAGE, SGC
     from lightgntk_core.evaluators.trial import Evaluation, Trial
     from lightgntk_core.graphs.graph import Graph
     from lightgntk_core.tasks.dataset import Split
@@ -19,12 +23,40 @@ if TYPE_CHECKING:
 EPOCHS = 200
 NODES_A_CHECK = 5000
 """Validation runs every epoch, or every few (at most 10) if it reads more nodes than this."""
+Architecture = Literal[
+    "mlp-1",
+    "mlp-2",
+    "sgc-2",
+    "sgc-4",
+    "appnp-2",
+    "appnp-5",
+    "appnp-10",
+    "gcn-1",
+    "gcn-2",
+    "gcn-3",
+    "gcn-4",
+    "sage-1",
+    "sage-2",
+    "sage-3",
+    "gat-1",
+    "gat-2",
+    "gat-3",
+    "gin-1",
+    "gin-2",
+    "gin-3",
+]
+ARCHITECTURES: tuple[str, ...] = get_args(Architecture)
 
 
 class NodeGnn(Evaluator):
-    """A subclass has the name of one of `node_models.MODELS`."""
+    """A subclass has the name of one of `node_models.MODELS`, or else its own `network`."""
 
     levels: ClassVar[tuple[str, ...]] = ("node",)
+
+    def network(self) -> type[GCN | SGC | SAGE | Stack]:
+        from lightgntk_core.encoders.node_models import MODELS
+
+        return MODELS[self.name]
 
     def evaluate(self, trial: Trial) -> Evaluation:
         import torch
@@ -33,7 +65,7 @@ class NodeGnn(Evaluator):
         from lightgntk_core.encoders.adam import Adam
         from lightgntk_core.evaluators.trial import train_to_best
 
-        task, distilled, kind = trial.task, trial.distilled, node_models.MODELS[self.name]
+        task, distilled, kind = trial.task, trial.distilled, self.network()
         assert distilled.graph is not None and distilled.anchors is not None
         train = kind.field(distilled.graph, distilled.anchors)
         valid = kind.field(task.graph, trial.valid.anchors)
@@ -60,9 +92,7 @@ class NodeGnn(Evaluator):
     ) -> Tensor:
         import torch
 
-        from lightgntk_core.encoders.node_models import MODELS
-
-        kind, (inputs, outputs) = MODELS[self.name], weights["shape"].tolist()
+        kind, (inputs, outputs) = self.network(), weights["shape"].tolist()
         model = kind(inputs, outputs, torch.Generator()).eval()
         model.load_state_dict({name: weights[name] for name in model.state_dict()})
         return model.logits(kind.field(graph, split.anchors))
@@ -85,3 +115,24 @@ class Appnp(NodeGnn):
 class Sage(NodeGnn):
     name = "sage"
     about = "A 2-layer GraphSAGE, 256 wide"
+
+
+class NodeGat(NodeGnn):
+    def network(self) -> type[Stack]:
+        from lightgntk_core.encoders.architectures import architecture
+
+        return architecture("gat-2")
+
+
+class Gnn(NodeGnn):
+    name = "gnn"
+    about = "One of 20 architectures, 64 wide, such as a search would try"
+
+    architecture: Architecture = Field(
+        "sage-2", description="The kind of model, and its layers or steps of propagation"
+    )
+
+    def network(self) -> type[Stack]:
+        from lightgntk_core.encoders.architectures import architecture
+
+        return architecture(self.architecture)

@@ -98,13 +98,13 @@ def test_principal_directions_match_svd():
 @pytest.mark.parametrize("sparse", [False, True])
 def test_evaluation_models_match_pyg_on_their_receptive_field(name, sparse):
     from torch_geometric import nn
-    from torch_geometric.utils import add_self_loops
 
     graph, anchors = random_graph([60]), torch.tensor([7, 2, 30])
     model = node_models.MODELS[name](5, 3, seeded()).eval()
     edges, w, x = torch.cat([graph.edges, graph.edges.flip(1)]).T, model.weights, graph.x
     smooth, mean = nn.APPNP(1, 0), nn.SimpleConv("mean")
-    looped = add_self_loops(edges, num_nodes=60)[0]
+    alone = (graph.degree == 1).nonzero().T
+    looped = torch.cat([edges, alone.repeat(2, 1)], 1)
     expected = {
         "gcn": lambda: smooth((smooth(x, edges) @ w[0]).relu(), edges) @ w[1],
         "sgc": lambda: nn.APPNP(2, 0)(x, edges) @ w[0],

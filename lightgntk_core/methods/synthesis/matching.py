@@ -45,10 +45,7 @@ def match(
         optimisers.append(Adam(structure.to(task.device).parameters(), structure.rate))
 
     def hops(links: Tensor | None) -> list[Hop]:
-        if links is not None:
-            degree = links.sum(1, keepdim=True)
-            links = links / degree if kind.averages else links / (degree * degree.T).sqrt()
-        return [Hop(links)] * kind.reach
+        return [Hop(None if links is None else kind.dense_operator(links))] * kind.reach
 
     def real_fields() -> list[Field]:
         drawn = (shuffled(m, generator)[:REAL_BATCH] for _, m, _ in members)
