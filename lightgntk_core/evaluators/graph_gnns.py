@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from lightgntk_core.component import Sizes
 from lightgntk_core.evaluators.base import Evaluator
-from lightgntk_core.evaluators.node_gnns import NodeGnn
+from lightgntk_core.evaluators.node_gnns import NodeGat, NodeGnn
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -68,9 +68,9 @@ class Gcn(GraphGnn, NodeGnn):
         return _kind(sizes.level).memory(self, sizes)
 
 
-class Gat(GraphGnn):
+class Gat(NodeGat, Gcn):
     name = "gat"
-    about = "PyG's 3-layer GAT, trained from scratch"
+    about = "A graph attention network, trained from scratch"
 
 
 class Gine(GraphGnn):

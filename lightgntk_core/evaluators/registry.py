@@ -28,6 +28,7 @@ EVALUATORS: Registry[Evaluator] = Registry(
         node_gnns.Sgc,
         node_gnns.Appnp,
         node_gnns.Sage,
+        node_gnns.Gnn,
         krr.Krr,
         tabular.Forest,
         tabular.Logistic,
