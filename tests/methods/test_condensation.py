@@ -11,7 +11,7 @@ from lightgntk_core.tasks.splits import make_task
 from tests.helpers import seeded, task_at
 
 CONDENSERS = [
-    {"method": "sntk-guided"},
+    {"method": "sntk-guided", "shape": "pairs"},
     *({"method": m, "variant": v} for m in ("sntk", "gcond", "doscond") for v in ("x", "xa")),
 ]
 
@@ -33,7 +33,8 @@ def test_condensers_learn(options):
     adjacency = distilled.graph.adjacency.to_dense()
     assert torch.equal(adjacency, adjacency.T)
     linked = bool(len(distilled.graph.edges))
-    assert (options.get("variant") == "xa") == (linked or "No learnt edge" in str(distilled.notes))
+    has_edges = options.get("variant") == "xa" or options["method"] == "sntk-guided"
+    assert has_edges == (linked or "No learnt edge" in str(distilled.notes))
     assert linked or options != {"method": "gcond", "variant": "xa"}
 
 

@@ -27,7 +27,8 @@ def rare(share, gap, count=1500):
 @pytest.mark.parametrize("method", ["sntk", "sntk-guided", "gcond", "doscond"])
 def test_a_rare_class_is_kept_and_steps_are_chosen_by_the_tasks_metric(method):
     task = lg.load(rare(0.02, 4))
-    small = lg.distill(task, method, size=10, steps=100 if method == "sntk" else 10)
+    options = {"sntk": {"steps": 100}, "sntk-guided": {"shape": "pairs"}}.get(method, {})
+    small = lg.distill(task, method, size=10, **{"steps": 10} | options)
     assert task.metric == "roc-auc" and 1 in (small.y if small.y.dim() == 1 else small.y.argmax(1))
     assert lg.evaluate(task, small, "krr").score > 95
     positives = int(task.valid.y.sum())

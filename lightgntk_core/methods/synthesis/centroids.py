@@ -5,28 +5,32 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lightgntk_core.encoders.randomness import permutation
-from lightgntk_core.graphs.sparse import Sparse
-from lightgntk_core.methods.problem import Problem
+from lightgntk_core.graphs.sparse import Sparse, offsets
 from lightgntk_core.tasks.targets import by_class
 
 DOUBTFUL = 0.2
 """The share of each class, least confident first, that no centroid averages."""
 
 
-def class_centroids(
-    z: Tensor, view: Tensor, soft: Tensor, problem: Problem
-) -> tuple[Tensor, Tensor]:
-    """Cluster each class's confident nodes by `view`, and average each cluster's rows of `z`."""
-    quota = problem.quota
-    confidence, labels = soft.max(1)
-    centroids = []
+def class_clusters(
+    view: Tensor, soft: Tensor, pool: Tensor, quota: list[int], generator: torch.Generator
+) -> tuple[Sparse, Tensor]:
+    """Cluster each class's confident nodes of the `pool` by their rows of `view`.
+
+    Returns the matrix [clusters, nodes] that averages each cluster, and each cluster's class.
+    """
+    confidence, labels = soft[pool].max(1)
+    counts, columns, values = [], [], []
     for members, count in zip(by_class(labels, len(quota)), quota, strict=True):
         if count:
             kept = int(len(members) * (1 - DOUBTFUL)) or 1
-            members = members[confidence[members] >= confidence[members].topk(kept).values[-1]]
-            means = _k_means(view[members], count, problem.generator)
-            centroids.append(Sparse(means.ptr, members[means.columns], means.values, len(z)) @ z)
-    return torch.cat(centroids), torch.repeat_interleave(labels.new_tensor(quota))
+            nodes = pool[members[confidence[members] >= confidence[members].topk(kept).values[-1]]]
+            means = _k_means(view[nodes], count, generator)
+            counts.append(means.counts)
+            columns.append(nodes[means.columns])
+            values.append(means.values)
+    clusters = Sparse(offsets(torch.cat(counts)), torch.cat(columns), torch.cat(values), len(view))
+    return clusters, torch.repeat_interleave(labels.new_tensor(quota))
 
 
 def _k_means(points: Tensor, count: int, generator: torch.Generator, iterations: int = 8) -> Sparse:
