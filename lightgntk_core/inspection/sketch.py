@@ -12,6 +12,7 @@ from torch import Tensor
 from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.inspection.run_embeddings import ordered_by_class
 from lightgntk_core.methods.distilled import Synthetic
+from lightgntk_core.tasks.levels import CONTEXT_HOPS
 from lightgntk_core.tasks.targets import hard_labels
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.wording import counted
@@ -53,8 +54,13 @@ def synthetic(task: Task, distilled: Synthetic, item: int) -> Sketch:
     if task.level == "edge":
         shared = int(task.level.sizes(graph, distilled.split)[item])
         return Sketch(nx.empty_graph(2), [-1, -1], [0, 1], f"as if with {shared} shared neighbours")
-    nodes = ordered_by_class(y, GRAPH_NODES)
-    drawn, marked = network(graph.subgraph(nodes)), (nodes == item).nonzero()[:, 0].tolist()
+    anchors = distilled.split.anchors
+    y = torch.full((graph.nodes,), -1).index_put_((anchors,), y)
+    nodes = anchors[ordered_by_class(y[anchors], GRAPH_NODES * len(anchors) // graph.nodes)]
+    context = graph.within(nodes, CONTEXT_HOPS)
+    nodes = torch.cat([nodes, context[y[context] < 0]])[:GRAPH_NODES]
+    drawn = network(graph.subgraph(nodes))
+    marked = (nodes == anchors[item]).nonzero()[:, 0].tolist()
     whole = f"the whole set, with {counted(len(graph.edges), 'edge')}"
     return Sketch(
         drawn, y[nodes].tolist(), marked, _part(len(nodes), len(y)) or whole, by_class=True

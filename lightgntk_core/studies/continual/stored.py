@@ -56,11 +56,13 @@ def _joined(stream: Stream, sets: list[Distilled], memory: Memory) -> Distilled:
         arrival = stream.arrival[stream.whole.train.y]
         picks = [(arrival == at).nonzero()[each.picks, 0] for at, each in enumerate(selections)]
         return Selection(y=y, picks=torch.cat(picks), labels_read=read)
-    graph = _union([each.graph for each in sets if each.graph is not None])
+    made = [each for each in sets if isinstance(each, Synthetic)]
+    graph = _union([each.graph for each in made])
     if not stream.whole.level.shares_graph:
         return Synthetic(y=y, graph=graph, labels_read=read)
+    anchors = [each.split.anchors + start for each, start in zip(made, graph.ptr, strict=False)]
     graph = Graph.single(graph.x, graph.adjacency)
-    return Synthetic(y=y, graph=graph, anchors=torch.arange(graph.nodes), labels_read=read)
+    return Synthetic(y=y, graph=graph, anchors=torch.cat(anchors), labels_read=read)
 
 
 def _union(graphs: list[Graph]) -> Graph:
