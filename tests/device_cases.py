@@ -203,6 +203,7 @@ CASES = CONTINUOUS | _named(
     *(partial(distilled, "node", name, variant="xa") for name in ("sntk", "gcond", "doscond")),
     partial(distilled, "node", "gntk", gradient="loss", mc_rounds=2),
     partial(distilled, "node", "sntk-guided", change=sparse_and_inductive),
+    *(partial(distilled, "node", "sntk-guided", shape=shape) for shape in ("pairs", "chains")),
     *(partial(evaluated, *run) for run in EVALUATOR_RUNS),
     partial(evaluated, "node", "prototype", prototype="one-hot"),
     partial(evaluated, "node", "krr", method="sntk"),
