@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from lightgntk_core.studies.continual.result import ContinualResult as ContinualResult
     from lightgntk_core.studies.continual.spec import ContinualSpec as ContinualSpec
     from lightgntk_core.studies.other_models import compare as compare
+    from lightgntk_core.studies.ranking import rank as rank
     from lightgntk_core.tasks.task import Task as Task
     from lightgntk_core.workspace.result import Result as Result
 
@@ -77,6 +78,7 @@ _MODULES = {
     "load_tasks": "studies.continual.api",
     "predict": "prediction",
     "pretrain": "api",
+    "rank": "studies.ranking",
     "register": "plugins",
     "run": "api",
     "run_continual": "studies.continual.api",

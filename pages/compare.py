@@ -5,7 +5,7 @@ from statistics import fmean
 import streamlit as st
 
 from lightgntk_app.compare import compare_figures as figures
-from lightgntk_app.compare import grid_form, grids
+from lightgntk_app.compare import grid_form, grids, ranking
 from lightgntk_app.server import services
 from lightgntk_app.shared.frames import chart, tabs
 from lightgntk_app.shared.text import heading
@@ -35,7 +35,7 @@ def takes_ridges(method: str) -> bool:
 
 heading("Compare", "Methods side by side, on the same splits, backbone and evaluator.")
 grid = grid_form.form()
-tab = tabs(["Tables", "Budget and time", "Evaluators", "K × L", "Ridge"])
+tab = tabs(["Tables", "Budget and time", "Evaluators", "Architectures", "K × L", "Ridge"])
 if tab != "Tables":
     grid = grid_form.narrowed(grid, one_budget=tab != "Budget and time")
 
@@ -71,6 +71,8 @@ elif tab == "Evaluators":
     table = tabulate(sweep, grids.launcher(sweep))
     chart(figures.matrix(table, "Evaluator", "Method"), "evaluators")
     grids.table(table, "evaluators")
+elif tab == "Architectures":
+    ranking.show(grid)
 elif tab == "K × L":
     if grid.level not in METHODS["sntk"].levels:
         st.info("K and L are the rounds and the layers of GC-SNTK's kernel, which is for nodes.")
