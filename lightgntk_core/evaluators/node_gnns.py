@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 EPOCHS = 200
 NODES_A_CHECK = 5000
 """Validation runs every epoch, or every few (at most 10) if it reads more nodes than this."""
+ATTENTION = 16
+"""The numbers that a layer of attention holds for each edge, when it is not trained."""
 Architecture = Literal[
     "mlp-1",
     "mlp-2",
@@ -52,6 +54,7 @@ class NodeGnn(Evaluator):
     """A subclass has the name of one of `node_models.MODELS`, or else its own `network`."""
 
     levels: ClassVar[tuple[str, ...]] = ("node",)
+    numbers_an_edge: ClassVar[int] = 0
 
     def network(self) -> type[GCN | SGC | SAGE | Stack]:
         from lightgntk_core.encoders.node_models import MODELS
@@ -99,7 +102,8 @@ class NodeGnn(Evaluator):
 
     def memory(self, sizes: Sizes) -> float:
         trained = min(sizes.items / sizes.train, 1)
-        return sizes.nodes * ((1 + 5 * trained) * 256 + 4 * sizes.outputs) + sizes.stored
+        layers = sizes.nodes * ((1 + 5 * trained) * 256 + 4 * sizes.outputs)
+        return layers + (1 + 5 * trained) * self.numbers_an_edge * sizes.entries + sizes.stored
 
 
 class Sgc(NodeGnn):
@@ -118,6 +122,8 @@ class Sage(NodeGnn):
 
 
 class NodeGat(NodeGnn):
+    numbers_an_edge = ATTENTION
+
     def network(self) -> type[Stack]:
         from lightgntk_core.encoders.architectures import architecture
 
@@ -127,6 +133,7 @@ class NodeGat(NodeGnn):
 class Gnn(NodeGnn):
     name = "gnn"
     about = "One of 20 architectures, 64 wide, such as a search would try"
+    numbers_an_edge = ATTENTION
 
     architecture: Architecture = Field(
         "sage-2", description="The kind of model, and its layers or steps of propagation"
