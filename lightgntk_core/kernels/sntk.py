@@ -35,16 +35,30 @@ class _ArcCosine(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, rho: Tensor) -> tuple[Tensor, Tensor]:
         # Rounding moves a correlation of 1 by a few ulps, which arccos would magnify.
-        rho = torch.where(rho.abs() > 1 - 32 * torch.finfo(rho.dtype).eps, rho.sign(), rho)
+        slack = 32 * torch.finfo(rho.dtype).eps
+        rho = rho.mul(1 + slack).trunc_().add_(rho).clamp_(-1, 1)
         k0 = rho.acos().div_(-math.pi).add_(1)
-        sine = rho.square().neg_().add_(1).sqrt_()
+        sine = torch.addcmul(rho.new_ones(()), rho, rho, value=-1).sqrt_()
         ctx.save_for_backward(k0, sine)
-        return k0, (rho * k0).add_(sine, alpha=1 / math.pi)
+        return k0, rho.mul_(k0).add_(sine, alpha=1 / math.pi)
 
     @staticmethod
     def backward(ctx: Any, d_k0: Tensor, d_k1: Tensor) -> Tensor:
         k0, sine = ctx.saved_tensors
-        return (d_k0 / sine).masked_fill_(sine == 0, 0).div_(math.pi).addcmul_(d_k1, k0)
+        return (d_k1 * k0).add_((d_k0 / sine).nan_to_num_(0, 0, 0), alpha=1 / math.pi)
+
+
+class _Gram(torch.autograd.Function):
+    """Z Zᵀ, whose gradient takes one product and not two."""
+
+    @staticmethod
+    def forward(ctx: Any, z: Tensor) -> Tensor:
+        ctx.save_for_backward(z)
+        return z @ z.T
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        return (grad + grad.T) @ ctx.saved_tensors[0]
 
 
 @dataclass(frozen=True)
@@ -92,7 +106,7 @@ class Kernel:
         """A side of the kernel, given its averaging matrix Â. A dense one is differentiable."""
         mean = mean if self.kind == "sntk" else None
         z = x if mean is None else mean @ x
-        nodes = Nodes(z, (), (_root(z.square().sum(1)),))
+        nodes = Nodes(z, (), (_root(torch.linalg.vecdot(z, z)),))
         if isinstance(mean, Sparse):
             self._refuse_if_too_large(mean)
         for _ in range(1, self.rounds):
@@ -114,7 +128,7 @@ class Kernel:
         return torch.cat([self(tile, right) @ weights for _, tile in left.tiles()])
 
     def _recur(self, left: Nodes, right: Nodes) -> tuple[Tensor, Tensor]:
-        sigma = theta = left.z @ right.z.T
+        sigma = theta = _Gram.apply(left.z) if left is right else left.z @ right.z.T
         means = zip((None, *left.means), (None, *right.means), strict=True)
         for (ours, theirs), u, v in zip(means, left.norms, right.norms, strict=True):
             if ours is not None:
