@@ -58,7 +58,8 @@ def measure(name: str, seed: int, sets: list[str], out: Path) -> None:
 
     for shape, model in product(sets, [SAGE] if name in DIFFERING else MODELS):
         if not (path := folder / f"{shape} {model}.txt").exists():
-            path.write_text(str(score(model, exported(shape), *splits()[1:], seed)))
+            _, valid, test = splits()
+            path.write_text(str(score(model, exported(shape), valid, test, seed)))
 
 
 def report(out: Path, seeds: int) -> None:

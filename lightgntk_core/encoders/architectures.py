@@ -6,7 +6,7 @@ features stay sparse, and it reads only the receptive field.
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -133,10 +133,11 @@ class Sgc(Stack):
     depth = 1
 
     def forward(self, x: Matrix, *hops: Hop) -> Tensor:
-        h = x @ self.layers[0].weight
+        layer = cast(GcnLayer, self.layers[0])
+        h = x @ layer.weight
         for hop in hops:
             h = hop @ h
-        return h + self.layers[0].bias
+        return h + layer.bias
 
 
 class Appnp(Stack):
