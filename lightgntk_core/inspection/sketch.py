@@ -62,9 +62,10 @@ def synthetic(task: Task, distilled: Synthetic, item: int) -> Sketch:
     drawn = network(graph.subgraph(nodes))
     marked = (nodes == anchors[item]).nonzero()[:, 0].tolist()
     whole = f"the whole set, with {counted(len(graph.edges), 'edge')}"
-    return Sketch(
-        drawn, y[nodes].tolist(), marked, _part(len(nodes), len(y)) or whole, by_class=True
-    )
+    caption = _part(len(nodes), len(y)) or whole
+    if len(anchors) < graph.nodes:
+        caption += "; grey nodes have no label"
+    return Sketch(drawn, y[nodes].tolist(), marked, caption, by_class=True)
 
 
 def _graph(task: Task, graph: Graph) -> Sketch:
