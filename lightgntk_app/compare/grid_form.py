@@ -161,7 +161,7 @@ def _options(
         shared = controls.suited(EVALUATORS, shared, targets)
         about = controls.describe(EVALUATORS, shared)
         options["evaluator"] = controls.select(
-            "Evaluator", "scored_by", shared, help=about, width=115
+            "Evaluator", "scored_by", shared, help=about, width=130
         )
     about = "Runs of each cell. A lead needs several to count."
     options["seeds"] = controls.number("Seeds", "repeats", 3, help=about, width=75)
@@ -173,7 +173,7 @@ def _options(
             value_type(Spec.model_fields["spectrum"])[1],
             placeholder="Their own",
             help="Spectra to try, for every method that reads the kernel.",
-            width=150,
+            width=140,
         )
         if {*(options["spectrum"] or (each[0] for each in spectra))} != {"exact"}:
             options["p"] = controls.several(
@@ -183,7 +183,7 @@ def _options(
                 accept_new_options=True,
                 placeholder="0.1",
                 help="Shares of the eigenpairs to keep, wherever a spectrum is sampled.",
-                width=115,
+                width=110,
             )
     options["device"] = controls.device("on", width=120)
     return options

@@ -15,7 +15,7 @@ from lightgntk_core.studies.continual.result import (
     Row,
 )
 
-HEIGHT = 370
+HEIGHT = 270
 NUMBERED = 10
 """With more tasks than this, cells are too small to hold their numbers."""
 _REFERENCES = {
@@ -92,8 +92,7 @@ def average_so_far(rows: dict[str, Row], tasks: int) -> go.Figure:
         title="Mean accuracy",
         range=[min(shown) - margin, min(max(shown), 100 - margin / 2) + margin],
     )
-    legend = {"orientation": "h", "y": -0.27, "yanchor": "top", "font": {"size": 11}}
-    return _sized(figure.update_layout(legend=legend))
+    return _sized(figure)
 
 
 def _ticks(tasks: int) -> dict[str, int]:

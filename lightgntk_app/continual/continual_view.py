@@ -102,10 +102,10 @@ def _ending(run: Run, status: dict[str, Any]) -> None:
 
 
 def _measured(result: ContinualResult, active: bool) -> None:
-    left, right = st.columns(2, gap="medium")
-    with left:
-        title, choice = st.columns(2, vertical_alignment="center")
-        title.markdown("**Test accuracy**", help="Of each task, after each task. Means over seeds.")
+    st.markdown("**Mean test accuracy over the tasks so far**")
+    chart(figures.average_so_far(result.rows, len(result.tasks)), "averages")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**Test accuracy of each task**", help="Means over seeds.", width="content")
         name = next(iter(result.rows))
         if not active:
             name = controls.select(
@@ -114,13 +114,9 @@ def _measured(result: ContinualResult, active: bool) -> None:
                 result.rows,
                 label_visibility="collapsed",
                 help="Whose accuracy matrix to show",
-                place=choice,
+                width=210,
             )
-        chart(figures.accuracy_matrix(result.rows[name].matrix, result.tasks), "accuracies")
-    with right:
-        with st.container(height=40, border=False, vertical_alignment="center"):
-            st.markdown("**Average over the tasks so far**")
-        chart(figures.average_so_far(result.rows, len(result.tasks)), "averages")
+    chart(figures.accuracy_matrix(result.rows[name].matrix, result.tasks), "accuracies")
     if rows := result.finished:
         table = [list(map(plain, (name, *row.cells()))) for name, row in rows.items()]
         st.table(pd.DataFrame(table, columns=HEADER), border="horizontal", hide_index=True)

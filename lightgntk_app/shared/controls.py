@@ -58,8 +58,8 @@ def segments(
     label: str, key: str, options: Sequence[T], default: T | None = None, **more: Any
 ) -> T:
     value = _chosen(label, key, options, options[0] if default is None else default)
-    more = {"required": True, "width": "stretch"} | more
-    return _draw("segmented_control", key, value, label, options, **more)
+    more.setdefault("width", "stretch")
+    return _draw("segmented_control", key, value, label, options, required=True, **more)
 
 
 def steps(label: str, key: str, options: Sequence[T], default: T, **more: Any) -> T:
