@@ -19,7 +19,6 @@ from lightgntk_core.studies.sweeps.ledger import Standing, standings
 from lightgntk_core.studies.sweeps.table import ScoreTable
 from lightgntk_core.wording import counted
 from lightgntk_core.workspace import library
-from lightgntk_core.workspace.export import spreadsheets
 from lightgntk_core.workspace.result import Result
 from lightgntk_core.workspace.runs import ACTIVE
 
@@ -107,5 +106,4 @@ def table(shown: ScoreTable, key: str) -> None:
 
 
 def _file(shown: ScoreTable, suffix: str) -> bytes:
-    text = formats.FORMATS[suffix]([shown])
-    return spreadsheets.encoded(text) if suffix == ".csv" else text.encode()
+    return formats.FORMATS[suffix]([shown]).encode()

@@ -44,7 +44,8 @@ def button(
         if run and not run.folder.exists():
             raise UserError(f"Run {run.id} has been deleted. Launch it again.")
         with making:
-            return remembered()
+            data = remembered()
+        return spreadsheets.for_excel(data) if name.endswith(".csv") else data
 
     def tell() -> None:
         try:

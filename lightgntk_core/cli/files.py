@@ -95,7 +95,7 @@ def predict(
     if out is not None:
         _write(out, data, force, f"{len(table):,} rows")
     elif sys.stdout.isatty():
-        typer.echo(printable_lines(data.decode("utf-8-sig")), nl=False)
+        typer.echo(printable_lines(data.decode()), nl=False)
     else:
         typer.echo(data, nl=False)
 

@@ -178,7 +178,7 @@ def test_a_synthetic_memory_exports_as_rows(tmp_path):
     ],
 )
 def test_a_csv_is_marked_only_if_excel_needs_it(column, cell, marked, guarded):
-    data = tables.csv(pd.DataFrame({column: [cell], "number": [-1]}))
+    data = spreadsheets.for_excel(tables.csv(pd.DataFrame({column: [cell], "number": [-1]})))
     assert data.startswith(codecs.BOM_UTF8) == marked
     assert spreadsheets.guarded_cells("set.csv", data) == guarded
     assert pd.read_csv(io.BytesIO(data)).iloc[0, 0].removeprefix("'") == cell

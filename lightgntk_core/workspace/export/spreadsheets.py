@@ -26,12 +26,12 @@ def inert(cell: Any) -> Any:
     return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
 
 
-def encoded(text: str) -> bytes:
-    """UTF-8, with a byte order mark only if Excel would misread the file without one.
+def for_excel(table: bytes) -> bytes:
+    """A CSV file in UTF-8, with a byte order mark only if Excel would misread it without one.
 
     Excel reads an unmarked file in a local code page, and one that starts with ID as SYLK.
     """
-    return text.encode("utf-8" if text.isascii() and not text.startswith("ID") else "utf-8-sig")
+    return table if table.isascii() and not table.startswith(b"ID") else codecs.BOM_UTF8 + table
 
 
 def guarded_cells(name: str, data: bytes) -> int:

@@ -15,7 +15,7 @@ from lightgntk_core.graphs.attributes import Attribute
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.tasks.targets import Classes, Labels
 from lightgntk_core.workspace import imported, packing
-from lightgntk_core.workspace.export.spreadsheets import UnixRows, encoded, inert
+from lightgntk_core.workspace.export.spreadsheets import UnixRows, inert
 
 _OWN = {"id", "label", "graph"}
 
@@ -159,7 +159,7 @@ def csv(table: pd.DataFrame, spec: str | None = None) -> bytes:
     table = pd.concat(parts, axis=1).sort_index(axis=1)
     file = UnixRows()
     table.to_csv(file, index=False, header=header, lineterminator="\r\n")
-    return encoded(file.getvalue())
+    return file.getvalue().encode()
 
 
 def _guarded(cell: Any, missing: bool) -> str:
