@@ -23,6 +23,7 @@ TABS = {
     "Tables": (),
     "Budget and time": (),
     "Evaluators": ("evaluator", "spectrum"),
+    "Architectures": ("evaluator", "spectrum"),
     "K × L": ("methods", "evaluator", "spectrum"),
     "Ridge": (),
 }

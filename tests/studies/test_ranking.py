@@ -24,9 +24,9 @@ def brief(monkeypatch):
 
 def test_spearman_is_of_the_ranks_of_the_means():
     whole = {"a": [90, 80], "b": [70, 70], "c": [60, 61], "d": [10, 10]}
-    found = Ranking({"a": [50, 50], "b": [99, 3], "c": [20, 20], "d": [19, 19]}, whole)
+    found = Ranking({"a": [50, 50], "b": [99, 3], "c": [20, 20], "d": [19, 19]}, whole, "accuracy")
     assert found.spearman == pytest.approx(1 - 6 * 2 / (4 * 15)) and "0.80" in found.sentence
-    level = Ranking(dict.fromkeys(whole, [50, 50]), whole)
+    level = Ranking(dict.fromkeys(whole, [50, 50]), whole, "accuracy")
     assert level.spearman is None and "do not differ" in level.sentence
 
 
