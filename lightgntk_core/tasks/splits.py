@@ -11,7 +11,7 @@ from lightgntk_core.graphs.overlap import overlap
 from lightgntk_core.tasks import non_links
 from lightgntk_core.tasks.dataset import Dataset, Split
 from lightgntk_core.tasks.levels import LEVELS
-from lightgntk_core.tasks.targets import Classes, by_class, is_constant
+from lightgntk_core.tasks.targets import Classes, Target, by_class, is_constant
 from lightgntk_core.tasks.task import Task
 
 EDGE_POOL = 20_000
@@ -136,7 +136,7 @@ def _grouped(y: Tensor, groups: Tensor, generator: torch.Generator, share: int) 
 
 def _link_splits(
     dataset: Dataset, generator: torch.Generator, any_pair: bool
-) -> tuple[Classes, Graph, list[Split]]:
+) -> tuple[Target, Graph, list[Split]]:
     """Link against non-link. With no published split, 5% of links validate and 10% test."""
     graph, nodes = dataset.graph, dataset.graph.nodes
     links = graph.edges[torch.randperm(len(graph.edges), generator=generator)]
