@@ -6,6 +6,7 @@ Each score is a small file under `--out`, so a run resumes.
 
 import os
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, partial
 from itertools import product
@@ -99,7 +100,7 @@ def measure(name: str, seed: int, pickers: list[str], trees: int, out: Path) -> 
 def report(out: Path, seeds: int) -> None:
     """Each picker that has all its scores: its means, and the gap that they close."""
     for title, names, _, models, _ in STUDIES:
-        columns = {"Mean": (names, models)}
+        columns: dict[str, tuple[Iterable[str], Iterable[str]]] = {"Mean": (names, models)}
         if len(models) > 1:
             columns |= {model: (names, (model,)) for model in models}
             columns |= {name: ([name], models) for name in names}

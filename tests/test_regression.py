@@ -187,3 +187,16 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     assert [run(*words) for words in lines(page("regression.md"))] == [0, 0]
     exec(example("regression.md"), scope := {})
     assert scope["evaluation"].also["r2"] > 0.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("label", ["pIC50", ["label", "toxic"]])
+def test_the_models_of_graphs_learn_and_are_compared(label):
+    table = molecules().assign(toxic=np.where(np.arange(60) % 7, np.arange(60) % 2, np.nan))
+    spec = lg.Spec(dataset=lg.load(table, label=label).name, size=16, evaluator="gcn")
+    result = lg.run(spec)
+    assert lg.predict(result.run, table).notna().all(axis=None)
+    comparison = lg.compare(result)
+    assert not comparison.errors and all(row.verdict for row in comparison.rows)
+    task = lg.load(spec.dataset)
+    assert has_learnt(lg.evaluate(task, lg.distill(task, size=16), "gin"))

@@ -28,7 +28,8 @@ class Tabular(Evaluator):
         from lightgntk_core.evaluators.tables import Tables
         from lightgntk_core.evaluators.tabular_models import MODELS
 
-        tables, model, arrays = Tables(trial), MODELS[self.name], {}
+        tables, model = Tables(trial), MODELS[self.name]
+        arrays: dict[str, Tensor] = {}
         for lesson in tables.lessons():
             own, details = model.fit(lesson)
             own["classes"] = lesson.classes

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from lightgntk_core.tasks.scores import OF_NUMBERS
 from lightgntk_core.tasks.targets import is_constant
 from lightgntk_core.wording import listed, quoted
 
-Cells = pd.DataFrame
+Cells: TypeAlias = pd.DataFrame
 """A column for each label and a row for each item: a class's name or a number, or else NaN."""
 
 

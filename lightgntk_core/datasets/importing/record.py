@@ -75,8 +75,8 @@ class ImportRecord(BaseModel):
         if isinstance(label, str):
             what = {"numbers": ", a number", "none": ", still empty"}.get(self.kind, "")
             return f"Label: column {quoted(label)}{what}."
-        what = {"numbers": "each a number", "labels": "each yes or no", "none": "still empty"}
-        return f"Labels: columns {_many(label)}, {what[self.kind]}."
+        words = {"numbers": "each a number", "labels": "each yes or no", "none": "still empty"}
+        return f"Labels: columns {_many(label)}, {words[self.kind]}."
 
     def report(self, name: str) -> str:
         """The import's report, as plain text."""

@@ -10,7 +10,9 @@ from lightgntk_core.kernels.committee import teach
 from lightgntk_core.kernels.least_squares import LeastSquares, WithIntercept
 from lightgntk_core.kernels.views import View, views
 from lightgntk_core.methods.problem import Problem
-from lightgntk_core.methods.selection.committee import JUDGED_SAMPLES, TEACHER_SAMPLES, VIEWS
+
+TEACHER_SAMPLES, JUDGED_SAMPLES = 2400, 1200
+"""The most candidates that the teacher is fitted to, and that the learners are judged on."""
 
 
 class Learners(NamedTuple):
@@ -29,12 +31,16 @@ LEARNERS = {
 
 
 def picks_by_values(
-    problem: Problem, pool: Tensor, count: int, learner: str
+    problem: Problem, pool: Tensor, count: int, learner: str, names: tuple[str, ...]
 ) -> Iterator[tuple[Tensor, Tensor]]:
-    """Each best candidate in turn, with the merit that it brings. `pool` is in a random order."""
+    """Each best candidate in turn, with the merit that it brings.
+
+    `pool` is in a random order, and `names` are the kernels that stand for the `learner`.
+    """
     task = problem.task
     how = LEARNERS[task.target.kind]
-    names = how.on_codes if learner == "any" and task.graph.schema.categories else VIEWS[learner]
+    if learner == "any" and task.graph.schema.categories:
+        names = how.on_codes
     taught = torch.arange(min(len(pool), TEACHER_SAMPLES), device=task.device)
     weights = torch.full_like(taught, 1 / len(taught), dtype=torch.float32)
     graph = task.graph.take(task.train.anchors[pool])

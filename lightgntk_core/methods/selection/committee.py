@@ -95,7 +95,8 @@ class CommitteeSelection(Method):
         if not any(quota):
             return
         if not problem.task.target.has_classes:
-            yield from picks_by_values(problem, pools[0], quota[0], self.learner)
+            names = VIEWS[self.learner]
+            yield from picks_by_values(problem, pools[0], quota[0], self.learner, names)
             return
         task, generator, device = problem.task, problem.generator, problem.task.device
         sizes = torch.tensor([len(pool) for pool in pools], device=device)
