@@ -16,7 +16,7 @@ from lightgntk_core.kernels.sntk_options import SntkOptions
 from lightgntk_core.kernels.views import View, views
 from lightgntk_core.methods.distilled import Selection
 from lightgntk_core.methods.registry import METHODS
-from lightgntk_core.methods.selection.by_values import kernel_names
+from lightgntk_core.methods.selection.committee import kernel_names
 
 T = TypeVar("T")
 ROWS = 140

@@ -10,38 +10,29 @@ from lightgntk_core.kernels.committee import teach
 from lightgntk_core.kernels.least_squares import LeastSquares, WithIntercept
 from lightgntk_core.kernels.views import View, views
 from lightgntk_core.methods.problem import Problem
-from lightgntk_core.methods.selection.committee import JUDGED_SAMPLES, TEACHER_SAMPLES, VIEWS
-from lightgntk_core.tasks.task import Task
+
+TEACHER_SAMPLES, JUDGED_SAMPLES = 2400, 1200
+"""The most candidates that the teacher is fitted to, and that the learners are judged on."""
 
 
 class Learners(NamedTuple):
-    """`on_codes` are the kernels that stand for any learner if the features are category codes."""
-
     ridge: float
     intercept: float
-    on_codes: tuple[str, ...]
 
 
-LEARNERS = {
-    "numbers": Learners(0.1, 3.0, ("tanimoto", "linear")),
-    "labels": Learners(3.0, 0.0, ("tanimoto",)),
-}
+LEARNERS = {"numbers": Learners(0.1, 3.0), "labels": Learners(3.0, 0.0)}
 """A strong λ favours extreme labels: a rare yes is worth having, but an outlying number is not."""
 
 
-def kernel_names(task: Task, learner: str) -> tuple[str, ...]:
-    """The committee's kernels, for labels of any kind."""
-    if task.target.kind in LEARNERS and learner == "any" and task.graph.schema.categories:
-        return LEARNERS[task.target.kind].on_codes
-    return VIEWS[learner]
-
-
 def picks_by_values(
-    problem: Problem, pool: Tensor, count: int, learner: str
+    problem: Problem, pool: Tensor, count: int, names: tuple[str, ...]
 ) -> Iterator[tuple[Tensor, Tensor]]:
-    """Each best candidate in turn, with the merit that it brings. `pool` is in a random order."""
+    """Each best candidate in turn, with the merit that it brings.
+
+    `pool` is in a random order, and `names` are those of the kernels.
+    """
     task = problem.task
-    how, names = LEARNERS[task.target.kind], kernel_names(task, learner)
+    how = LEARNERS[task.target.kind]
     taught = torch.arange(min(len(pool), TEACHER_SAMPLES), device=task.device)
     weights = torch.full_like(taught, 1 / len(taught), dtype=torch.float32)
     graph = task.graph.take(task.train.anchors[pool])

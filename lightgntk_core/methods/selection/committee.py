@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from lightgntk_core.methods.distilled import Selection
     from lightgntk_core.methods.problem import Problem
+    from lightgntk_core.tasks.task import Task
 
 Learner = Literal["any", "forest", "logistic", "mlp", "gin", "gine", "gcn", "gat"]
 VIEWS = {
@@ -28,6 +29,8 @@ VIEWS = {
     "gat": ("gcn",),
 }
 """The kernels that stand for each learner."""
+ON_CODES = {"numbers": ("tanimoto", "linear"), "labels": ("tanimoto",)}
+"""Those that stand for any learner of such labels, if the features are codes, as atoms' are."""
 RIDGES = (0.03, 3.0)
 ROUND_PICKS, ROUND_CANDIDATES = 512, 4096
 """A larger budget takes several rounds, which share no sample."""
@@ -95,7 +98,8 @@ class CommitteeSelection(Method):
         if not any(quota):
             return
         if not problem.task.target.has_classes:
-            yield from picks_by_values(problem, pools[0], quota[0], self.learner)
+            names = kernel_names(problem.task, self.learner)
+            yield from picks_by_values(problem, pools[0], quota[0], names)
             return
         task, generator, device = problem.task, problem.generator, problem.task.device
         sizes = torch.tensor([len(pool) for pool in pools], device=device)
@@ -133,6 +137,12 @@ class CommitteeSelection(Method):
             + 2 * min(sizes.items, ROUND_PICKS)
         )
         return offered * (kernels + 1) * each + 2**24
+
+
+def kernel_names(task: Task, learner: str) -> tuple[str, ...]:
+    if learner == "any" and task.graph.schema.categories and task.target.kind in ON_CODES:
+        return ON_CODES[task.target.kind]
+    return VIEWS[learner]
 
 
 def _balanced(members: tuple[Tensor, ...], most: int) -> tuple[Tensor, Tensor]:
