@@ -1,6 +1,8 @@
 """An imported dataset as one safetensors file, in a layout that outlives the classes in memory."""
 
 import json
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import safetensors.torch
@@ -98,6 +100,31 @@ def item_ids(folder: Path) -> list[str | int]:
     with safe_open(folder / imported.TENSORS, "pt") as file:
         ids = json.loads(file.get_tensor("facts").numpy().tobytes())["ids"]
         return ids or list(range(len(file.get_tensor("positions"))))
+
+
+def positions(folder: Path) -> Tensor:
+    """Each item's position in the user's file, without loading the graph."""
+    with safe_open(folder / imported.TENSORS, "pt") as file:
+        return file.get_tensor("positions").clone()
+
+
+def molecules_in_parts(folder: Path, count: int = 1000) -> Iterator[Graph] | None:
+    """Unions of `count` molecules, to save memory. None if the import kept no bond types."""
+    tensors = safetensors.torch.load_file(folder / imported.TENSORS)
+    if "listing" not in tensors:
+        return None
+    ptr = tensors["ptr"]
+    listing = records.read_listing(decode(tensors["listing"].numpy().tobytes(), types=()))
+
+    def part(start: int) -> Graph:
+        bounds = ptr[start : start + count + 1]
+        atoms, sizes = slice(int(bounds[0]), int(bounds[-1])), bounds.diff()
+        bonds = listing.take(slice(start, start + count), atoms, bounds[0].expand_as(sizes))
+        codes = tensors["codes"][atoms].long()
+        graph = features.atoms(codes, adjacency_of(bonds.ends, len(codes)), sizes)
+        return replace(graph, listing=bonds)
+
+    return map(part, range(0, len(ptr) - 1, count))
 
 
 def _bytes(data: bytes) -> Tensor:

@@ -28,6 +28,11 @@ def read_embeddings(task: Task, data: Any) -> Tensor:
     count = task.level.item_count(task.graph)
     ids = pd.Index(map(str, task.ids or range(count)))
     file_order = task.file_order or FileOrder(torch.arange(count), count)
+    return line_up(data, ids, file_order, task.name, task.level.item_noun)
+
+
+def line_up(data: Any, ids: pd.Index, file_order: FileOrder, dataset: str, noun: str) -> Tensor:
+    """The same for any items, whose `ids` are text."""
     positions, rows = file_order.positions.cpu().numpy(), file_order.rows
     name, values, given = _open(data, ids, positions)
     if values.ndim != 2 or not values.size or values.dtype.kind not in "biuf":
@@ -35,21 +40,21 @@ def read_embeddings(task: Task, data: Any) -> Tensor:
             f"{name} must be a matrix of numbers, one row for each graph or node, "
             f"not {values.dtype} of shape {values.shape}."
         )
-    what = f"{task.level.item_noun}s"
+    what = f"{noun}s"
     if given is not None:
         if not given.is_unique:
             raise UserError(f"{name} repeats the id {listed(given[given.duplicated()])}. Keep one.")
         order = given.get_indexer(ids)
         if (order < 0).any():
             raise UserError(
-                f"{name} has no row for the id {listed(ids[order < 0])} of {task.name}. "
+                f"{name} has no row for the id {listed(ids[order < 0])} of {dataset}. "
                 f"Give one for each of its {len(ids):,} {what}."
             )
     elif len(values) in (rows, len(ids)):
         order = positions if len(values) == rows else positions.argsort().argsort()
     else:
         raise UserError(
-            f"{name} has {len(values):,} rows, but {task.name} has {len(ids):,} {what}. "
+            f"{name} has {len(values):,} rows, but {dataset} has {len(ids):,} {what}. "
             "Give one row for each, or add an id column."
         )
     matrix = torch.from_numpy(np.ascontiguousarray(values[order], np.float64)).float()
