@@ -49,6 +49,8 @@ if TYPE_CHECKING:
     from lightgntk_core.studies.continual.result import ContinualResult as ContinualResult
     from lightgntk_core.studies.continual.spec import ContinualSpec as ContinualSpec
     from lightgntk_core.studies.other_models import compare as compare
+    from lightgntk_core.studies.suggestions.api import Suggestions as Suggestions
+    from lightgntk_core.studies.suggestions.api import suggest as suggest
     from lightgntk_core.tasks.task import Task as Task
     from lightgntk_core.workspace.result import Result as Result
 
@@ -65,6 +67,7 @@ _MODULES = {
     "Selection": "methods.distilled",
     "Selector": "methods.base",
     "Spec": "pipeline.spec",
+    "Suggestions": "studies.suggestions.api",
     "Synthetic": "methods.distilled",
     "Task": "tasks.task",
     "Trial": "evaluators.trial",
@@ -80,6 +83,7 @@ _MODULES = {
     "register": "plugins",
     "run": "api",
     "run_continual": "studies.continual.api",
+    "suggest": "studies.suggestions.api",
 }
 __all__ = list(_MODULES)
 

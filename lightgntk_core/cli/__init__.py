@@ -6,7 +6,16 @@ import sys
 
 import typer
 
-from lightgntk_core.cli import continual, files, importing, running, serving, sweeping, terminal
+from lightgntk_core.cli import (
+    continual,
+    files,
+    importing,
+    running,
+    serving,
+    suggesting,
+    sweeping,
+    terminal,
+)
 from lightgntk_core.cli.options import Command, with_options
 from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.pipeline.spec import Spec
@@ -26,6 +35,7 @@ def make_cli() -> typer.Typer:
         importing.import_,
         with_options(running.run, Spec),
         with_options(running.evaluate, Spec, running.distilling_options()),
+        suggesting.suggest,
         sweeping.sweep,
         with_options(continual.continual, ContinualSpec, UNUSED),
         files.export,
