@@ -87,6 +87,13 @@ def sntk(device, size):
     return theta, torch.autograd.grad(theta.sum(), x)[0]
 
 
+def suggested(level, goal, device, size):
+    name, options = f"{STEM[level]}-{size}", {"label": "", "device": device}
+    first = lg.suggest(name, 6, **options)
+    results = first.rows.assign(label=np.arange(6) / 7)
+    return first.ids, lg.suggest(name, 4, goal=goal, results=results, **options).ids
+
+
 def metrics(device, size):
     logits = torch.randn(size, 2, generator=torch.Generator().manual_seed(0))
     given = [each.to(devices.resolve(device)) for each in (logits, torch.arange(size) % 2)]
@@ -219,6 +226,8 @@ CASES = CONTINUOUS | _named(
     partial(brought, "node", "saved"),
     partial(continual, "ridge"),
     partial(continual, "sntk", steps=2),
+    partial(suggested, "graph", "high"),
+    partial(suggested, "node", "learn"),
     partial(memory_moved),
     partial(memory_of_graphs),
 )
