@@ -57,10 +57,11 @@ def line_up(data: Any, ids: pd.Index, file_order: FileOrder, dataset: str, noun:
             f"{name} has {len(values):,} rows, but {dataset} has {len(ids):,} {what}. "
             "Give one row for each, or add an id column."
         )
-    matrix = torch.from_numpy(np.ascontiguousarray(values[order], np.float64)).float()
-    if not (finite := matrix.isfinite().all(1).numpy()).all():
+    with np.errstate(over="ignore"):
+        matrix = np.ascontiguousarray(values[order], np.float32)
+    if not (finite := np.isfinite(matrix).all(1)).all():
         raise UserError(f"{name}: the row of id {listed(ids[~finite])} is not finite. Correct it.")
-    return matrix
+    return torch.from_numpy(matrix)
 
 
 def _open(
