@@ -16,8 +16,10 @@ from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.pipeline.torch_state import standard_torch
 from lightgntk_core.progress import Progress, silent
 from lightgntk_core.studies.suggestions.campaign import FEWEST_TO_SEEK, Campaign
+from lightgntk_core.studies.suggestions.describing import are_new
 from lightgntk_core.studies.suggestions.measurements import EXCLUDE, ID, as_numbers, measure
-from lightgntk_core.studies.suggestions.reading import Library, open_library
+from lightgntk_core.studies.suggestions.reading import read_stock
+from lightgntk_core.studies.suggestions.stock import Library
 from lightgntk_core.wording import counted, listed, quoted
 
 
@@ -90,19 +92,29 @@ def suggest(
         raise UserError(setting("size"), f" must be a whole number from 1 up, not {size!r}.")
     checked = Spec(dataset="", seed=seed, device=device)
     place = devices.resolve(checked.device)
-    library = open_library(dataset, Mapping(label=label, **mapping), progress)
-    if embeddings is not None:
-        library = library.with_embeddings(embeddings)
+    stock = read_stock(dataset, Mapping(label=label, **mapping), progress)
     sheets = [] if results is None else results if isinstance(results, list | tuple) else [results]
     excluded = [exclude] if isinstance(exclude, str | int) else exclude
-    if hasattr(excluded, "tolist"):
-        excluded = excluded.tolist()
-    campaign = moved(campaign_for(library, sheets, excluded, goal, of, checked.seed), place)
-    picks = campaign.choose(int(size))
+    excluded = excluded.tolist() if hasattr(excluded, "tolist") else list(excluded)
+
+    def turn(library: Library) -> tuple[Library, Campaign, Tensor]:
+        campaign = moved(campaign_for(library, sheets, excluded, goal, of, checked.seed), place)
+        return library, campaign, campaign.choose(int(size))
+
+    # Features that are given leave no reason to parse every molecule, unless a pick is a repeat.
+    is_hopeful = embeddings is not None and stock.graph is None
+    library, campaign, picks = turn(
+        stock.unparsed(embeddings) if is_hopeful else stock.described(embeddings, progress)
+    )
+    if is_hopeful:
+        smiles = library.table.text(library.mapping.smiles or "").to_numpy()
+        labelled = campaign.measured.labelled.cpu().numpy()
+        if not are_new([*smiles[picks.cpu().numpy()]], [*smiles[labelled]]):
+            library, campaign, picks = turn(stock.described(embeddings, progress))
     made = describe(library, campaign, picks, int(size))
     if not isinstance(dataset, pd.DataFrame) or library.noun != "molecule":
         return made
-    own = dataset.iloc[library.file_order.positions[picks.cpu()].numpy()]
+    own = dataset.iloc[library.positions[picks.cpu()].numpy()]
     added = [c for c in made.rows if c.startswith(OURS) or not library.table.find(c)]
     rows = own.assign(**{column: made.rows[column].array for column in added})
     return replace(made, rows=rows)

@@ -69,6 +69,18 @@ def molecules(
     return features, structures, order[kept.numpy()]
 
 
+def are_new(picked: list[str], labelled: list[str]) -> bool:
+    """Whether the `picked` SMILES are valid, and differ from each other and from the `labelled`."""
+    from rdkit.Chem import MolToSmiles
+
+    from lightgntk_core.datasets.atoms import molecule
+
+    def structures(texts: list[str]) -> set[str]:
+        return {MolToSmiles(each) for each in map(molecule, texts) if each is not None}
+
+    return len(structures(picked) - structures(labelled)) == len(picked)
+
+
 def _cached(key: tuple[Any, ...], compute: Callable[[], tuple[Any, ...]]) -> Any:
     """`compute` returns features and then tensors."""
 

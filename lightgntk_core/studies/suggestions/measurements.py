@@ -14,7 +14,7 @@ from lightgntk_core.datasets.importing import labelling, labels, opening
 from lightgntk_core.datasets.importing.mapping import NAMES, OURS, Mapping, setting
 from lightgntk_core.datasets.importing.table import Table, own_columns
 from lightgntk_core.errors import UserError
-from lightgntk_core.studies.suggestions.reading import Library
+from lightgntk_core.studies.suggestions.stock import Library
 from lightgntk_core.wording import counted, listed, quoted
 from lightgntk_core.workspace.export.spreadsheets import inert
 

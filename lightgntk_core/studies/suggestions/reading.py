@@ -1,23 +1,19 @@
 """Open a name, a path or an object as a library. Nothing is kept in the workspace."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from difflib import get_close_matches
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 
 from lightgntk_core.datasets.catalogue import Entry
 from lightgntk_core.datasets.importing import accounting, assembly, keeping, objects, opening
-from lightgntk_core.datasets.importing.embeddings import line_up
 from lightgntk_core.datasets.importing.feature_recipe import FeatureRecipe
 from lightgntk_core.datasets.importing.items import Items
-from lightgntk_core.datasets.importing.labels import natural_order
 from lightgntk_core.datasets.importing.mapping import NAMES, OURS, Mapping, key, setting
 from lightgntk_core.datasets.importing.proposal import (
     graph_column,
@@ -28,12 +24,10 @@ from lightgntk_core.datasets.importing.proposal import (
 from lightgntk_core.datasets.importing.source import Source
 from lightgntk_core.datasets.importing.table import Table, own_columns
 from lightgntk_core.errors import UserError
-from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.progress import Progress, silent
-from lightgntk_core.studies.suggestions import describing
-from lightgntk_core.studies.suggestions.features import Features, of_embeddings
+from lightgntk_core.studies.suggestions.stock import Stock
 from lightgntk_core.tasks.dataset import FileOrder
-from lightgntk_core.wording import at_rows, counted, listed
+from lightgntk_core.wording import listed
 from lightgntk_core.workspace import imported, library, packing
 from lightgntk_core.workspace.imports import saving
 from lightgntk_core.workspace.imports.name_or_path import is_path
@@ -44,84 +38,7 @@ OF_LABELS = {"label", "threshold", "unlabelled", "metric"}
 """The import options that still apply to a dataset that has a name."""
 
 
-@dataclass(frozen=True, eq=False)
-class Library:
-    """The items to choose from, in an order that does not depend on their labels.
-
-    Attributes:
-        noun: What an item is called.
-        table: The user's row for each item.
-        mapping: The roles of its columns. A label's column may be missing until there are results.
-        structures: A number for each item that only items of the same structure share.
-        file_order: Where each item is in the user's file.
-    """
-
-    name: str
-    noun: str
-    table: Table
-    mapping: Mapping
-    ids: pd.Index
-    features: Features
-    structures: Tensor
-    file_order: FileOrder
-    notes: tuple[str, ...] = ()
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    @cached_property
-    def id_texts(self) -> pd.Index:
-        return self.ids.astype("str")
-
-    def with_embeddings(self, embeddings: Any) -> "Library":
-        matrix = line_up(embeddings, self.id_texts, self.file_order, self.name, self.noun)
-        return replace(self, features=of_embeddings(matrix))
-
-
-@dataclass(frozen=True)
-class _Items:
-    """A library before it is described."""
-
-    name: str
-    table: Table
-    mapping: Mapping
-    ids: pd.Index
-    file_order: FileOrder
-    notes: tuple[str, ...] = ()
-
-    def of_molecules(self, stored: str | None, progress: Progress) -> Library:
-        assert self.mapping.smiles
-        try:
-            *described, kept = describing.molecules(
-                self.table.text(self.mapping.smiles), stored, progress
-            )
-        except ValueError as error:
-            raise UserError(
-                f"{self.table.name}: {error}. Name their column, with ", setting("smiles"), "."
-            ) from None
-        items = self
-        if dropped := np.delete(self.table.frame.index, kept).tolist():
-            what = counted(len(dropped), "SMILES string")
-            note = f"Left out {what} that RDKit does not read: {at_rows(dropped)}."
-            items = replace(self, notes=(*self.notes, note))
-        return items._library("molecule", kept, *described)
-
-    def of_graph(self, graph: Graph, many: bool) -> Library:
-        if not many:
-            return self._library("node", np.arange(graph.nodes), *describing.nodes(graph))
-        order = natural_order(self.ids.to_series())
-        return self._library("graph", order, *describing.graphs(graph.take(torch.tensor(order))))
-
-    def _library(self, noun: str, order: np.ndarray, *described: Any) -> Library:
-        features, structures = described
-        file_order = replace(self.file_order, positions=self.file_order.positions[order.copy()])
-        table, ids = self.table.take(order), self.ids[order]
-        return Library(
-            self.name, noun, table, self.mapping, ids, features, structures, file_order, self.notes
-        )
-
-
-def open_library(data: Any, given: Mapping, progress: Progress = silent) -> Library:
+def read_stock(data: Any, given: Mapping, progress: Progress = silent) -> Stock:
     """`data` is whatever `load` takes. With the label "", the library's own labels are not read."""
     has_options = bool(given.model_dump(exclude_defaults=True, exclude=OF_LABELS))
     if isinstance(data, str) and not is_path(data, Path(), has_options):
@@ -133,16 +50,14 @@ def open_library(data: Any, given: Mapping, progress: Progress = silent) -> Libr
                 f" applies when a file is read, and {entry.name} is a dataset already. "
                 "Leave it out, or give the file's path.",
             )
-        return (_imported if entry.imported else _built_in)(entry, given, progress)
+        return _imported(entry, given) if entry.imported else _built_in(entry, given, progress)
     if not isinstance(data, str | os.PathLike):
-        return _from_source(objects.source_of(data, given), given, [], progress)
+        return _from_source(objects.source_of(data, given), given, [])
     files = opening.from_path(data, given)
-    return _from_source(
-        files.source(), given, saving.recall(f"{content_receipt(files)}-*"), progress
-    )
+    return _from_source(files.source(), given, saving.recall(f"{content_receipt(files)}-*"))
 
 
-def _from_source(source: Source, given: Mapping, copies: list[str], progress: Progress) -> Library:
+def _from_source(source: Source, given: Mapping, copies: list[str]) -> Stock:
     """`copies` are the datasets that have been imported from the same files."""
     present = [name for name in given.labels if source.items.find(name)]
     asked = given.model_copy(update={"label": None}).but(label=present or None)
@@ -155,11 +70,11 @@ def _from_source(source: Source, given: Mapping, copies: list[str], progress: Pr
         return _of_graph(source, mapping, found)
     same = (name for name in copies if imported.record(name).mapping["smiles"] == mapping.smiles)
     ids, count = pd.Index(assembly.item_ids(source, mapping)), len(source.items)
-    items = _Items(source.name, source.items, mapping, ids, FileOrder(torch.arange(count), count))
-    return items.of_molecules(next(same, None), progress)
+    file_order = FileOrder(torch.arange(count), count)
+    return Stock(source.name, source.items, mapping, ids, file_order, stored=next(same, None))
 
 
-def _of_graph(source: Source, mapping: Mapping, found: Mapping) -> Library:
+def _of_graph(source: Source, mapping: Mapping, found: Mapping) -> Stock:
     """The graph is built with no label, and no column that is called one is a feature."""
     present = [column for column in mapping.labels if column in source.items.columns]
     hidden = [*present, *(column for column in found.labels if key(column) in NAMES["label"])]
@@ -176,11 +91,10 @@ def _of_graph(source: Source, mapping: Mapping, found: Mapping) -> Library:
         mapping = mapping.but(id=graph_column(source.graphs, mapping))
     table, ids = source.items.take(kept.order), pd.Index(kept.ids.iloc[kept.order])
     file_order = FileOrder(torch.tensor(kept.order), len(source.items))
-    items = _Items(source.name, table, mapping, ids, file_order, (*notes, *kept.notes()))
-    return items.of_graph(graph, source.graphs is not None)
+    return Stock(source.name, table, mapping, ids, file_order, graph, notes=(*notes, *kept.notes()))
 
 
-def _imported(entry: Entry, given: Mapping, progress: Progress) -> Library:
+def _imported(entry: Entry, given: Mapping) -> Stock:
     record, folder = imported.record(entry.name), imported.root() / entry.name
     file_order = FileOrder(packing.positions(folder), record.rows)
     rows = imported.rows(entry.name).set_axis(file_order.positions.numpy() + 1)
@@ -196,13 +110,12 @@ def _imported(entry: Entry, given: Mapping, progress: Progress) -> Library:
     mapping = mapping.but(label=_named(table, mapping.labels) or _new_column(table))
     if record.statistics["graphs"] > 1 and not mapping.smiles:
         mapping = mapping.but(id=graph_column(table, mapping))
-    items = _Items(entry.name, table, mapping, pd.Index(packing.item_ids(folder)), file_order)
-    if mapping.smiles:
-        return items.of_molecules(entry.name, progress)
-    return items.of_graph(library.read(entry).graph, record.statistics["graphs"] > 1)
+    ids = pd.Index(packing.item_ids(folder))
+    graph = None if mapping.smiles else library.read(entry).graph
+    return Stock(entry.name, table, mapping, ids, file_order, graph, entry.name)
 
 
-def _built_in(entry: Entry, given: Mapping, progress: Progress) -> Library:
+def _built_in(entry: Entry, given: Mapping, progress: Progress) -> Stock:
     """Its rows have an id, any SMILES, and a label unless that is not to be read."""
     library.checksum(entry, progress)  # This downloads it, if need be.
     smiles, dataset = smiles_of(entry.name), library.read(entry)
@@ -215,8 +128,8 @@ def _built_in(entry: Entry, given: Mapping, progress: Progress) -> Library:
     table = Table.of(entry.name, columns)
     label = _named(table, given.labels) or "label"
     mapping = given.but(id="id", smiles="smiles" if smiles else "", label=label)
-    items = _Items(entry.name, table, mapping, ids, FileOrder(torch.arange(count), count))
-    return items.of_molecules(None, progress) if smiles else items.of_graph(dataset.graph, many)
+    graph = None if smiles else dataset.graph
+    return Stock(entry.name, table, mapping, ids, FileOrder(torch.arange(count), count), graph)
 
 
 def _label_columns(source: Source, found: Mapping, given: Mapping) -> list[str]:

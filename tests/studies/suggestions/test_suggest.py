@@ -17,7 +17,7 @@ from lightgntk_core.datasets import atoms
 from lightgntk_core.datasets.importing.mapping import Mapping
 from lightgntk_core.studies.suggestions import describing
 from lightgntk_core.studies.suggestions.api import campaign_for
-from lightgntk_core.studies.suggestions.reading import open_library
+from lightgntk_core.studies.suggestions.reading import read_stock
 from lightgntk_core.workspace import imported
 from lightgntk_core.workspace.imports.resolving import resolve
 from tests.datasets.importing.samples import file, molecules, network, paths, write
@@ -57,12 +57,12 @@ def test_the_rows_are_the_users_own_with_forecasts():
     assert made.ids[:3] == lg.suggest(table, 3).ids and imported.names() == []
 
 
-@pytest.mark.parametrize("goal", ["learn", "high"])
-def test_no_label_exclusion_or_structure_comes_twice(goal):
+@pytest.mark.parametrize(("goal", "given"), [("learn", None), ("high", None), ("high", np.eye(12))])
+def test_no_label_exclusion_or_structure_comes_twice(goal, given):
     smiles = ["CCO", "OCC", "CCN", "NCC", "CCN", "C[C@H](N)O", "C[C@@H](N)O", "N[C@@H](C)O", "CCC"]
     table = pd.DataFrame({"smiles": [*smiles, "CCCC", "CCF", "C1CC"], "y": np.nan})
     table.loc[[0, 9, 10], "y"] = 1.5, 2.5, 0.5
-    made = lg.suggest(table, 50, goal=goal, exclude=[8])
+    made = lg.suggest(table, 50, goal=goal, exclude=[8], embeddings=given)
     assert len(made) == 3 and len({2, 3, 4} & {*made.ids}) == 1 and {*made.ids} < {*range(2, 8)}
     assert len({atoms.Chem.CanonSmiles(each) for each in made.rows["smiles"]}) == 3
     assert "row 12" in made.notes[0] and "only 3" in made.notes[1]
@@ -90,12 +90,12 @@ def test_an_imported_library_is_not_parsed_again(tmp_path, monkeypatch):
     table = library(9)
     table.loc[3, "smiles"], table.loc[5, "smiles"] = "C1CC", table.loc[6, "smiles"]
     path = file(tmp_path, table)
-    expected = open_library(path, Mapping())
+    expected = read_stock(path, Mapping()).described()
     name = resolve(path, label="pIC50")
     monkeypatch.setattr(describing, "VERSION", -1)
     monkeypatch.setattr(describing, "_parsed", None)
     for data in (name, path):
-        found = open_library(data, Mapping())
+        found = read_stock(data, Mapping()).described()
         assert found.ids.equals(expected.ids) and found.mapping.labels == ("pIC50",)
         assert torch.allclose(
             *(e.features.kernel(e.features) for e in (found, expected)), atol=1e-5
@@ -130,7 +130,7 @@ def test_a_hidden_label_changes_no_suggestion(kind, monkeypatch):
 
 
 def test_a_replay_sees_only_the_labels_that_it_asked_for():
-    whole = campaign_for(open_library(library(60), Mapping()), [], [], "high", None)
+    whole = campaign_for(read_stock(library(60), Mapping()).described(), [], [], "high", None)
     shown, closed = torch.arange(60) < 10, torch.zeros(60, dtype=torch.bool)
     expected = whole.knowing(shown, closed).choose(10)
     whole.measured.y[10:] *= -5
@@ -207,7 +207,8 @@ def test_a_sheet_excludes_rows_and_a_later_one_corrects_an_earlier():
     assert again.rows.equals(rest.rows)
 
 
-def test_the_users_embeddings_decide():
+def test_the_users_embeddings_decide_and_spare_the_parsing(monkeypatch):
+    monkeypatch.setattr(describing, "molecules", None)
     table, group = library(), np.arange(60) // 15
     dense = np.eye(4)[group] + np.random.default_rng(0).normal(0, 0.01, (60, 4))
     by_id = pd.DataFrame(dense).add_prefix("e").assign(id=table["id"])[::-1]
