@@ -10,7 +10,7 @@ from lightgntk_core.datasets import files
 
 GROUPS = {
     "Distil": ["launch", "results", "runs"],
-    "Your data": ["data"],
+    "Your data": ["data", "suggest"],
     "Look inside": ["coreset", "kernel", "spectrum"],
     "Study": ["compare", "continual"],
 }
