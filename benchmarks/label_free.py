@@ -1,6 +1,6 @@
 """`suggest` beside other ways to choose without labels, scored by stock models.
 
-    python -m benchmarks.label_free molecules | nodes | screening | speed | scale
+    python -m benchmarks.label_free molecules | nodes | screening | speed | scale [THOUSANDS]
 
 `molecules` and `speed` need `pip install scikit-activeml`. Seconds are CPU seconds.
 """
@@ -207,11 +207,11 @@ def speed() -> None:
         print_row([f"`suggest`, {name}", f"{clocked(lg.suggest, smiles, 100, **options)[1]:.2f}"])
 
 
-def scale() -> None:
+def scale(thousands: str = "500") -> None:
     """Each step is a whole process. The library joins pairs of small real molecules."""
-    cores, branches = _shortest("Lipophilicity", 1000), _shortest("ESOL", 500)
+    cores, branches = _shortest("Lipophilicity", 1000), _shortest("ESOL", int(thousands))
     joined = [f"C({branch}){core[1:]}" for core, branch in product(cores, branches)]
-    print_row(["500 of 500,000 molecules", "Seconds", "Peak GB"], header=True)
+    print_row([f"500 of {len(joined):,} molecules", "Seconds", "Peak GB"], header=True)
     with TemporaryDirectory() as folder:
         pd.DataFrame({"smiles": joined}).to_csv(f"{folder}/big.csv", index=False)
         _step("Import", folder, "import big.csv")
@@ -247,4 +247,4 @@ if __name__ == "__main__":
     with TemporaryDirectory() as home:
         os.environ["LIGHTGNTK_HOME"] = home
         studies = molecules, nodes, screening, speed, scale
-        {study.__name__: study for study in studies}[sys.argv[1]]()
+        {study.__name__: study for study in studies}[sys.argv[1]](*sys.argv[2:])

@@ -31,7 +31,12 @@ try:
         if tab == BATCH and is_complete:
             request = replace(request, labels=())
             view.caption("Every item has a label, so this page chooses as if none had.")
-        st.page_link(services.page("data"), label="Bring your own library", help="The Data page.")
+        st.page_link(
+            services.page("data"),
+            label="Bring your own library",
+            icon=":material/arrow_forward:",
+            help="Import it on the Data page. It needs no labels.",
+        )
         with of:
             request = suggest_form.sought(request)
     with view:

@@ -50,7 +50,7 @@ def library_map(library: Library, campaign: Campaign, drawn: Map, picks: Tensor)
 def errors(by_labels: dict[int, float], measure: str) -> go.Figure:
     curve = charts.line([*by_labels], [*by_labels.values()], "cross-validated", palette.ACCENT)
     x = {"title": {"text": "Labels after each batch"}, "tickvals": [*by_labels]}
-    return charts.figure([curve], 260, x, {"title": {"text": measure}, "rangemode": "tozero"})
+    return charts.figure([curve], 260, x, measure)
 
 
 def replay(made: Replay) -> go.Figure:

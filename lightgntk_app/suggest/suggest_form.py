@@ -106,7 +106,7 @@ def sheets(dataset: str) -> tuple[Sheet, ...]:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(f"Batch {number}: {plain(sheet.name)}")
             st.button(
-                "Remove",
+                "Take back",
                 key=f"remove-{sheet.id}",
                 type="tertiary",
                 on_click=_remove,

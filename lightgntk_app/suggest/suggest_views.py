@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from lightgntk_app.shared import address, controls
+from lightgntk_app.shared import address, controls, downloads
 from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import plain
 from lightgntk_app.suggest import cached, suggest_figures
@@ -30,12 +30,11 @@ def next_batch(request: Request, size: int) -> None:
             f"**{counted(len(made), library.noun)} to label next**, of {len(library):,}. "
             f"So far {made.labelled:,} {'has' if made.labelled == 1 else 'have'} a label."
         )
-        st.download_button(
+        downloads.button(
             "Download the sheet",
             partial(tables.csv, made.rows),
             f"{request.dataset}-batch-{len(request.sheets) + 1}.csv",
             type="primary",
-            on_click="ignore",
             help=f"Fill in column {plain(listed(made.labels))}, and hand it back.",
         )
     for note in made.notes:

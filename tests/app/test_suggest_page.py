@@ -17,6 +17,9 @@ def test_a_library_goes_round_the_loop(page, tmp_path):
     truth = molecules().assign(id=lambda table: HOSTILE + table["id"]).set_index("id")
     name = resolve(truth[["smiles"]].assign(label=None), "mine")
     with serving(tmp_path) as url:
+        page.goto(f"{url}/suggest?dataset=motifs-100&size=5")
+        press(page, "Replay the loop")
+        expect(page.locator(".st-key-chart-replay .point")).to_have_count(12)
         page.goto(f"{url}/suggest?dataset={name}&size=8&goal=high")
         sheets = []
         for done in (0, 8):
@@ -34,7 +37,7 @@ def test_a_library_goes_round_the_loop(page, tmp_path):
         visit(page, "Data")
         visit(page, "Suggest")
         expect(page.get_by_text("So far 16 have a label")).to_be_visible()
-        press(page, "Remove")
+        press(page, "Take back")
         expect(page.get_by_text("So far 8 have a label")).to_be_visible()
 
 

@@ -27,7 +27,7 @@ class Replay:
 
 def error_name(campaign: Campaign) -> str:
     if campaign.measured.classes:
-        return "Misclassified, %"
+        return "Percent misclassified"
     return "RMSE" if len(campaign.measured.columns) == 1 else "RMSE in standard deviations"
 
 
@@ -60,7 +60,7 @@ def replay(campaign: Campaign, size: int, rounds: int) -> Replay:
     held_out = usable[: int(HELD_OUT_SHARE * len(usable)) if sought is None else 0]
     nothing = torch.zeros_like(measured.closed)
     closed = ~nothing.index_fill(0, usable[len(held_out) :], True)
-    measure, best = f"{error_name(campaign)}, held out", nothing
+    measure, best = f"{error_name(campaign)} (held out)", nothing
     if sought is not None:
         best = ~closed & (sought >= sought[usable].quantile(1 - BEST_SHARE))
         measure = f"Found, of the best {int(best.sum()):,}"
