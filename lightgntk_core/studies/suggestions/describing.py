@@ -109,12 +109,16 @@ def _parsed(texts: list[str], progress: Progress) -> tuple[Features, Tensor]:
 
 
 def _read_stored(texts: pd.Index, name: str) -> tuple[Features, Tensor] | None:
-    """The features of an imported set, and each text's row there. None if it has no bond types."""
+    """The features of an imported set, and each text's row there. None if it lacks any."""
+    from lightgntk_core.datasets.atoms import molecule
+
     column = imported.record(name).mapping["smiles"]
     if not (unions := packing.molecules_in_parts(imported.root() / name)):
         return None
     held = Table(name, imported.rows(name)).text(column).reset_index(drop=True).drop_duplicates()
     rows = pd.Series(held.index, held).reindex(texts, fill_value=-1)
+    if any(molecule(text) is not None for text in rows.index[rows < 0]):
+        return None
     return of_graphs(map(_achiral, unions)), torch.tensor(rows.to_numpy())
 
 

@@ -66,12 +66,15 @@ def _from_source(source: Source, given: Mapping, copies: list[str]) -> Stock:
     if source.items is source.edges:
         source, found = assembly.complete(source, found)
     mapping = found.but(label=_label_columns(source, found, given))
+    if given.label is None and key(mapping.labels[0]) not in NAMES["label"]:
+        guess = f"No label was named, so column {listed(mapping.labels)} is taken for it."
+        source = replace(source, notes=(*source.notes, guess))
     if source.molecules is None:
         return _of_graph(source, mapping, found)
     same = (name for name in copies if imported.record(name).mapping["smiles"] == mapping.smiles)
     ids, count = pd.Index(assembly.item_ids(source, mapping)), len(source.items)
-    file_order = FileOrder(torch.arange(count), count)
-    return Stock(source.name, source.items, mapping, ids, file_order, stored=next(same, None))
+    file_order, stored = FileOrder(torch.arange(count), count), next(same, None)
+    return Stock(source.name, source.items, mapping, ids, file_order, None, stored, source.notes)
 
 
 def _of_graph(source: Source, mapping: Mapping, found: Mapping) -> Stock:
@@ -107,7 +110,8 @@ def _imported(entry: Entry, given: Mapping) -> Stock:
             )
         found = found.model_copy(update={"threshold": None, "metric": None, "unlabelled": ()})
     mapping = found.but(**given.model_dump(include=OF_LABELS, exclude_defaults=True))
-    mapping = mapping.but(label=_named(table, mapping.labels) or _new_column(table))
+    named = _named(table, mapping.labels) or _empty_column(table) or _new_column(table)
+    mapping = mapping.but(label=named)
     if record.statistics["graphs"] > 1 and not mapping.smiles:
         mapping = mapping.but(id=graph_column(table, mapping))
     ids = pd.Index(packing.item_ids(folder))
@@ -154,8 +158,7 @@ def _label_columns(source: Source, found: Mapping, given: Mapping) -> list[str]:
             setting("label", ""),
             ".",
         )
-    empty = [column for column in spare if gaps[column] == 1]
-    return begun or (empty if len(empty) == 1 else list(found.labels)) or _new_column(table)
+    return begun or _empty_column(table) or list(found.labels) or _new_column(table)
 
 
 def _named(table: Table, labels: tuple[str, ...]) -> list[str]:
@@ -165,6 +168,12 @@ def _named(table: Table, labels: tuple[str, ...]) -> list[str]:
         if get_close_matches(column, table.columns, cutoff=0.75):
             table.named(column)
     return columns
+
+
+def _empty_column(table: Table) -> list[str]:
+    """The column that has nothing in it, if there is just one."""
+    empty = [column for column in own_columns(table) if (table.text(column) == "").all()]
+    return empty if len(empty) == 1 else []
 
 
 def _new_column(table: Table) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import networkx as nx
@@ -55,6 +56,7 @@ def test_the_rows_are_the_users_own_with_forecasts():
     truth = filled(made.rows)["pIC50"]
     assert np.corrcoef(truth, made.rows["lightgntk_prediction"])[0, 1] > 0.7
     assert made.ids[:3] == lg.suggest(table, 3).ids and imported.names() == []
+    assert "column 'pIC50' is taken" in made.notes[0]
 
 
 @pytest.mark.parametrize(("goal", "given"), [("learn", None), ("high", None), ("high", np.eye(12))])
@@ -101,6 +103,13 @@ def test_an_imported_library_is_not_parsed_again(tmp_path, monkeypatch):
             *(e.features.kernel(e.features) for e in (found, expected)), atol=1e-5
         )
     assert lg.suggest(name, 5).labelled == 9
+
+
+def test_an_import_of_format_1_is_a_library(home):
+    stored = Path(__file__).parents[2] / "datasets" / "importing" / "formats" / "1"
+    shutil.copytree(stored, home / "workspace" / "datasets")
+    for name in ("molecules", "network"):
+        assert {*lg.suggest(name, 4, label="").ids} < {*imported.rows(name)["id"]}
 
 
 def libraries(labels):
@@ -168,7 +177,7 @@ def test_a_class_or_one_of_several_labels_can_be_sought():
     for options, wanted in [({"of": "inactive"}, "inactive"), ({}, "active")]:
         assert {*truth["label"][lg.suggest(table, 8, goal="high", **options).ids]} == {wanted}
     assert {*truth["label"][lg.suggest(table, 8, goal="low").ids]} == {"inactive"}
-    assert "class 'toxic'" in lg.suggest(table, 2, goal="high", of="toxic").notes[0]
+    assert "class 'toxic'" in lg.suggest(table, 2, goal="high", of="toxic").notes[-1]
 
     both = library(20).assign(loss=lambda t: -t["pIC50"].where(t.index % 3 > 0))
     refused("needs one of", both, 5, label=["pIC50", "loss"], goal="high")
@@ -180,7 +189,7 @@ def test_a_class_or_one_of_several_labels_can_be_sought():
 def test_too_few_or_constant_labels_give_a_covering_batch(values):
     table = library().assign(pIC50=pd.Series(values))
     made = lg.suggest(table, 5, goal="high")
-    assert made.ids == lg.suggest(table, 5).ids and "covers the library" in made.notes[0]
+    assert made.ids == lg.suggest(table, 5).ids and "covers the library" in made.notes[-1]
     assert made.rows["lightgntk_uncertainty"].isna().all() == (len({*values}) == 1)
 
 
