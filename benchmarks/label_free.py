@@ -79,7 +79,7 @@ def active(strategy: str, x: np.ndarray, size: int, seed: int) -> np.ndarray:
     return chooser.query(x, np.full(len(x), np.nan), batch_size=size)
 
 
-PEERS = {
+PEERS: dict[str, Callable[[np.ndarray, int, int], np.ndarray]] = {
     "k-means medoids": medoids,
     "MaxMin": max_min,
     "TypiClust": partial(active, "TypiClust"),
@@ -106,7 +106,8 @@ def r_squared(
 
 def molecules() -> None:
     """Four fifths of a set are the library. Our seconds include reading its SMILES."""
-    scores, seconds = defaultdict(list), defaultdict(list)
+    scores: dict[str, list[Any]] = defaultdict(list)
+    seconds = defaultdict(list)
     active("TypiClust", np.eye(9), 2, 0)  # Its import is not timed.
     for path, label in SETS.values():
         smiles, y, x = read(path, label)
@@ -125,8 +126,8 @@ def molecules() -> None:
         table, gain = np.reshape(values, (len(SETS), -1)), np.subtract(values, scores["random"])
         error = gain.reshape(table.shape).mean(0).std(ddof=1) / len(SEEDS) ** 0.5
         means = (f"{each:.1f}" for each in (*table.mean(1), table.mean()))
-        spent = np.mean(seconds.get(name, 0))
-        print_row([name, *means, f"{gain.mean():+.1f} ± {error:.1f}", f"{spent:.2f}"])
+        took = float(np.mean(seconds.get(name, 0)))
+        print_row([name, *means, f"{gain.mean():+.1f} ± {error:.1f}", f"{took:.2f}"])
 
 
 def gcn_accuracy(dataset: Any, train: torch.Tensor, seed: int) -> float:
@@ -161,7 +162,7 @@ def nodes() -> None:
         dataset = library.read(library.find(name))
         size, rows = each * len(dataset.classes), []
         held = torch.cat([split.anchors for split in dataset.official[1:]]).numpy()
-        pool = np.delete(np.arange(len(dataset.y)), held)
+        pool = np.delete(np.arange(dataset.graph.nodes), held)
         for seed in SEEDS:
             ours = lg.suggest(name, size, label="", exclude=held, seed=seed).ids
             random = np.random.default_rng(seed).permutation(pool)[:size]

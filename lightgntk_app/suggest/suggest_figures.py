@@ -23,7 +23,7 @@ def library_map(library: Library, campaign: Campaign, drawn: Map, picks: Tensor)
 
     def points(name: str, chosen: Tensor, **marker: Any) -> charts.Trace:
         ids = [escape(id) for id in library.id_texts[items[chosen].numpy()]]
-        hover = {"text": ids, "hovertemplate": "id %{text}<extra></extra>"}
+        hover: dict[str, Any] = {"text": ids, "hovertemplate": "id %{text}<extra></extra>"}
         return charts.scatter(*drawn.places[chosen].T, name=escape(name), marker=marker, **hover)
 
     labelled, y = measured.labelled[items], measured.y[items]

@@ -83,7 +83,8 @@ def _table(library: Library, made: Suggestions) -> None:
     if library.mapping.smiles:
         texts = rows[library.mapping.smiles].str.strip()
         for column, text, id in zip(st.columns(PICTURES), texts, made.ids, strict=False):
-            column.image(molecule(text), width="stretch")
+            if picture := molecule(text):
+                column.image(picture, width="stretch")
             column.caption(f"id {plain(id)}", text_alignment="center")
     ours = [c for c in rows if c.startswith(OURS) and c not in (EXCLUDE, f"{OURS}order")]
     theirs = [c for c in rows if not c.startswith(OURS) and c not in made.labels]

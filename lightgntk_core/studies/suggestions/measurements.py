@@ -122,6 +122,7 @@ def read_sheet(sheet: Any) -> Table:
 
 
 def _read(table: Table, mapping: Mapping, notes: list[str]) -> tuple[tuple[str, ...], np.ndarray]:
+    cells: pd.DataFrame
     kind, cells = labelling.read(table, mapping, notes)
     if kind != "classes":
         return (), cells.to_numpy(np.float64)
