@@ -13,6 +13,7 @@ from lightgntk_core.cli import (
     ranking,
     running,
     serving,
+    suggesting,
     sweeping,
     terminal,
 )
@@ -36,6 +37,7 @@ def make_cli() -> typer.Typer:
         with_options(running.run, Spec),
         with_options(running.evaluate, Spec, running.distilling_options()),
         with_options(ranking.rank, Spec, ranking.scoring_options()),
+        suggesting.suggest,
         sweeping.sweep,
         with_options(continual.continual, ContinualSpec, UNUSED),
         files.export,
