@@ -94,8 +94,12 @@ class Encoder(nn.Module, ABC):
     def calibrate(self, graph: Graph, split: Split) -> Self:
         """Freeze the statistics of these samples."""
         raw = torch.cat([raw for batch in self.batches(graph, split) for raw in self.tiles(batch)])
-        self.mean, self.scale = statistics(raw)
+        self.mean, self.scale = self.statistics(raw)
         return self
+
+    def statistics(self, raw: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and scale that centre these embeddings and make their mean squared norm 1."""
+        return statistics(raw)
 
     def _standardised(self, raw: Tensor) -> Tensor:
         return (raw - self.mean).div_(self.scale)

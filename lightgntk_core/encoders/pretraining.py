@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lightgntk_core.encoders.adam import Adam
-from lightgntk_core.encoders.gin import Gin, Layer, make_gin
+from lightgntk_core.encoders.gin import Gin, HopGin, Layer, make_gin
 from lightgntk_core.encoders.propagation import principal_directions
-from lightgntk_core.encoders.randomness import Linear
+from lightgntk_core.encoders.randomness import Linear, subsample
+from lightgntk_core.encoders.receptive_field import Hop
 from lightgntk_core.graphs.graph import Graph, induced
 from lightgntk_core.graphs.sparse import Matrix, Sparse
 from lightgntk_core.progress import Progress, silent
@@ -22,6 +23,14 @@ STEP_NODES = 2048
 WHOLE_NODES = 20_000
 """A single graph above this size is seen through sampled subgraphs."""
 LINKS = 512
+MOST_DIRECTIONS = 512
+"""A node's hops keep the GIN's width of directions, or one for each output up to this many."""
+MOST_VALUES = 2**23
+"""A basis that would hold more numbers than this has fewer directions."""
+OWN_TIMES, OWN_NODES = 4, 4096
+"""Its own features keep this many times more, which are found on this many nodes."""
+WIDE = 8
+"""With this many times more dense features, the GIN too learns only within those directions."""
 
 
 def pretrain(
@@ -36,6 +45,12 @@ def pretrain(
     graph, _ = task.training_graph
     overview = _sample(graph, 16 * STEP_NODES, generator) if len(graph.sizes) > 1 else graph
     gin = make_gin(task.level, graph.x.shape[1], width, depth, generator)
+    ranks = ranks_for(width, task.target.width, graph.x.shape[1])
+    wide = isinstance(graph.x, Tensor) and graph.x.shape[1] > WIDE * ranks[1]
+    if wide and isinstance(gin, HopGin):
+        span = torch.linalg.qr(torch.cat(_directions(graph, ranks, generator), 1)).Q
+        narrow = replace(task, graph=replace(task.graph.bare, x=task.graph.x @ span))
+        return _widened(pretrain(narrow, width, depth, steps, generator, progress), span)
     for layer in _layers(gin):
         layer.normalise()
     gin.to(task.device)
@@ -62,7 +77,53 @@ def pretrain(
             loss = loss + _contrast_loss(project, layers[-1], view, generator)
         optimiser.lr = gin.rate * min(1, 3 * (1 - step / steps))
         optimiser.step(loss)
+    if isinstance(gin, HopGin):
+        known = basis if basis.shape[1] >= ranks[1] else None
+        _set_directions(gin, graph, *_directions(graph, ranks, generator, known))
     return _freeze(gin, overview, task)
+
+
+def ranks_for(width: int, outputs: int, columns: int) -> tuple[int, int]:
+    """How many directions of the features a node keeps for itself, and for each hop.
+
+    >>> ranks_for(64, 7, 1433), ranks_for(64, 500, 1433), ranks_for(64, 500, 10**6)
+    ((256, 64), (512, 500), (8, 64))
+    """
+    most = min(MOST_DIRECTIONS, max(MOST_VALUES // columns, 1))
+    rank = max(width, min(outputs, most))
+    return min(OWN_TIMES * rank, most, columns), min(rank, columns)
+
+
+def _directions(
+    graph: Graph, ranks: tuple[int, int], generator: torch.Generator, smooth: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """The leading principal directions of X, and those of L²X unless they are known."""
+    if smooth is None:
+        smooth = principal_directions(graph.x, graph.normalised, ranks[1], generator)
+    return principal_directions(_some_features(graph), Hop(), ranks[0], generator), smooth
+
+
+def _set_directions(gin: HopGin, graph: Graph, own: Tensor, smooth: Tensor) -> None:
+    """Each basis is scaled so that the features have a spread of 1 in it, whatever their units."""
+    x = _some_features(graph)
+
+    def rescaled(basis: Tensor) -> nn.Parameter:
+        spread = (x @ basis).var(0, correction=0).sum().sqrt()
+        return nn.Parameter((basis / spread.where(spread > 1e-6, 1)).T.contiguous())
+
+    gin.own, gin.smooth = rescaled(own), rescaled(smooth)
+    gin.centre = (x @ gin.smooth.detach().T).mean(0)
+
+
+def _some_features(graph: Graph) -> Matrix:
+    return graph.x[subsample(graph.nodes, OWN_NODES, graph.ptr.device)]
+
+
+def _widened(gin: Gin, span: Tensor) -> Gin:
+    """A GIN that reads X · `span`, changed to read X."""
+    gin.set_first_weights([weight.detach() @ span.T for weight in gin.first_weights().values()])
+    gin.counted = torch.eye(len(span), gin.counted.shape[1], device=span.device)
+    return gin
 
 
 class _Masked:

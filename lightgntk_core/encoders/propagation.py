@@ -27,7 +27,7 @@ def smooth_(z: Tensor, operator: Sparse, hops: int) -> Tensor:
 
 
 def principal_directions(
-    x: Matrix, smoother: Sparse, rank: int, generator: torch.Generator
+    x: Matrix, smoother: Operator, rank: int, generator: torch.Generator
 ) -> Tensor:
     """The leading principal directions [columns, ≤ rank] of L²X, by subspace iteration.
 

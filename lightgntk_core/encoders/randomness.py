@@ -37,6 +37,11 @@ def permutation(count: int, generator: torch.Generator, device: torch.device) ->
     return torch.randperm(count, generator=generator).to(device)
 
 
+def subsample(count: int, most: int, device: torch.device) -> Tensor:
+    """At most `most` of `count` positions, in order. They are random, but always the same."""
+    return permutation(count, torch.Generator().manual_seed(0), device)[:most].sort().values
+
+
 def uniform_like(values: Tensor, generator: torch.Generator) -> Tensor:
     """Noise as large as a layer's output, which a GPU draws for itself."""
     if values.is_cuda:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from lightgntk_core.encoders.base import Batch, Encoder, PropagatingEncoder, statistics
+from lightgntk_core.encoders.base import Batch, Encoder, PropagatingEncoder
 from lightgntk_core.encoders.receptive_field import Operator
 from lightgntk_core.graphs.graph import scaled
 from lightgntk_core.graphs.node_hashes import segment_sums
@@ -64,12 +64,12 @@ def embed(
         how = Neighbourhoods(gin.depth, sampling.seed, sampling.max_neighbours, x)
         anchored = task.level.spectral_samples(task.graph, both, how)
         raw, notes = sampled(gin, anchored, both, sampling, progress)
-    return standardised(raw, len(train), notes)
+    return standardised(encoder, raw, len(train), notes)
 
 
-def standardised(raw: Tensor, train: int, notes: Iterable[str] = ()) -> Embedded:
+def standardised(encoder: Encoder, raw: Tensor, train: int, notes: Iterable[str] = ()) -> Embedded:
     """`raw`, changed in place. Its first `train` rows are the training samples."""
-    mean, scale = statistics(raw[:train])
+    mean, scale = encoder.statistics(raw[:train])
     h = raw.sub_(mean).div_(scale)
     return Embedded(h[:train], h[train:], tuple(notes))
 
