@@ -16,6 +16,7 @@ from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.graphs.listing import Listing
 from lightgntk_core.graphs.sparse import Sparse
 from lightgntk_core.methods.base import TRAINING
+from lightgntk_core.methods.extent import Extent
 from lightgntk_core.methods.learning_curve import LearningCurve
 from lightgntk_core.tasks.dataset import Split
 from lightgntk_core.tasks.task import Task
@@ -29,7 +30,7 @@ class Distilled(ABC):
 
     Attributes:
         y: A class index, or a row of soft labels, for each item.
-        graph: The items' graphs. Selected nodes and edges come with their 2-hop neighbourhoods.
+        graph: The items' graphs. Selected nodes and pairs come with their context.
         anchors: Where the items are in `graph`, at node and edge level.
         ids: The user's id of each item. Synthetic ones have none.
         trace: How the method got here: scores, objective, or loss and validation curves.
@@ -66,13 +67,30 @@ class Distilled(ABC):
         measured = self.origin.get("learning_curve")
         return LearningCurve(**measured) if measured else None
 
+    @property
+    def extent(self) -> Extent:
+        """The nodes and edges that the set holds, and their shares of the dataset's."""
+        graph, whole = self.graph, self.origin.get("extent")
+        assert graph is not None, "the pipeline attaches every set to its task"
+        nodes, edges = graph.nodes, int((graph.adjacency.rows < graph.adjacency.columns).sum())
+        return Extent(
+            node_count=nodes,
+            edge_count=edges,
+            node_share=whole and nodes / whole["nodes"],
+            edge_share=whole and edges / max(whole["edges"], 1),
+        )
+
     @abstractmethod
-    def attach(self, task: Task) -> Distilled:
+    def attach(self, task: Task, context: str = "full") -> Distilled:
         """This set with all that it takes from its task, once it is known to fit that task."""
 
     @abstractmethod
     def samples(self, task: Task) -> tuple[Graph, Split]:
         """The graph in which an encoder reads the items, and the items in their order."""
+
+    def for_training(self, task: Task) -> tuple[Graph, Split]:
+        """`samples` as an evaluator may read them."""
+        return self.samples(task)
 
     def tensors(self) -> dict[str, Tensor]:
         """The set in PyG's conventions, on the CPU: edges run both ways, with no self-loops."""
@@ -142,22 +160,38 @@ def _listed(listing: Listing, links: Sparse) -> dict[str, Tensor]:
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Selection(Distilled):
-    """Real samples. `picks` holds their positions in the training split, in the order picked."""
+    """Real samples.
+
+    Attributes:
+        picks: Their positions in the training split, in the order picked.
+        nodes: At node and edge level, where each node of `graph` is in the task's graph.
+        node_ids: The user's ids of those. A set that was stored in format 1 has neither.
+    """
 
     picks: Tensor
+    nodes: Tensor | None = None
+    node_ids: list[Any] | None = None
 
-    def attach(self, task: Task) -> Selection:
+    def attach(self, task: Task, context: str = "full") -> Selection:
         picks = self.picks
         inside = (picks >= 0) & (picks < len(task.train))
         if picks.dim() != 1 or not len(picks) or len(picks[inside].unique()) < len(picks):
             raise UserError("A selection must hold some training samples, each of them once.")
-        graph, anchors = task.level.cut_out(task, picks)
-        return replace(
-            self, graph=graph, anchors=anchors, ids=task.names(task.train.anchors[picks])
-        )
+        graph, anchors, nodes = task.level.cut_out(task, picks, context)
+        ids = task.names(task.train.anchors[picks])
+        node_ids = None if nodes is None else task.names(nodes)
+        return replace(self, graph=graph, anchors=anchors, ids=ids, nodes=nodes, node_ids=node_ids)
 
     def samples(self, task: Task) -> tuple[Graph, Split]:
         return task.graph, replace(task.train[self.picks], y=self.y)
+
+    def for_training(self, task: Task) -> tuple[Graph, Split]:
+        """Nodes have only the context that an export holds. Pairs are read in the task's graph."""
+        graph, split = self.samples(task)
+        if self.nodes is None or not task.level.of_nodes or len(self.nodes) == graph.nodes:
+            return graph, split
+        assert self.anchors is not None
+        return graph.subgraph(self.nodes), replace(split, anchors=self.anchors)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -192,7 +226,7 @@ class Synthetic(Distilled):
         graphs = torch.arange(len(self), device=self.y.device)
         return Split(graphs if self.anchors is None else self.anchors, self.y, self.overlap)
 
-    def attach(self, task: Task) -> Synthetic:
+    def attach(self, task: Task, context: str = "full") -> Synthetic:
         ours, theirs = self.graph.x.shape[1], task.graph.x.shape[1]
         if ours != theirs:
             raise UserError(f"The set has {ours:,} features, but {task.name} has {theirs:,}.")

@@ -16,6 +16,7 @@ DEFAULTS: dict[str, Any] = {
     "per_class": 10,
     "within": 2.0,
     "p": 0.1,
+    "context": "small",
     "seed": 0,
     "seeds": 1,
     "device": "auto",
@@ -105,7 +106,7 @@ def settled(given: dict[str, Any]) -> dict[str, Any]:
                 f"{name} has no spectrum {given['spectrum']!r}. Choose from {', '.join(spectra)}."
             )
     if not method.takes_budget:
-        return {name: value for name, value in given.items() if name not in BUDGET}
+        return {name: value for name, value in given.items() if name not in (*BUDGET, "context")}
     return given
 
 
@@ -126,6 +127,8 @@ def applicable(choices: dict[str, Any]) -> set[str]:
         names |= {"per_class", "size"}
         if choices.get("size") == AUTO:
             names.add("within")
+        if level != "graph" and not method.synthetic:
+            names.add("context")
     if _needs_encoder(choices):
         names |= set(OWN)
     if method.spectra:

@@ -13,13 +13,16 @@ from torch import Generator, Tensor
 
 from lightgntk_core.component import Component
 from lightgntk_core.encoders.base import Encoder
+from lightgntk_core.encoders.gin import HopGin
 from lightgntk_core.encoders.randomness import seeded_globally
 from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.errors import UserError
+from lightgntk_core.evaluators.features_only import features_only
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.evaluators.trial import Evaluation, Trial
 from lightgntk_core.graphs.nested import moved
 from lightgntk_core.graphs.sparse import Sparse
+from lightgntk_core.kernels import weighing
 from lightgntk_core.kernels.embedding import Embedded, Sampling, embed
 from lightgntk_core.kernels.spectrum import Spectra, decompose
 from lightgntk_core.methods.base import Method
@@ -30,12 +33,15 @@ from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.pipeline.cache import StageCache
 from lightgntk_core.pipeline.plug_in_checks import blamed, check_evaluation, check_set
 from lightgntk_core.pipeline.spec import Spec
-from lightgntk_core.progress import Progress, Watcher, unwatched
+from lightgntk_core.progress import Progress, Watcher, silent, unwatched
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.version import STAGE_VERSIONS, STAGES, VERSION
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Component)
+PAIRS_READ_ALL = (
+    "Built-in evaluators read these pairs in the whole graph, not only in the set's own context."
+)
 
 
 @dataclass
@@ -67,7 +73,8 @@ class Pipeline:
             self.cached = self.cached and self._own_key is not None
 
     @cached_property
-    def encoder(self) -> Encoder:
+    def backbone(self) -> Encoder:
+        """The encoder before any label has weighed its parts."""
         if self.own_encoder is None:
             recipe = self._configured(PretrainedGin)
             weights = self._stage(
@@ -77,6 +84,21 @@ class Pipeline:
         graph, anchors = self.inputs.visible.training_graph
         encoder = deepcopy(self.own_encoder).to(self.task.device)
         return encoder.calibrate(graph, replace(self.task.train, anchors=anchors))
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        """What methods read. Training labels weigh its parts; an evaluator weighs them afresh."""
+        backbone = self.backbone
+        if not isinstance(backbone, HopGin):
+            return backbone
+        weigh = partial(weighing.by_training, backbone, self.task.visible)
+        if self.cached:
+            key = "shares", VERSION, self.task.device.type, self.seed, self._encoder_key
+            shares, seconds = self.cache.get(key, weigh, silent)
+        else:
+            shares, seconds = self.cache.time(weigh)
+        self.seconds["pretrain"] += seconds
+        return backbone.mixed(shares)
 
     @cached_property
     def inputs(self) -> Task:
@@ -97,9 +119,15 @@ class Pipeline:
     def distill(self, outside: Distilled | None = None) -> Distilled:
         """The spec's set, or the one made `outside`, with its samples and its origin."""
         made = self.run_method() if outside is None else moved(outside, self.task.device)
-        distilled = made.attach(self.task)
+        distilled = self.attach(made)
         notes = (*distilled.notes, *self.notes)
+        if self.task.level.of_pairs and self.spec.context:
+            notes += (PAIRS_READ_ALL,)
         return replace(distilled, notes=notes, origin=self.origin, own_encoder=self.own_encoder)
+
+    def attach(self, made: Distilled, context: str | None = None) -> Distilled:
+        """By default with the spec's context. That of `whole`, or of a run in format 1, is full."""
+        return made.attach(self.task, context or self.spec.context or "full")
 
     def run_method(self, method: Method | None = None) -> Distilled:
         """Only what the spec's method returns. A study may give its own instance instead."""
@@ -136,20 +164,27 @@ class Pipeline:
         ours = evaluator.name in EVALUATORS.built_in
         task, encoder = self.task, None
         if evaluator.needs_encoder(task.level):
-            task, encoder = self.inputs, self.encoder
+            task, encoder = self.inputs, self.backbone
         # An evaluator is given only what its key covers.
         bare = replace(distilled, ids=None, trace={}, notes=(), origin={}, own_encoder=None)
         bare = replace(bare, extras={})
+        if isinstance(bare, Selection):
+            bare = replace(bare, node_ids=None)
 
         def compute(generator: Generator, progress: Progress) -> Evaluation:
             given = (task, bare) if ours else deepcopy((task, bare))
             trial = Trial(evaluator.name, *given, generator, progress, encoder)
+            trial, weighed = _with_parts_weighed(trial)
             with nullcontext() if ours else blamed(evaluator.name, evaluator.evaluate):
                 evaluation = evaluator.evaluate(trial)
             if not isinstance(evaluation, Evaluation):
                 raise UserError(f"{evaluator.name} must return what `trial.conclude` gives.")
             if not ours:
                 check_evaluation(evaluator.name, evaluation)
+            evaluation = replace(evaluation, details=evaluation.details | weighed)
+            if task.level.of_nodes:
+                plain = features_only(Trial(evaluator.name, self.task, bare))
+                return replace(evaluation, features_only=plain)
             scores = encoder.link_scores(task.graph, task.test) if encoder is not None else None
             if scores is None:
                 return evaluation
@@ -182,6 +217,7 @@ class Pipeline:
             "encoding": self.task.encoding,
             "columns": self.task.graph.schema.inputs(),
             "data": self.task.visible.fingerprint,
+            "extent": {name: self.task.statistics()[name] for name in ("nodes", "edges")},
         }
 
     @property
@@ -222,6 +258,15 @@ class Pipeline:
             value, self.seconds[stage] = self.cache.time(work)
         progress(1)
         return value
+
+
+def _with_parts_weighed(trial: Trial) -> tuple[Trial, dict[str, float]]:
+    """The trial with any parts of its encoder weighed for its set, and that choice as a detail."""
+    encoder = trial.encoder
+    if not isinstance(encoder, HopGin):
+        return trial, {}
+    shares = weighing.by_validation(encoder, trial.task, trial.graph, trial.train, trial.valid)
+    return replace(trial, encoder=encoder.mixed(shares)), {"own_share": float(shares[1])}
 
 
 def _content(task: Task) -> tuple[Any, ...]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from lightgntk_core.graphs.context import with_context
 from lightgntk_core.graphs.graph import Graph, adjacency_of
 from lightgntk_core.graphs.samples import Anchored, Neighbourhoods
 from lightgntk_core.graphs.sparse import as_slice, batch_size_for
@@ -23,8 +24,14 @@ BATCH_NODES = 8192
 TILE = 4096
 """Nodes or pairs that are read out at a time, for the same reason."""
 GRAPHS_A_STEP = 128
-CONTEXT_HOPS = 2
-"""Selected nodes and pairs come with what a GNN of this many layers reads."""
+
+
+class CutOut(NamedTuple):
+    """A graph of some samples and, if they share one, their anchors and its nodes' origins."""
+
+    graph: Graph
+    anchors: Tensor | None = None
+    nodes: Tensor | None = None
 
 
 class Level(str, ABC):
@@ -46,6 +53,11 @@ class Level(str, ABC):
     costly_to_split: ClassVar[bool] = False
     of_pairs: ClassVar[bool] = False
 
+    @property
+    def of_nodes(self) -> bool:
+        """Whether a sample is one node, which has features of its own."""
+        return self.shares_graph and not self.of_pairs
+
     @abstractmethod
     def item_count(self, graph: Graph) -> int:
         """How many things in the graph can have an id."""
@@ -59,8 +71,8 @@ class Level(str, ABC):
         """A graph of these samples alone, in their order. None if all samples share one graph."""
 
     @abstractmethod
-    def cut_out(self, task: Task, picks: Tensor) -> tuple[Graph, Tensor | None]:
-        """The graph that picks from the training split bring, and their anchors within it."""
+    def cut_out(self, task: Task, picks: Tensor, context: str) -> CutOut:
+        """What picks from the training split bring."""
 
     @abstractmethod
     def parts(self, graph: Graph, split: Split) -> list[tuple[Graph, Tensor]]:
@@ -111,8 +123,8 @@ class _Graphs(Level):
     def isolate(self, task: Task, anchors: Tensor) -> Graph:
         return task.graph.take(as_slice(anchors))
 
-    def cut_out(self, task: Task, picks: Tensor) -> tuple[Graph, None]:
-        return task.graph.take(task.train.anchors[picks]), None
+    def cut_out(self, task: Task, picks: Tensor, context: str) -> CutOut:
+        return CutOut(task.graph.take(task.train.anchors[picks]))
 
     def parts(self, graph: Graph, split: Split) -> list[tuple[Graph, Tensor]]:
         unions = graph.unions(split.anchors, batch_size_for(split.anchors.device, BATCH_NODES))
@@ -149,13 +161,16 @@ class _Nodes(Level):
     def isolate(self, task: Task, anchors: Tensor) -> Graph | None:
         return task.graph.subgraph(anchors) if task.inductive else None
 
-    def cut_out(self, task: Task, picks: Tensor) -> tuple[Graph, Tensor]:
+    def cut_out(self, task: Task, picks: Tensor, context: str) -> CutOut:
+        """All the samples, with full context, bring the whole graph that training may use."""
         graph, anchors = task.training_graph
-        anchors = anchors[picks]
-        if len(picks) == len(task.train):
-            return graph, anchors
-        nodes = graph.within(anchors.flatten(), CONTEXT_HOPS)
-        return graph.subgraph(nodes), torch.searchsorted(nodes, anchors)
+        anchors, isolated = anchors[picks], graph is not task.graph
+        if context == "full" and len(picks) == len(task.train):
+            nodes = torch.arange(graph.nodes, device=picks.device)
+        else:
+            nodes = with_context(graph, anchors, context)
+            graph, anchors = graph.subgraph(nodes), torch.searchsorted(nodes, anchors)
+        return CutOut(graph, anchors, task.train.anchors[nodes] if isolated else nodes)
 
     def parts(self, graph: Graph, split: Split) -> list[tuple[Graph, Tensor]]:
         return [(graph, split.anchors)]

@@ -12,7 +12,7 @@ import torch
 from lightgntk_core.datasets.importing.mapping import OURS
 from lightgntk_core.graphs.attributes import FEATURE, TYPE
 from lightgntk_core.graphs.listing import Listing
-from lightgntk_core.methods.distilled import Distilled, Synthetic
+from lightgntk_core.methods.distilled import Distilled, Selection, Synthetic
 from lightgntk_core.version import VERSION
 
 
@@ -84,7 +84,7 @@ def to_zip(distilled: Distilled) -> bytes:
 def to_graphml(distilled: Distilled) -> bytes:
     from lightgntk_core.workspace.export import graphml, tables
 
-    facts = {name: value for name, value in _facts(distilled).items() if name != "ids"}
+    facts = {name: value for name, value in _facts(distilled).items() if not name.endswith("ids")}
     facts |= {name: ids for name, ids in _extras(distilled).items() if name.endswith("_ids")}
     parts = tables.of(distilled)
     if "graphs" in parts:  # Nodes carry these columns, and an import must not take it as a feature.
@@ -111,8 +111,11 @@ def _facts(distilled: Distilled) -> dict[str, Any]:
 
     origin, graph = distilled.origin, distilled.graph
     assert graph is not None
+    node_ids = distilled.node_ids if isinstance(distilled, Selection) else None
     return {
         **({} if distilled.ids is None else {"ids": distilled.ids}),
+        **({} if node_ids is None else {"node_ids": node_ids}),
+        **distilled.extent.model_dump(exclude_none=True),
         "dataset": origin["spec"]["dataset"],
         "method": origin["spec"]["method"],
         "classes": list(origin["classes"]),

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -49,6 +50,7 @@ def files(distilled: Distilled, training_nodes: int) -> dict[str, bytes]:
     first = Path(f"adj_{spec['dataset'].lower()}_{rate}_{distilled.origin['seed']}.pt")
     *paths, about = siblings(first)
     facts = {"spec": provenance(distilled), **scoring_facts(distilled)}
+    facts |= replace(distilled, graph=graph).extent.model_dump(exclude_none=True)
     made = {about.name: json.dumps(facts).encode()}
     for path, tensor in zip(paths, tensors, strict=True):
         file = io.BytesIO()
