@@ -108,7 +108,7 @@ def pretrain(
     options: dict[str, Any] = {"pretrain_steps": pretrain_steps, "width": width, "layers": layers}
     options |= {"seed": seed, "device": device}
     pipeline = _pipeline(_as_it_is_now(task), options, "pretrain", cache)
-    return Weights.of(pipeline.encoder, pipeline.origin)
+    return Weights.of(pipeline.backbone, pipeline.origin)
 
 
 @memory_limits.explained()
@@ -240,7 +240,10 @@ def evaluate(
         made, encoder = made | dict.fromkeys((*OWN, *PretrainedGin.model_fields)), None
     inherited = {name: made.get(name) for name in applicable(made) - FIXED}
     pipeline = _pipeline(task, inherited | options, "evaluate", cache, encoder)
-    return own_evaluators.evaluate(pipeline, moved(distilled, pipeline.task.device), model)
+    distilled = moved(distilled, pipeline.task.device)
+    if "context" in options:
+        distilled = pipeline.attach(distilled)
+    return own_evaluators.evaluate(pipeline, distilled, model)
 
 
 @standard_torch()

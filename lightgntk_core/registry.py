@@ -23,7 +23,7 @@ TAKEN_OPTIONS = """
     dataset level method per_class size spectrum p max_neighbours evaluator seed seeds device
     split_seed backbone embeddings pretrain_steps width layers cache label threshold column file
     unlabelled ignore keep categorical scale metric name json help task distilled title grid rows
-    show budget counted compare launch classes_per_task order split damping
+    show budget counted compare launch classes_per_task order split damping context
     budget_share within run matrix launches navigated model_file embed embed_options as_json self
     header bipartite split_number directed undirected weight time edge_type node_time node_type
 """

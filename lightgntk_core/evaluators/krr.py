@@ -30,13 +30,15 @@ class Krr(SntkOptions, Evaluator):
         anchors, y = trial.train.anchors, trial.train.y
         theta = Kernel(self.kernel, self.rounds, self.depth)
         inputs = Standardised.of(task.graph, task.training_graph[0], self.hops)
-        ridges = list(RIDGES)
+        ridges, picked = list(RIDGES), inputs
         if isinstance(distilled, Synthetic):
             support = inputs.synthetic(theta, distilled.graph)[anchors]
             if distilled.ridge:
                 ridges = list(dict.fromkeys([distilled.ridge, *RIDGES]))
         else:
-            support = inputs.side(theta, anchors, trial.progress)
+            if trial.graph is not task.graph:
+                picked = Standardised.of(trial.graph, task.training_graph[0], self.hops)
+            support = picked.side(theta, anchors, trial.progress)
         targets = task.target.matrix(y)
         if y.dim() == 1:  # Soft labels were learnt for a fit with no weights.
             targets *= task.target.weights(y)[:, None]
@@ -45,7 +47,7 @@ class Krr(SntkOptions, Evaluator):
             fits = [dual(own, targets, ridge) for ridge in ridges]
         else:
             train, chosen = support, permutation(len(y), trial.generator, task.device)[:LANDMARKS]
-            support = inputs.side(theta, anchors[chosen])
+            support = picked.side(theta, anchors[chosen])
             tiles = ((theta(tile, support), targets[rows]) for rows, tile in train.tiles())
             fits = nystrom(tiles, theta(support, support), ridges)
 

@@ -37,6 +37,8 @@ class Evaluation:
     also: dict[str, float] = field(default_factory=dict)
     weights: dict[str, Tensor] | None = field(default=None, repr=False, compare=False)
     run: str | None = field(default=None, compare=False)
+    features_only: float | None = None
+    """At node level, the test score of a linear model on the items' own features."""
 
     def __float__(self) -> float:
         return self.score
@@ -66,15 +68,19 @@ class Trial:
         assert self.encoder is not None, "only an evaluator with uses_encoder is given one"
         return deepcopy(self.encoder)
 
+    @cached_property
+    def _samples(self) -> tuple[Graph, Split]:
+        return self.distilled.for_training(self.task)
+
     @property
     def graph(self) -> Graph:
-        """The real graph for selected samples, and their own for synthetic ones."""
-        return self.distilled.samples(self.task)[0]
+        """The real graph for selected graphs and pairs, and the set's own for all else."""
+        return self._samples[0]
 
     @cached_property
     def train(self) -> Split:
         """The samples to train on, in `graph`. Their order does not depend on that of picking."""
-        split = self.distilled.samples(self.task)[1]
+        split = self._samples[1]
         if isinstance(self.distilled, Selection):
             return split[self.distilled.picks.argsort()]
         return split

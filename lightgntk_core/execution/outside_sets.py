@@ -103,6 +103,8 @@ def options_for(
     if given.keys() & {*OWN, *PretrainedGin.model_fields}:
         dropped += OWN
     inherited = {name: value for name, value in made.items() if name not in dropped}
+    if "method" in made:  # A set that records no context has all of it.
+        inherited.setdefault("context", "full")
     live = applicable(settled(inherited | given | own))
     return {name: value for name, value in inherited.items() if name in live} | given | own
 

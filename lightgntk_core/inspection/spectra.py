@@ -7,13 +7,13 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from lightgntk_core.graphs.context import HOPS
 from lightgntk_core.graphs.graph import scaled
 from lightgntk_core.graphs.samples import Anchored, Neighbourhoods, Samples
 from lightgntk_core.kernels.bands import BANDS, Bands
 from lightgntk_core.kernels.embedding import LARGEST_DECOMPOSED
 from lightgntk_core.kernels.spectrum import decompose
 from lightgntk_core.tasks.dataset import Split
-from lightgntk_core.tasks.levels import CONTEXT_HOPS
 from lightgntk_core.tasks.task import Task
 
 BINS = 40
@@ -89,5 +89,5 @@ class Population:
 
     def _anchored(self, anchors: Tensor) -> Anchored:
         return self.task.level.spectral_samples(
-            self.task.graph, Split(anchors, anchors), Neighbourhoods(CONTEXT_HOPS)
+            self.task.graph, Split(anchors, anchors), Neighbourhoods(HOPS)
         )

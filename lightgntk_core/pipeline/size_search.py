@@ -132,19 +132,19 @@ class _Search:
     def score_of_all(self, first: Distilled) -> float:
         """Every score leaves out the validation samples that the method's `first` set fitted."""
         self.fitted, size = first.fitted, len(self.pipeline.task.train)
-        return self.score(replace(self._make(size, Whole()), fitted=self.fitted), size)
+        return self.score(replace(self._make(size, Whole()), fitted=self.fitted), size, "full")
 
     def score_of_random(self, size: int) -> float:
         return self.score(replace(self._make(size, Random()), fitted=self.fitted), size)
 
-    def score(self, made: Distilled, size: int) -> float:
+    def score(self, made: Distilled, size: int, context: str | None = None) -> float:
         if _positions(made.fitted) != _positions(self.fitted):
             raise UserError(
                 f"{self.pipeline.spec.method} fits other validation samples at each size, so its "
                 "sizes cannot be compared. Give a number as the size."
             )
         with self._step("evaluate", size):
-            return self.pipeline.evaluate(made.attach(self.pipeline.task)).validation
+            return self.pipeline.evaluate(self.pipeline.attach(made, context)).validation
 
     def _make(self, size: int, method: Method | None = None) -> Distilled:
         self.resize(size)

@@ -48,6 +48,9 @@ class Spec(BaseModel):
     within: float | None = _option(
         "How many points below all the data a set of size auto may score", ge=0, le=100
     )
+    context: Literal["small", "full", "induced"] | None = _option(
+        "What a picked node or pair brings: about 10 nodes, all within 2 hops, or no other node"
+    )
     spectrum: Literal["exact", "bernoulli", "top", "bottom", "weighted"] | None = _option(
         "Which eigenpairs the kernel keeps"
     )
@@ -211,7 +214,7 @@ class Spec(BaseModel):
             rivals = (default, "gntk" if self.embeddings else "lightgntk", "random")
         if self.size == AUTO:  # Each makes its own search, and this run has done most of random's.
             rivals = ("random",)
-        shared = self.protocol() | self.values(BUDGET)
+        shared = self.protocol() | self.values((*BUDGET, "context"))
         names = [name for name in (*rivals, "whole") if not METHODS[name].clashes(evaluator)]
         return [Spec(**shared, method=name) for name in names if name != self.method]
 

@@ -40,6 +40,8 @@ def to_bytes(distilled: Distilled) -> bytes:
         overlap=distilled.overlap if isinstance(distilled, Synthetic) else None,
         ridge=distilled.ridge if isinstance(distilled, Synthetic) else None,
     )
+    if isinstance(distilled, Selection) and distilled.nodes is not None:
+        record.fields.update(nodes=distilled.nodes, node_ids=distilled.node_ids)
     if graph and graph.listing:
         record.fields["listing"] = records.listing_record(graph.listing)
     return encode(record)
@@ -64,6 +66,7 @@ def from_bytes(data: bytes) -> Distilled:
         return Synthetic(
             **facts, graph=graph, overlap=parts.get("overlap"), ridge=parts.get("ridge")
         )
+    facts |= {name: parts.get(name) for name in ("nodes", "node_ids")}
     return Selection(**facts, graph=graph, picks=parts["picks"])
 
 

@@ -114,6 +114,9 @@ def source_of(name: str, arrays: dict[str, Any], split_number: int | None = None
             nodes["graph"] = graphs["graph"].to_numpy()[nodes["graph"]]
     else:
         nodes = nodes.join(facts)
+    if "node_ids" in arrays:
+        expect(f"{name}: node_ids", arrays["node_ids"], count, "nodes")
+        nodes["id"] = arrays["node_ids"].astype(str)
     if "id" in nodes:
         for column, end in zip(links.columns, edges, strict=False):
             links.refuse((end < 0) | (end >= count), column, "is not a node. Remove that edge.")

@@ -13,7 +13,7 @@ from lightgntk_core.pipeline.options import AUTO
 from lightgntk_core.pipeline.spec import Spec
 
 DEFAULTS: dict[str, Any] = {"classes_per_task": 2, "damping": 0.9, "ridge": 0.1}
-UNUSED = {"evaluator", "embeddings", "use_validation", "within"}
+UNUSED = {"evaluator", "embeddings", "use_validation", "within", "context"}
 """Every memory has the same learner and embedder, and the selector reads no validation label."""
 
 

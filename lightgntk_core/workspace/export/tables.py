@@ -12,7 +12,7 @@ from lightgntk_core.datasets.importing.mapping import OURS
 from lightgntk_core.datasets.importing.record import ImportRecord
 from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.attributes import Attribute
-from lightgntk_core.methods.distilled import Distilled
+from lightgntk_core.methods.distilled import Distilled, Selection
 from lightgntk_core.workspace import imported, packing
 from lightgntk_core.workspace.export.spreadsheets import UnixRows, inert
 
@@ -35,7 +35,9 @@ def of(distilled: Distilled) -> dict[str, pd.DataFrame]:
     x, anchor, labels = arrays["x"], arrays.get("anchor"), _labels(distilled)
     labels = labels.assign(**_worth(distilled))
     ids = np.arange(len(x)).astype(str).astype(object)
-    if anchor is not None and distilled.ids is not None:
+    if isinstance(distilled, Selection) and distilled.node_ids is not None:
+        ids = np.array([*map(str, distilled.node_ids)], object)
+    elif anchor is not None and distilled.ids is not None:  # Format 1 kept only the picks' ids.
         ids = "context-" + ids
         ids[anchor] = np.array(distilled.ids).astype(str)
     nodes, items = pd.DataFrame({"id": ids}), {}

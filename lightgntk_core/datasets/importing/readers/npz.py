@@ -14,6 +14,7 @@ from lightgntk_core.datasets import features, readers
 from lightgntk_core.datasets.importing.arrays import STATED
 from lightgntk_core.datasets.importing.parts import EDGE_VALUES, Contents, Part
 from lightgntk_core.datasets.importing.table import Table
+from lightgntk_core.methods.extent import Extent
 
 _CSR = ("data", "indices", "indptr", "shape")
 _ENDS = (("src", "dst"), ("source", "target"), ("senders", "receivers"), ("row", "col"))
@@ -34,6 +35,7 @@ _OF_AN_EXPORT = (
     "stands_for_ptr",
     "valid_ids",
     "test_ids",
+    *Extent.model_fields,
 )
 
 
@@ -69,6 +71,8 @@ def read(name: str, data: bytes) -> Contents:
     parts = []
     if "spec" in arrays:
         parts = _take_listing(name, arrays)
+        if "node_ids" in arrays:
+            parts.append(Part("node_ids", arrays.pop("node_ids"), "node_ids"))
         arrays = {array: values for array, values in arrays.items() if array not in _OF_AN_EXPORT}
     parts += [Part(array, values, STATED.get(array, "")) for array, values in arrays.items()]
     return Contents(name, parts, directed, atoms)
