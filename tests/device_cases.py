@@ -64,7 +64,7 @@ def pipeline_for(level, device, size, change=lambda task: task, **options):
     task, backbone = prepared(level, size)
     task = change(task).to(devices.resolve(device))
     pipeline = Pipeline(task, spec_for(level, device, size, **options), 0, cached=False)
-    pipeline.encoder = deepcopy(backbone).to(task.device)
+    pipeline.backbone = deepcopy(backbone).to(task.device)
     return pipeline
 
 
@@ -78,6 +78,14 @@ def embedded(level, spectrum, device, size):
     with patch.object(embedding, "LARGEST_DECOMPOSED", 20):
         h = pipeline_for(level, device, size, spectrum=spectrum, p=0.3, max_neighbours=6).embedded
     return h.train, h.valid
+
+
+def every_part(device, size):
+    """Validation would keep only some of a node's parts."""
+    task, backbone = prepared("node", size)
+    task = task.to(devices.resolve(device))
+    sampling = embedding.Sampling("top", 0.5, 0, max_neighbours=4)
+    return embedding.embed(deepcopy(backbone).to(task.device), task.visible, sampling).train
 
 
 def sntk(device, size):
@@ -193,6 +201,7 @@ CONTINUOUS = _named(
     *(partial(embedded, "graph", name) for name in ("exact", "bernoulli", "top", "weighted")),
     *(partial(embedded, "node", name) for name in ("exact", "bottom", "weighted")),
     *(partial(embedded, "edge", name) for name in ("exact", "bernoulli")),
+    partial(every_part),
     partial(sntk),
     partial(metrics),
     partial(distilled, "node", "ridge"),

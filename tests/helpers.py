@@ -93,7 +93,15 @@ def naive_raw(backbone, graph, split):
         return torch.stack(rows)
     layers = naive_layers(backbone, graph)
     if backbone.level == "node":
-        return torch.stack([h / h.norm() for h in torch.cat(layers, 1)[split.anchors]])
+        parts = [torch.stack([h / h.norm() for h in torch.cat(layers, 1)])]
+        x = graph.x.to_dense().double()
+        parts.append(x @ backbone.own.detach().double().T)
+        z = x @ backbone.smooth.detach().double().T - backbone.centre
+        for _ in layers:
+            z = dense_laplacian(graph) @ z
+            parts.append(torch.stack([h / (h @ h + 0.25**2).sqrt() for h in z]))
+        shared = [part for part, share in zip(parts, backbone.shares, strict=True) if share]
+        return torch.cat(shared, 1)[split.anchors]
     z = sum(layers)
     return torch.stack(
         [

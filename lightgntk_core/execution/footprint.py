@@ -6,7 +6,7 @@ Each formula counts four-byte numbers, and each method and evaluator has its own
 
 from lightgntk_core.component import Sizes
 from lightgntk_core.datasets.catalogue import Entry
-from lightgntk_core.encoders.pretraining import STEP_NODES
+from lightgntk_core.encoders.pretraining import STEP_NODES, ranks_for
 from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.graphs.sparse import Sparse
@@ -46,6 +46,9 @@ def estimate(
         throughout += 6 * sizes.entries + (0 if method.synthetic else sizes.stored)
 
     embeddings = sizes.samples * sizes.layers * sizes.width
+    if level.of_nodes:  # Its own features and each hop's may join the GIN's part.
+        own, hop = ranks_for(sizes.width, sizes.outputs, sizes.columns)
+        embeddings += sizes.samples * (own + sizes.layers * hop)
     users = {"pretrain": recipe, "distill": method, "evaluate": evaluator}
     held = embeddings if method.needs_encoder(level) else 0
     peaks = [users[stage].memory(sizes) + held for stage in stages]

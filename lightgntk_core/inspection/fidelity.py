@@ -48,9 +48,10 @@ class Fidelity:
 
         with torch.no_grad():
             raw = torch.cat([backbone.raw(batch) for batch in backbone.batches(task.graph, split)])
-        self.notes, self._exact = anchored.notes, standardised(raw, len(self.rows))
+        self.notes, self._exact = anchored.notes, standardised(backbone, raw, len(self.rows))
         self._sampled = {
             (strategy, p): standardised(
+                backbone,
                 sampled(
                     backbone, anchored, split, Sampling(strategy, p, seed, cap, decompose_once)
                 )[0],
