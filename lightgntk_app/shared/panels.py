@@ -163,7 +163,7 @@ def compare(results: list[Result]) -> None:
     for result in results:
         read = result.seeds[0].labels_read
         notes = [*([f"It read {read}."] if "validation" in read else []), *result.notes]
-        if notes:
+        if notes := [*filter(None, [result.extent_text, *notes])]:
             st.caption(f"**{plain(result.spec.label)}**: {plain(' '.join(notes))}")
 
 

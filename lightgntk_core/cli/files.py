@@ -70,6 +70,8 @@ def export(
             _refuse_existing(path, force)
         for path, data in written.items():
             _write(path, data, force, f"{len(distilled)} items" if path == out else "the splits")
+        if suffix != ".csv" or distilled.ids is None:  # The picks' own rows come with no graph.
+            terminal.err.print(f"The set holds {distilled.extent}.", soft_wrap=True)
         if reason := distilled.extras.get("left_out"):
             terminal.err.print(f"The picks' worth is left out. {reason}", soft_wrap=True)
         return

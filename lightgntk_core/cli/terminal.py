@@ -84,6 +84,8 @@ def print_result(result: Result) -> None:
         f"{spec.dataset}, {spec.level} level, {result.size_text} items, {seeds}", style="bold"
     )
     print_source(result.source)
+    if result.extent:
+        out.print(result.extent_text, soft_wrap=True)
     rows = {spec.label: result.scores, **result.references}
     header = ["method", f"test {result.metric} ({spec.evaluator})"]
     print_table(header, ([name, score_text(scores)] for name, scores in rows.items()))

@@ -8,7 +8,7 @@ from lightgntk_core.pipeline.stages import Pipeline
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.workspace import sets, weights
 from lightgntk_core.workspace.export import graphslim
-from lightgntk_core.workspace.result import Result, spec_of
+from lightgntk_core.workspace.result import FEATURES_ONLY, Result, spec_of
 from lightgntk_core.workspace.runs import Run
 
 
@@ -46,6 +46,7 @@ def evaluation_of(run: Run) -> Evaluation:
         also={name: scores[0] for name, scores in result.also.items()},
         weights=tuned.tensors if tuned else None,
         run=run.id,
+        features_only=first.references.get(f"{result.spec.label}, {FEATURES_ONLY}"),
     )
 
 

@@ -20,7 +20,13 @@ from lightgntk_core.pipeline.size_search import smallest_set
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.pipeline.stages import Pipeline
 from lightgntk_core.workspace import library, sets, weights
-from lightgntk_core.workspace.result import Result, SeedResult, basis, plug_in_versions
+from lightgntk_core.workspace.result import (
+    FEATURES_ONLY,
+    Result,
+    SeedResult,
+    basis,
+    plug_in_versions,
+)
 from lightgntk_core.workspace.runs import Run
 
 Listener = Callable[[dict[str, Any]], None]
@@ -70,7 +76,7 @@ def _compute(run: Run, spec: Spec, listener: Listener | None, cached: bool) -> R
 
 
 def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
-    spec, file = pipeline.spec, pipeline.spec.get("file")
+    spec, file, label = pipeline.spec, pipeline.spec.get("file"), pipeline.spec.label
     if spec.size == AUTO:
         distilled = smallest_set(pipeline)
         spec = pipeline.spec  # It now has the chosen size.
@@ -84,6 +90,8 @@ def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
         twin = copy(pipeline)  # It shares the backbone and the embeddings.
         twin.spec, twin.seconds = spec.model_copy(update={"use_validation": False}), {}
         references[f"{spec.label}, training labels only"] = twin.evaluate(twin.distill()).score
+    if evaluation.features_only is not None:
+        references[f"{label}, {FEATURES_ONLY}"] = evaluation.features_only
     if evaluation.untuned is not None:
         references["no fine-tuning"] = evaluation.untuned
     task = pipeline.task
@@ -96,6 +104,7 @@ def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
         score=evaluation.score,
         validation=evaluation.validation,
         size=len(distilled),
+        extent=distilled.extent,
         selected=distilled.ids,
         seconds=pipeline.seconds | {"load": loading},
         labels_read=distilled.labels_read,

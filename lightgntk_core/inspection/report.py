@@ -37,7 +37,7 @@ def page(result: Result, distilled: Distilled, facts: Mapping[str, int]) -> str:
     data = (
         f"{spec.dataset} ({result.source or 'source not recorded'}), at {spec.level} level. "
         f"Features: {origin['encoding']}. The method {spec.label} made this set with seed "
-        f"{origin['seed']}, and read {distilled.labels_read}."
+        f"{origin['seed']}, and read {distilled.labels_read}. It holds {distilled.extent}."
     )
     parts = [_HEAD, _tag("title", title), _tag("h1", title), _tag("h2", "Data"), _tag("p", data)]
     parts += [_tag("p", note) for note in distilled.notes]

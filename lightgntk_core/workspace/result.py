@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from lightgntk_core.datasets.catalogue import Entry
 from lightgntk_core.evaluators.registry import EVALUATORS
+from lightgntk_core.methods.extent import Extent
 from lightgntk_core.methods.learning_curve import LearningCurve
 from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.pipeline.spec import Spec
@@ -21,6 +22,7 @@ PHASES = {
 }
 OTHER_METRICS = ("roc-auc", "pr-auc", "balanced-accuracy", "accuracy")
 MEASURES = ("score", *OTHER_METRICS, *PHASES, "mmd", "kl")
+FEATURES_ONLY = "features only"
 
 
 class SeedResult(BaseModel):
@@ -33,6 +35,7 @@ class SeedResult(BaseModel):
     score: float
     validation: float
     size: int
+    extent: Extent | None = None
     selected: list[Any] | None
     seconds: dict[str, float]
     labels_read: str
@@ -86,6 +89,17 @@ class Result(BaseModel):
         return self.seeds[0].size
 
     @property
+    def extent(self) -> Extent | None:
+        """That of the largest seed's set. Runs in format 1 did not record it."""
+        known = [seed.extent for seed in self.seeds if seed.extent]
+        return max(known, key=lambda extent: extent.node_count, default=None)
+
+    @property
+    def extent_text(self) -> str:
+        which = "The largest set" if len(self.seeds) > 1 else "The set"
+        return f"{which} holds {self.extent}." if self.extent else ""
+
+    @property
     def size_text(self) -> str:
         """The size, or its range if the seeds chose their own."""
         sizes = sorted({seed.size for seed in self.seeds})
@@ -136,6 +150,7 @@ class Result(BaseModel):
             "std": self.std,
             "also": self.also,
             "size": self.size,
+            "extent": self.extent and self.extent.model_dump(),
             **({} if None in selected else {"selected": selected}),
             **({"learning_curves": curves} if curves else {}),
             "seconds": self.seconds,

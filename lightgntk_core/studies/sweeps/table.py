@@ -12,7 +12,7 @@ from lightgntk_core.studies.sweeps.layout import PROTOCOL, Layout, shown
 from lightgntk_core.studies.sweeps.ledger import Standing
 from lightgntk_core.studies.sweeps.published import published
 from lightgntk_core.wording import counted
-from lightgntk_core.workspace.result import PHASES, spread
+from lightgntk_core.workspace.result import FEATURES_ONLY, PHASES, spread
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,8 @@ def _references(
     for column, spec in sorted(specs.items(), key=lambda item: item[1].seeds):
         if result := standings[spec].result:
             for name, scores in result.references.items():
-                yield name.replace(spec.label, column, 1), Cell.of(scores)
+                if not name.endswith(FEATURES_ONLY):  # It would double the columns.
+                    yield name.replace(spec.label, column, 1), Cell.of(scores)
 
 
 def _means(lines: list[Line]) -> Iterator[Line]:
