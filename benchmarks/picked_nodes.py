@@ -74,7 +74,8 @@ def budgets(name: str, seed: int, file: Path) -> Scores:
 
 def contexts(level: str, per_class: int, name: str, seed: int, file: Path) -> Scores:
     """Stock GNNs on the default method's picks, exported with each context."""
-    task, scores = load(name, seed, level), {}
+    task = load(name, seed, level)
+    scores: Scores = {}
     whole = whole_of(task)
     for context in ("small", "full"):
         made = lg.distill(task, per_class=per_class, context=context, seed=seed)
