@@ -14,8 +14,6 @@ from lightgntk_core.studies.suggestions.campaign import Campaign
 from lightgntk_core.studies.suggestions.curves import Replay
 from lightgntk_core.studies.suggestions.stock import Library
 
-SCALE = ((0, "#6a4fe0"), (0.5, "#1a9fa8"), (1, "#f0b000"))
-
 
 def library_map(library: Library, campaign: Campaign, drawn: Map, picks: Tensor) -> go.Figure:
     """What is measured has the colour of its class, or of the value that is sought."""
@@ -37,10 +35,12 @@ def library_map(library: Library, campaign: Campaign, drawn: Map, picks: Tensor)
         traces.append(points("Measured", labelled, color=palette.ACCENT, size=8))
     elif labelled.any():
         name = campaign.of or measured.columns[0]
-        bar = {"thickness": 12, "title": {"text": escape(name[:30]), "side": "right"}}
+        bar = charts.colour_bar(escape(name[:30]))
         values = y[labelled, measured.columns.index(name)].numpy()
         traces.append(
-            points("Measured", labelled, color=values, colorscale=SCALE, colorbar=bar, size=8)
+            points(
+                "Measured", labelled, color=values, colorscale=palette.VALUES, colorbar=bar, size=8
+            )
         )
     look = {"symbol": "diamond-open", "size": 10, "color": palette.MARK, "line": {"width": 2}}
     traces.append(points("Suggested", torch.isin(items, picks), **look))

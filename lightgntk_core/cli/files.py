@@ -47,7 +47,7 @@ def export(
             raise UserError("Give --graphslim or --pretrained, not both.")
         made = graphslim_files(Run.find(run), seed)
         for name in made:
-            _refuse_existing(out / name, force)
+            refuse_existing(out / name, force)
         for name, data in made.items():
             _write(out / name, data, force, name.partition("_")[0])
         return
@@ -67,9 +67,11 @@ def export(
     else:
         distilled, written = contents(found, out, seed, splits)
         for path in written:
-            _refuse_existing(path, force)
+            refuse_existing(path, force)
         for path, data in written.items():
             _write(path, data, force, f"{len(distilled)} items" if path == out else "the splits")
+        if suffix != ".csv" or distilled.ids is None:  # The picks' own rows come with no graph.
+            terminal.err.print(f"The set holds {distilled.extent}.", soft_wrap=True)
         if reason := distilled.extras.get("left_out"):
             terminal.err.print(f"The picks' worth is left out. {reason}", soft_wrap=True)
         return
@@ -114,7 +116,7 @@ def _memory(run: Run, seed: int | None, suffix: str) -> bytes:
     return path.read_bytes() if suffix == WEIGHTS else memory_csv(run, seed)
 
 
-def _refuse_existing(out: Path, force: bool) -> None:
+def refuse_existing(out: Path, force: bool) -> None:
     if out.exists() and not force:
         raise UserError(
             f"{out} already exists. Choose another name, or pass --force to replace it."
@@ -122,7 +124,7 @@ def _refuse_existing(out: Path, force: bool) -> None:
 
 
 def _write(out: Path, data: bytes, force: bool, what: str) -> None:
-    _refuse_existing(out, force)
+    refuse_existing(out, force)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, data)
     terminal.out.print(f"Wrote {what} to {out}", soft_wrap=True)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from lightgntk_core.cli import own_data, terminal
+from lightgntk_core.cli.files import Force, refuse_existing
 from lightgntk_core.cli.options import Json
 from lightgntk_core.disk.atomic import write_atomically
 from lightgntk_core.errors import UserError
@@ -42,6 +43,7 @@ def suggest(
     seed: Annotated[int, _option("Decides the samples drawn from a large library")] = 0,
     device: Annotated[str, _option("auto, cpu, cuda or cuda:N")] = "auto",
     out: Annotated[Path | None, _option("Write the rows to a .csv or .parquet", "FILE")] = None,
+    force: Force = False,
     as_json: Json = False,
     **options: Any,
 ) -> None:
@@ -50,7 +52,7 @@ def suggest(
     from lightgntk_core.workspace.export import tables
 
     if out:
-        _check_destination(out, [Path(dataset), *(results or ())])
+        _check_destination(out, [Path(dataset), *(results or ())], force)
     mapping = own_data.take_mapping(options | {"name": None})
     del mapping["name"]
     with own_data.shown_progress() as progress:
@@ -96,11 +98,12 @@ def _ids(given: str) -> list[str]:
     return [line for line in lines if line.strip()]
 
 
-def _check_destination(out: Path, inputs: list[Path]) -> None:
+def _check_destination(out: Path, inputs: list[Path], force: bool) -> None:
     if out.suffix.lower() not in (".csv", ".parquet"):
         raise UserError(f"Cannot write {out.name}. Give --out a .csv or a .parquet file.")
     if out.exists() and any(path.exists() and path.samefile(out) for path in inputs):
         raise UserError(f"{out} is also an input, and would be lost. Give --out another name.")
+    refuse_existing(out, force)  # It may be a sheet that has been filled in.
 
 
 *_own, _ = inspect.signature(suggest).parameters.values()

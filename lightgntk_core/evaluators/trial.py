@@ -27,11 +27,14 @@ KEPT_PREDICTIONS = 1000
 class Evaluation:
     """A test score, the validation score that led to it, and the choices made.
 
-    `untuned` is the pretrained link predictor's own test score, at edge level, and `untrained` that
-    of the pair feature that validates best. `also` holds the test score by other metrics, and
-    `weights` any model that was trained. `run` is the id of the stored run, if the set was made
-    elsewhere. `by_label` holds the score of each of several labels. For each label that is a
-    number, `measured` and `predicted` hold some test samples' values.
+    Attributes:
+        untuned, untrained: At edge level, the test score of the pretrained link predictor, and that
+            of the pair feature that validates best.
+        features_only: At node level, the test score of a linear model on the items' own features.
+        also, by_label: The test score by other metrics, and that of each of several labels.
+        measured, predicted: Some test samples' values, for each label that is a number.
+        weights: Any model that was trained.
+        run: The id of the stored run, if the set was made elsewhere.
     """
 
     evaluator: str
@@ -43,6 +46,7 @@ class Evaluation:
     also: dict[str, float] = field(default_factory=dict)
     weights: dict[str, Tensor] | None = field(default=None, repr=False, compare=False)
     run: str | None = field(default=None, compare=False)
+    features_only: float | None = None
     untrained: float | None = None
     by_label: dict[str, float] = field(default_factory=dict)
     measured: dict[str, list[float]] = field(default_factory=dict, repr=False)
@@ -76,15 +80,19 @@ class Trial:
         assert self.encoder is not None, "only an evaluator with uses_encoder is given one"
         return deepcopy(self.encoder)
 
+    @cached_property
+    def _samples(self) -> tuple[Graph, Split]:
+        return self.distilled.for_training(self.task)
+
     @property
     def graph(self) -> Graph:
-        """The real graph for selected samples, and their own for synthetic ones."""
-        return self.distilled.samples(self.task)[0]
+        """The real graph for selected graphs and pairs, and the set's own for all else."""
+        return self._samples[0]
 
     @cached_property
     def train(self) -> Split:
         """The samples to train on, in `graph`. Their order does not depend on that of picking."""
-        split = self.distilled.samples(self.task)[1]
+        split = self._samples[1]
         if isinstance(self.distilled, Selection):
             return split[self.distilled.picks.argsort()]
         return split

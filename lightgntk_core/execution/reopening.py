@@ -8,7 +8,7 @@ from lightgntk_core.pipeline.stages import Pipeline
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.workspace import sets, weights
 from lightgntk_core.workspace.export import graphslim
-from lightgntk_core.workspace.result import UNTRAINED, UNTUNED, Result, spec_of
+from lightgntk_core.workspace.result import FEATURES_ONLY, UNTRAINED, UNTUNED, Result, spec_of
 from lightgntk_core.workspace.runs import Run
 
 
@@ -50,6 +50,7 @@ def evaluation_of(run: Run) -> Evaluation:
         by_label=first.by_label,
         measured=first.measured,
         predicted=first.predicted,
+        features_only=first.references.get(f"{result.spec.label}, {FEATURES_ONLY}"),
     )
 
 

@@ -21,6 +21,7 @@ from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.pipeline.stages import Pipeline
 from lightgntk_core.workspace import library, sets, weights
 from lightgntk_core.workspace.result import (
+    FEATURES_ONLY,
     UNTRAINED,
     UNTUNED,
     Result,
@@ -77,7 +78,7 @@ def _compute(run: Run, spec: Spec, listener: Listener | None, cached: bool) -> R
 
 
 def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
-    spec, file = pipeline.spec, pipeline.spec.get("file")
+    spec, file, label = pipeline.spec, pipeline.spec.get("file"), pipeline.spec.label
     if spec.size == AUTO:
         distilled = smallest_set(pipeline)
         spec = pipeline.spec  # It now has the chosen size.
@@ -91,6 +92,8 @@ def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
         twin = copy(pipeline)  # It shares the backbone and the embeddings.
         twin.spec, twin.seconds = spec.model_copy(update={"use_validation": False}), {}
         references[f"{spec.label}, training labels only"] = twin.evaluate(twin.distill()).score
+    if evaluation.features_only is not None:
+        references[f"{label}, {FEATURES_ONLY}"] = evaluation.features_only
     if evaluation.untuned is not None:
         references[UNTUNED] = evaluation.untuned
     if evaluation.untrained is not None:
@@ -106,6 +109,7 @@ def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
         validation=evaluation.validation,
         size=len(distilled),
         training=len(task.train),
+        extent=distilled.extent,
         selected=distilled.ids,
         seconds=pipeline.seconds | {"load": loading},
         labels_read=distilled.labels_read,

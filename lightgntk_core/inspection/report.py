@@ -52,7 +52,7 @@ def page(result: Result, distilled: Distilled, facts: Mapping[str, int]) -> str:
     data = (
         f"{spec.dataset} ({result.source or 'source not recorded'}), at {spec.level} level. "
         f"The method {spec.label} made this set with seed {origin['seed']}, and read "
-        f"{distilled.labels_read}."
+        f"{distilled.labels_read}. It holds {distilled.extent}."
     )
     parts = [_HEAD, _tag("title", title), _tag("h1", title), _tag("p", headline(result, rivals))]
     parts += [*_scores(result, rivals), *_predictions(result, origin["seed"])]

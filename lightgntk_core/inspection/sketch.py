@@ -9,11 +9,11 @@ import networkx as nx
 import torch
 from torch import Tensor
 
+from lightgntk_core.graphs.context import HOPS
 from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.inspection.grouping import Grouping
 from lightgntk_core.inspection.run_embeddings import ordered_by_class
 from lightgntk_core.methods.distilled import Synthetic
-from lightgntk_core.tasks.levels import CONTEXT_HOPS
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.wording import counted
 
@@ -64,7 +64,7 @@ def synthetic(task: Task, distilled: Synthetic, item: int, grouping: Grouping) -
     anchors = distilled.split.anchors
     y = torch.full((graph.nodes,), -1).index_put_((anchors,), y)
     nodes = anchors[ordered_by_class(y[anchors], GRAPH_NODES * len(anchors) // graph.nodes)]
-    context = graph.within(nodes, CONTEXT_HOPS)
+    context = graph.within(nodes, HOPS)
     nodes = torch.cat([nodes, context[y[context] < 0]])[:GRAPH_NODES]
     drawn = network(graph.subgraph(nodes))
     marked = (nodes == anchors[item]).nonzero()[:, 0].tolist()

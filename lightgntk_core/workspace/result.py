@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from lightgntk_core.datasets.catalogue import Entry
 from lightgntk_core.evaluators.registry import EVALUATORS
+from lightgntk_core.methods.extent import Extent
 from lightgntk_core.methods.learning_curve import LearningCurve
 from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.pipeline.spec import Spec
@@ -24,6 +25,7 @@ PHASES = {
 }
 OTHER_METRICS = (*OF_CLASSES, *OF_NUMBERS)
 MEASURES = ("score", *OTHER_METRICS, *PHASES, "mmd", "kl")
+FEATURES_ONLY = "features only"
 UNTRAINED, UNTUNED = "best untrained score", "no fine-tuning"
 """The references of a link task that need no label."""
 SLIGHT = 0.5
@@ -45,6 +47,7 @@ class SeedResult(BaseModel):
     validation: float
     size: int
     training: int | None = None
+    extent: Extent | None = None
     selected: list[Any] | None
     seconds: dict[str, float]
     labels_read: str
@@ -99,6 +102,17 @@ class Result(BaseModel):
     @property
     def size(self) -> int:
         return self.seeds[0].size
+
+    @property
+    def extent(self) -> Extent | None:
+        """That of the largest seed's set. Runs in format 1 did not record it."""
+        known = [seed.extent for seed in self.seeds if seed.extent]
+        return max(known, key=lambda extent: extent.node_count, default=None)
+
+    @property
+    def extent_text(self) -> str:
+        which = "The largest set" if len(self.seeds) > 1 else "The set"
+        return f"{which} holds {self.extent}." if self.extent else ""
 
     @property
     def size_text(self) -> str:
@@ -162,6 +176,7 @@ class Result(BaseModel):
             "also": self.also,
             **({"by_label": self.by_label} if self.by_label else {}),
             "size": self.size,
+            "extent": self.extent and self.extent.model_dump(),
             **({} if None in selected else {"selected": selected}),
             **({"learning_curves": curves} if curves else {}),
             "seconds": self.seconds,

@@ -40,6 +40,8 @@ def to_bytes(distilled: Distilled) -> bytes:
         overlap=distilled.overlap,
         ridge=distilled.ridge if isinstance(distilled, Synthetic) else None,
     )
+    if isinstance(distilled, Selection) and distilled.nodes is not None:
+        record.fields.update(nodes=distilled.nodes, node_ids=distilled.node_ids)
     if graph and graph.listing:
         record.fields["listing"] = records.listing_record(graph.listing)
     return encode(record)
@@ -62,6 +64,7 @@ def from_bytes(data: bytes) -> Distilled:
         graph = replace(graph, listing=records.read_listing(parts["listing"]))
     if parts["picks"] is None:
         return Synthetic(**facts, graph=graph, ridge=parts.get("ridge"))
+    facts |= {name: parts.get(name) for name in ("nodes", "node_ids")}
     return Selection(**facts, graph=graph, picks=parts["picks"])
 
 

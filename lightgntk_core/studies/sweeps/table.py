@@ -13,7 +13,7 @@ from lightgntk_core.studies.sweeps.ledger import Standing
 from lightgntk_core.studies.sweeps.published import published
 from lightgntk_core.tasks.scores import OF_NUMBERS, merit, number_format, spread
 from lightgntk_core.wording import counted
-from lightgntk_core.workspace.result import PHASES
+from lightgntk_core.workspace.result import FEATURES_ONLY, PHASES
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,8 @@ def _references(
     for column, spec in sorted(specs.items(), key=lambda item: item[1].seeds):
         if result := standings[spec].result:
             for name, scores in result.references.items():
-                yield name.replace(spec.label, column, 1), Cell.of(scores, metric=result.metric)
+                if not name.endswith(FEATURES_ONLY):  # It would double the columns.
+                    yield name.replace(spec.label, column, 1), Cell.of(scores, metric=result.metric)
 
 
 def _means(lines: list[Line]) -> Iterator[Line]:
