@@ -30,11 +30,11 @@ def make_task(
     """
     generator = torch.Generator().manual_seed(seed)
     if level == "edge":
-        target, graph, (train, valid, test) = link_splits(dataset, generator, as_released)
+        of_links, graph, (train, valid, test) = link_splits(dataset, generator, as_released)
         return Task(
             name,
             LEVELS[level],
-            target,
+            of_links,
             graph,
             train,
             valid,
