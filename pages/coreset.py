@@ -6,7 +6,7 @@ import streamlit as st
 from lightgntk_app.explore import backbone_picker, cached, gallery, side_by_side
 from lightgntk_app.explore import coreset_figures as figures
 from lightgntk_app.shared import address, comparison, controls, pickers
-from lightgntk_app.shared.downloads import download_buttons
+from lightgntk_app.shared.exports import download_buttons
 from lightgntk_app.shared.frames import chart, explained
 from lightgntk_app.shared.text import heading, plain, share
 from lightgntk_core.inspection import whose

@@ -5,7 +5,7 @@ import streamlit as st
 
 from lightgntk_app.server import services
 from lightgntk_app.shared import actions, comparison, panels, pickers, result_panel
-from lightgntk_app.shared.downloads import download_buttons
+from lightgntk_app.shared.exports import download_buttons
 from lightgntk_app.shared.text import footer, heading, plain
 from lightgntk_core.errors import UserError
 from lightgntk_core.methods.registry import METHODS

@@ -127,7 +127,7 @@ def test_every_option_is_documented():
 def test_every_link_leads_somewhere():
     for path in PAGES:
         text = re.sub(r"```.*?```|`.*?`", "", path.read_text(encoding="utf-8"), flags=re.DOTALL)
-        for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+        for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
             target = path.parent / name if name else path
             assert target.exists(), (path.name, name)
             if anchor:

@@ -178,7 +178,8 @@ def test_a_faulty_synthetic_set_is_refused(level, distill, message):
     [
         (lambda trial: 80.0, "must return what `trial.conclude` gives"),
         (lambda trial: trial.conclude(torch.zeros(1, 9), 0), "must give outputs of shape"),
-        (lambda trial: lg.Evaluation("judge", "accuracy", torch.nan, 0), "not from 0 to 100"),
+        (lambda trial: lg.Evaluation("judge", "accuracy", torch.nan, 0), "not finite"),
+        (lambda trial: lg.Evaluation("judge", "accuracy", 101, 0), "not from 0 to 100"),
         (lambda trial: lg.Evaluation("judge", "accuracy", 1, torch.ones(2)), "finite Python"),
     ],
 )

@@ -1,5 +1,6 @@
 """The imported datasets, each with its report and its latest distilled set."""
 
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
@@ -7,7 +8,7 @@ import streamlit as st
 from lightgntk_app.data import import_report
 from lightgntk_app.server import services
 from lightgntk_app.shared import actions, confirmation, controls, panels
-from lightgntk_app.shared.downloads import download_buttons
+from lightgntk_app.shared.exports import download_buttons
 from lightgntk_app.shared.text import plain
 from lightgntk_core.datasets.importing.record import UNSPLIT
 from lightgntk_core.errors import UserError
@@ -17,9 +18,10 @@ from lightgntk_core.workspace.runs import Run
 
 
 def launch_link(name: str) -> None:
-    if name in imported.names() and imported.record(name).split == UNSPLIT:
-        st.caption("It has too few labels to distil. The Suggest page chooses what to label.")
-        return
+    with suppress(UserError):  # The list of datasets says if it is damaged.
+        if imported.record(name).split == UNSPLIT:
+            st.caption("It has too few labels to distil. The Suggest page chooses what to label.")
+            return
     st.page_link(
         services.ROOT / "pages" / "launch.py",
         label=f"Distil {plain(name)}",

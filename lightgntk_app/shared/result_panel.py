@@ -6,7 +6,6 @@ import streamlit as st
 from lightgntk_app.server import services
 from lightgntk_app.shared import comparison, controls, learning_curve, other_models
 from lightgntk_app.shared import run_figures as figures
-from lightgntk_app.shared.downloads import download_set
 from lightgntk_app.shared.frames import chart
 from lightgntk_app.shared.text import plain
 from lightgntk_core.evaluators.registry import EVALUATORS
@@ -31,6 +30,8 @@ _PAGES = {
 
 def show(results: list[Result], run: Run, seed: int) -> None:
     """`results` share an evaluator. The user's `run` comes first in them, once it has finished."""
+    from lightgntk_app.shared.exports import download_set  # The first page needs no torch.
+
     lead = results[0] if results[0].run == run.id else None
     if lead:
         with st.container(horizontal=True, wrap=False, vertical_alignment="center", border=True):

@@ -96,7 +96,7 @@ class Sparse:
     @cached_property
     def rows(self) -> Tensor:
         """The row of each stored entry."""
-        return torch.repeat_interleave(self.counts)
+        return torch.repeat_interleave(self.counts, output_size=len(self.columns))
 
     def _transpose(self) -> Sparse:
         order = self.columns.argsort(stable=True)

@@ -116,6 +116,7 @@ def test_an_edit_survives_a_request_that_still_has_the_old_url(tmp_path):
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_the_browser_shows_what_is_launched_and_goes_back(page, tmp_path):
     level = page.get_by_role("combobox", name="Task level")
     budget = page.get_by_label("Budget", exact=True)

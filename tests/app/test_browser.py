@@ -39,6 +39,7 @@ def test_one_click_reaches_a_result(page, tmp_path):
         assert np.load(download.value.path())["ids"].tolist() == results[0].seeds[0].selected
 
 
+@pytest.mark.slow
 def test_a_run_shows_its_curve_survives_navigation_and_can_be_cancelled(page, tmp_path):
     with serving(tmp_path) as url:
         page.goto(f"{url}/?dataset=blocks&steps=100000&compare=false")
@@ -58,6 +59,7 @@ def test_a_run_shows_its_curve_survives_navigation_and_can_be_cancelled(page, tm
         assert [run.record["spec"]["evaluator"] for run in Run.all()] == ["krr"]
 
 
+@pytest.mark.slow
 def test_read_only_app_shows_runs_and_keeps_text_as_text(page, tmp_path):
     hostile = "![x](http://127.0.0.2/x.png) **bold** <b>tag</b>"
     Run.create(lg.Spec(dataset="chembl").model_dump()).report("failed", error=hostile)

@@ -21,6 +21,7 @@ def opened(**query):
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_a_cold_link_starts_a_run_and_the_matrix_fills_in_live(page, tmp_path, monkeypatch):
     monkeypatch.setattr(running, "REPORT_SECONDS", 0)
     cells, waiting = page.locator(".heatmap-label", has_text="."), {0.2: 1, 0.6: 6}

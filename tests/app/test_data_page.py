@@ -19,6 +19,7 @@ HOSTILE = "![x](http://127.0.0.2/x.png) <b>tag</b>"
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_upload_distil_and_download_the_picks(page, tmp_path):
     table = (
         molecules()

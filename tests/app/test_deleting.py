@@ -26,6 +26,7 @@ def delete_with_many_clicks(page, opener, confirmer, named):
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_a_double_click_deletes_one_item(page, tmp_path):
     for count in (30, 33):
         resolve(network(count), name=f"net{count}")

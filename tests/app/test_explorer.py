@@ -117,6 +117,7 @@ def test_a_continual_memory_opens_as_a_coreset(read_only, tmp_path):
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_clicks_on_plots_choose_what_is_shown_and_the_url_keeps_it(page, tmp_path):
     table = molecules()[["smiles", "label"]].replace({"inactive": HOSTILE})
     result = quick(lg.load(table, name="mols").name)
@@ -164,6 +165,7 @@ def test_clicks_on_plots_choose_what_is_shown_and_the_url_keeps_it(page, tmp_pat
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_a_grid_is_launched_tabulated_and_managed(page, tmp_path):
     with serving(tmp_path) as url:
         page.goto(f"{url}/compare?datasets=digits&methods=herding&budgets=1&budgets=2&repeats=1")

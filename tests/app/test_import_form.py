@@ -132,7 +132,13 @@ def test_the_report_on_three_files_of_molecules():
     app = uploaded({"train.csv": table[:40], "valid.csv": table[40:50], "test.csv": table[50:]})
     controls(app)["No label is written as"].set_value(["?", "tbd"]).run()
     report = text(app.markdown)
-    for words in ("[Molecules]]  \n**58**", "[Atoms]", "[Bonds]", "Label: column 'label'."):
+    for words in (
+        "[Molecules]]  \n**60**",
+        "2 unlabelled molecules",
+        "[Atoms]",
+        "[Bonds]",
+        "Label: column 'label'.",
+    ):
         assert words in report
     assert "Unused: 'pIC50'." in report
     assert re.search(rf"Duplicates in rows .*: {re.escape(table['smiles'][0])}", report)

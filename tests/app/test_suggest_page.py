@@ -13,6 +13,7 @@ from tests.datasets.importing.samples import molecules
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_a_library_goes_round_the_loop(page, tmp_path):
     truth = molecules().assign(id=lambda table: HOSTILE + table["id"]).set_index("id")
     name = resolve(truth[["smiles"]].assign(label=None), "mine")

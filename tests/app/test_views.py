@@ -214,6 +214,7 @@ _CUT_OFF = """() => [
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_nothing_is_cut_off_on_a_small_screen(page, tmp_path):
     name = measured("mass", "<b>polar", metric="rmse")
     ours, *_ = (run(name, method=m, size=8, seeds=2) for m in ("committee", "random", "whole"))

@@ -135,8 +135,8 @@ def test_flickr_layout_is_inductive(data):
     task = lg.load("flickr")
     assert task.inductive and task.valid.y.tolist() == Y[30:45].tolist()
     assert pair_set(task.training_graph[0].edges) == pair_set(EDGES[(EDGES < 30).all(1)])
-    for method in ("ridge", "sntk-guided"):
-        assert len(lg.distill(task, method, per_class=2)) == 6
+    assert len(lg.distill(task, "ridge", per_class=2)) == 6
+    assert lg.distill(task, "sntk-guided", per_class=2).graph.nodes == 6
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,9 @@ def test_stored_trees_vote_as_scikit_learns_do(monkeypatch):
     trees, fit = [], DecisionTreeClassifier.fit
     monkeypatch.setattr(DecisionTreeClassifier, "fit", lambda *a: trees.append(fit(*a)) or a[0])
     tables = Tables(trial_of(task_at("graph"), torch.arange(100)))
-    found = tabular_models.apply_forest(tabular_models.fit_forest(tables)[0], tables.test)
+    [lesson] = tables.lessons()
+    arrays = tabular_models.fit_forest(lesson)[0] | {"classes": lesson.classes}
+    found = tabular_models.apply_forest(arrays, tables.test)
     votes = sum(tree.predict_proba(tables.test) for tree in trees)
     np.testing.assert_allclose(np.exp(found) - 0.5, votes, atol=1e-4)
 

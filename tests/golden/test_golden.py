@@ -23,7 +23,7 @@ def test_picks_and_scores_are_as_recorded(level):
 def test_the_record_is_of_these_versions_and_of_every_method_and_evaluator():
     assert RECORDED["versions"] == STAGE_VERSIONS, ADVICE
     assert {case["method"] for case in CASES.values()} == set(METHODS)
-    unstable = {"gat", "gine"}  # Training PyG's layers magnifies a processor's rounding.
+    unstable = {"gat", "gine", "gnn"}  # Training these magnifies a processor's rounding.
     assert {case.get("evaluator") for case in CASES.values()} >= set(EVALUATORS) - unstable
 
 

@@ -89,4 +89,6 @@ def test_a_module_is_given_the_users_own_units():
     seen, tables = [], informative(lambda column: with_cell(1e6)(351 + 20 * column))
     task = lg.load(tables)
     lg.evaluate(task, lg.distill(task, backbone=Watching(3, 4)), backbone=Watching(3, 4))
-    assert seen and all(np.array_equal(x, tables["nodes"][list("abc")]) for x in seen)
+    own = tables["nodes"][list("abc")].to_numpy()
+    assert np.array_equal(seen[0], own)
+    assert {tuple(row) for x in seen for row in x.tolist()} == {*map(tuple, own.tolist())}

@@ -147,6 +147,7 @@ def test_ridge_for_hits_approaches_the_ranking_fit():
 
 @pytest.mark.real_data
 @pytest.mark.parametrize("dataset", ["NCI1", "Cora"])
+@pytest.mark.slow
 def test_ridge_beats_random_on_real_data(dataset):
     ours, chance = (
         lg.run(lg.Spec(dataset=dataset, method=m, seeds=2)) for m in ("ridge", "random")

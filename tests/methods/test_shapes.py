@@ -16,6 +16,7 @@ from lightgntk_core.evaluators.registry import evaluators_for
 from lightgntk_core.graphs.graph import adjacency_of
 from lightgntk_core.graphs.sparse import Sparse
 from lightgntk_core.inspection import sketch
+from lightgntk_core.inspection.grouping import Grouping
 from lightgntk_core.methods.synthesis import shapes
 from lightgntk_core.methods.synthesis.teacher import teach
 from lightgntk_core.studies.continual.stored import final_memory
@@ -135,7 +136,8 @@ def test_every_export_keeps_unlabelled_nodes_and_scores_as_the_run_did(tmp_path,
 def test_the_pages_draw_chains(monkeypatch):
     monkeypatch.setenv(services.READ_ONLY, "1")
     task = task_at("node")
-    drawn = sketch.synthetic(task, lg.distill(task, "sntk-guided", size=300, shape="chains"), 0)
+    chains = lg.distill(task, "sntk-guided", size=300, shape="chains")
+    drawn = sketch.synthetic(task, chains, 0, Grouping.of(task.target, task.train.y))
     assert len(drawn.graph) <= sketch.GRAPH_NODES and "of 300 nodes" in drawn.caption
     for chain in nx.connected_components(drawn.graph):
         assert sorted(drawn.groups[node] >= 0 for node in chain) == [False, False, True]

@@ -16,7 +16,8 @@ from tests.app.test_explorer import opened
 
 def row(model, *scores):
     return ModelScores(
-        model, tuple(Standing("done", None, SimpleNamespace(scores=s)) for s in scores)
+        model,
+        tuple(Standing("done", None, SimpleNamespace(scores=s, metric="accuracy")) for s in scores),
     )
 
 

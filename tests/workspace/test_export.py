@@ -232,6 +232,7 @@ def test_a_benchmarks_picks_come_with_their_smiles():
 
 
 @pytest.mark.real_data
+@pytest.mark.slow
 def test_documented_example_trains_a_stock_gcn_to_our_score(tmp_path, monkeypatch):
     import shutil
 

@@ -56,7 +56,10 @@ def picks():
     """Eight picks, whose ids and classes differ only in their control characters."""
     distilled = lg.distill(lg.load("blocks-100"), "random", size=len(IDS))
     classes = [f"c{chr(at + 1)}" for at in range(len(distilled.origin["classes"]))]
-    return replace(distilled, ids=IDS, origin=distilled.origin | {"classes": classes})
+    renamed = dict(zip(distilled.ids, IDS, strict=True))
+    node_ids = [renamed.get(node, node) for node in distilled.node_ids]
+    origin = distilled.origin | {"classes": classes}
+    return replace(distilled, ids=IDS, node_ids=node_ids, origin=origin)
 
 
 def test_exported_tables_read_back_with_the_same_ids(picks):

@@ -15,6 +15,7 @@ from lightgntk_core.datasets.importing.mapping import Mapping, setting
 from lightgntk_core.datasets.importing.table import Table
 from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.graph import Graph
+from lightgntk_core.graphs.summaries import summarised
 from lightgntk_core.progress import Progress, silent
 from lightgntk_core.studies.suggestions import describing
 from lightgntk_core.studies.suggestions.features import Features, of_embeddings
@@ -74,7 +75,10 @@ class Stock:
             return self._of_molecules(embeddings, progress)
         if len(self.graph.sizes) == 1 and self.graph.nodes == len(self.ids):
             order = np.arange(len(self.ids))
-            return self._library("node", order, *describing.nodes(self.graph), embeddings)
+            graph = self.graph
+            if self.mapping.summaries:
+                graph = summarised(graph, torch.ones(graph.nodes, dtype=torch.bool))
+            return self._library("node", order, *describing.nodes(graph), embeddings)
         order = natural_order(self.ids.to_series())
         features, structures = describing.graphs(self.graph.take(torch.tensor(order)))
         return self._library("graph", order, features, structures, embeddings)

@@ -86,7 +86,7 @@ def test_one_of_thousands_of_columns_may_match_by_chance():
     x = np.random.default_rng(0).random((40, 5000)) < 0.07
     x[:, 9] = y
     data = Data(torch.tensor(x).float(), torch.tensor(RING[:, 1:40]), y=torch.tensor(y))
-    assert lg.load(data).graph.x.shape == (40, 5000)
+    assert lg.load(data).graph.columns == 5000
 
 
 def test_a_column_of_x_is_named_and_left_out_of_new_data_too():

@@ -95,6 +95,8 @@ def test_every_method_fills_the_memory(level, method, shapes):
     options = {"steps": 2} if METHODS[method].synthetic else {}
     if level == "graph" or method == "lightgntk":
         options["pretrain_steps"] = 2
+    if method == "sntk-guided":
+        options["shape"] = "pairs"  # A chain is one item of three nodes.
     memory = learnt(tasks, method, **options)
     assert len(memory) == 15
     assert all((items.ids is None) == METHODS[method].synthetic for items in memory.items)
