@@ -21,7 +21,13 @@ from lightgntk_core.methods.selection.committee import kernel_names
 T = TypeVar("T")
 ROWS = 140
 NAMES = {"dot": "Dot product", "ntk": "NTK", "sntk": "SNTK"}
-LEARNERS = {"tanimoto": "Forest", "linear": "Regression", "gcn": "GCN", "gin": "GIN"}
+LEARNERS = {
+    "tanimoto": "Forest",
+    "linear": "Regression",
+    "shares": "Shares",
+    "gcn": "GCN",
+    "gin": "GIN",
+}
 
 
 @dataclass(frozen=True)

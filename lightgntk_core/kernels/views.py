@@ -61,16 +61,19 @@ def views(
     weights: Tensor,
     generator: torch.Generator,
 ) -> list[View]:
-    """`tanimoto` is like a forest, `linear` like a regression, and `gin` and `gcn` like those."""
-    counts = subtree_counts(graph) if {"tanimoto", "linear"} & {*names} else None
+    """`tanimoto` is like a forest, `linear` like a regression, and `gin` and `gcn` like those.
+
+    `shares` is blind to a graph's size, as a model that averages over nodes is.
+    """
+    counts = subtree_counts(graph)
 
     def damped(by: Callable[[Tensor], Tensor]) -> Sparse:
-        assert counts is not None
         return replace(counts, values=by(counts.values))
 
     features: dict[str, Callable[[], Matrix]] = {
         "tanimoto": lambda: damped(torch.sqrt),
         "linear": lambda: damped(torch.log1p),
+        "shares": lambda: damped(lambda values: (values / counts.row_sums()[counts.rows]).sqrt()),
         "gin": lambda: untrained_gnn(graph, True, generator),
         "gcn": lambda: untrained_gnn(graph, False, generator),
     }

@@ -25,8 +25,8 @@ VIEWS = {
     "mlp": ("tanimoto", "linear"),
     "gin": ("gin", "tanimoto"),
     "gine": ("gin", "tanimoto"),
-    "gcn": ("gcn",),
-    "gat": ("gcn",),
+    "gcn": ("gcn", "tanimoto", "shares"),
+    "gat": ("gcn", "tanimoto", "shares"),
 }
 """The kernels that stand for each learner."""
 ON_CODES = {"numbers": ("tanimoto", "linear"), "labels": ("tanimoto",)}
