@@ -5,7 +5,6 @@ Each score is a small file under `--out`, so a run resumes, and several can shar
 
 import os
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from itertools import product
@@ -89,14 +88,10 @@ OURS: dict[str, dict[str, Any]] = {
 }
 
 
-def pick(picker: str, task: lg.Task, whole: Callable[[], Any], budget: int, seed: int) -> Any:
-    if picker in OURS:
-        made = lg.distill(task, per_class=budget, seed=seed, **OURS[picker])
-        assert isinstance(made, lg.Selection)
-        return made.picks
-    classes = [np.flatnonzero(whole().y == label) for label in (0, 1)]
-    choose = partial(PEERS[picker], seed=seed)
-    return np.concatenate([c[choose(whole().counts[c], min(budget, len(c)))] for c in classes])
+def rankings(peer: str, whole: panel.Graphs, seed: int) -> list[np.ndarray]:
+    """Each class's picks in order. Both peers are greedy, so the first ones are a smaller set."""
+    classes = [np.flatnonzero(whole.y == label) for label in (0, 1)]
+    return [c[PEERS[peer](whole.counts[c], min(BUDGETS[-1], len(c)), seed)] for c in classes]
 
 
 def measure(name: str, seed: int, pickers: list[str], models: list[str], out: Path) -> None:
@@ -110,10 +105,19 @@ def measure(name: str, seed: int, pickers: list[str], models: list[str], out: Pa
         return export(as_training, range(len(samples)), folder / f"{part}-{os.getpid()}.npz")
 
     @cache
+    def ranked(peer: str) -> list[np.ndarray]:
+        return rankings(peer, split("train"), seed)
+
+    @cache
     def picked(picker: str, budget: int) -> panel.Graphs:
         if picker == "whole":
             return split("train")
-        picks = pick(picker, task(), partial(split, "train"), budget, seed)
+        if picker in PEERS:
+            picks: Any = np.concatenate([each[:budget] for each in ranked(picker)])
+        else:
+            made = lg.distill(task(), per_class=budget, seed=seed, **OURS[picker])
+            assert isinstance(made, lg.Selection)
+            picks = made.picks
         return export(task(), picks, folder / f"{picker} {budget}.npz")
 
     for picker, budget, model in product(pickers, BUDGETS, models):
