@@ -60,7 +60,7 @@ def test_every_selector_spends_a_total_budget(kind):
     assert len(lg.distill(task, "random")) == 100
     assert "so all were taken" in lg.distill(task, "random", size=999).notes[0]
     with pytest.raises(lg.UserError, match="its budget is a total"):
-        lg.distill(task, per_class=5)
+        lg.distill(task, per_class=10)
     with pytest.raises(lg.UserError, match=r"sntk cannot work with .* Choose from .*ridge"):
         lg.distill(task, "sntk")
     with pytest.raises(lg.UserError, match="prototype cannot work with"):

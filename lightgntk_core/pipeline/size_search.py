@@ -18,7 +18,10 @@ from lightgntk_core.pipeline.stages import Pipeline
 from lightgntk_core.tasks.scores import merit, points
 
 IN_A_ROW = 3
-"""So many sizes in a row must reach a score. One alone may be lucky."""
+"""So many sizes in a row must reach a score. One alone may be lucky.
+
+On validation samples that the search had not seen, fewer left the mean gap above the one asked for.
+"""
 AHEAD, LEAST_AHEAD = 8, 512
 """A method that picks in order is asked for up to so many times the size, or so many items."""
 

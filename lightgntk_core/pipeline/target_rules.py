@@ -7,7 +7,7 @@ from lightgntk_core.evaluators.base import Evaluator
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.methods.base import Method
 from lightgntk_core.methods.registry import METHODS
-from lightgntk_core.pipeline.options import DEFAULTS, method_of
+from lightgntk_core.pipeline.options import method_of
 
 DEFAULT_SIZE = 100
 WORDS = {"numbers": "labels that are numbers", "labels": "several labels"}
@@ -25,13 +25,10 @@ def require_target(component: type[Method] | type[Evaluator], kind: str, level: 
 
 
 def with_total_budget(options: dict[str, Any], dataset: str) -> dict[str, Any]:
-    """A spec's options for labels that have no classes, where a budget is a total.
-
-    A spec is made before its dataset is read, so it may hold the default budget per class.
-    """
+    """A spec's options for labels that have no classes, where a budget is a total."""
     if options.get("size") is not None or not METHODS[method_of(options)].takes_budget:
         return options
-    if str(options.get("per_class") or DEFAULTS["per_class"]) != str(DEFAULTS["per_class"]):
+    if options.get("per_class") is not None:
         raise UserError(
             f"{dataset} has no classes, so its budget is a total. Give one with ",
             Setting("size=", "--size", "“In all”"),

@@ -8,7 +8,7 @@ from lightgntk_core.datasets import catalogue, files
 from lightgntk_core.datasets.catalogue import Entry
 from lightgntk_core.datasets.tu_names import REFUSED
 from lightgntk_core.errors import UserError
-from lightgntk_core.pipeline.options import OWN
+from lightgntk_core.pipeline.options import DEFAULTS, OWN
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.pipeline.target_rules import WORDS, with_total_budget
 from lightgntk_core.progress import Progress, silent
@@ -76,7 +76,10 @@ def target_of(entry: Entry, level: str) -> str:
 
 def ready(spec: S) -> S:
     """The spec as it will run, with every default of its dataset's level."""
-    return type(spec)(**located(spec.model_dump()))
+    options = spec.model_dump()
+    if spec.per_class == DEFAULTS["per_class"]:  # It was filled in before the labels were known.
+        options["per_class"] = None
+    return type(spec)(**located(options))
 
 
 def read(entry: Entry) -> "Dataset":
