@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import torch
 from torch_geometric.data import Data
+from torch_geometric.utils import to_undirected
 
 import lightgntk_core as lg
 from lightgntk_core.datasets import files, generated
@@ -27,7 +28,7 @@ def _molecules(copies: int) -> pd.DataFrame:
 
 
 def _data(dataset: Dataset) -> Data:
-    return Data(dataset.graph.x, dataset.graph.edges.T, y=dataset.y)
+    return Data(dataset.graph.x, to_undirected(dataset.graph.edges.T), y=dataset.y)
 
 
 def _giant() -> list[Data]:
@@ -35,7 +36,7 @@ def _giant() -> list[Data]:
     small, large = generated.motifs(5000), generated.blocks(300_000, degree=6).graph
     assert small.y is not None
     x = torch.eye(small.graph.x.shape[1])[torch.arange(large.nodes) % 8]
-    giant = Data(x, large.edges.T, y=small.y[:1])
+    giant = Data(x, to_undirected(large.edges.T), y=small.y[:1])
     return [giant, *Synthetic(y=small.y, graph=small.graph).to_pyg()]
 
 

@@ -192,7 +192,7 @@ def test_forty_students_each_get_their_own_page(watched, tmp_path):
         with session(url) as own:
             for name in ("Open the page", "Move p"):
                 steps[name](own, seat)
-            kept = int(lesson.kept("bernoulli", (seat % 20 + 1) / 20, 0).sum())
+            kept = int(lesson.kept("weighted", (seat % 20 + 1) / 20, 0).sum())
             assert f"keeps **{kept} of 24**" in own.text and len(own.all("plotly_chart")) == 3
 
     with server(tmp_path, "--read-only") as (url, process), ThreadPoolExecutor(40) as pool:

@@ -56,6 +56,9 @@ def caption(
     evaluators, levels = ({*(getattr(s, n) for s in sweep.cells)} for n in ("evaluator", "level"))
     yield f"Level: {', '.join(sorted(levels))}. Evaluator: {', '.join(sorted(evaluators))}."
     yield "Splits are a dataset's own, or else seeded."
+    contexts = {spec.context for spec in sweep.cells} - {None}
+    if len(contexts) == 1:
+        yield f"Context of picks: {contexts.pop()}."
     for options, where in _grouped(_fixed_options(layout)).items():
         yield f"Options for {', '.join(where)}: {options}."
     if contest and fullest.seeds > 1:
@@ -73,6 +76,8 @@ def caption(
 def _fixed_options(layout: Layout) -> Iterator[tuple[str, str]]:
     """Options that differ from their defaults, yet name no row or column; and where they hold."""
     told = {"dataset", "level", "method", *BUDGET, "evaluator", "seed", "seeds"}
+    if len({spec.context for spec in layout.specs} - {None}) == 1:
+        told.add("context")
     for spec in layout.specs:
         named = {*told, *layout.axes, *layout.varied[spec.method]}
         if options := [setting(*item) for item in spec.chosen().items() if item[0] not in named]:
