@@ -75,7 +75,7 @@ def facility_location(counts: Any, count: int, seed: int) -> list[int]:
 
     offered = np.random.default_rng(seed).permutation(counts.shape[0])[:MOST_CANDIDATES]
     similarity = cosine_similarity(counts[offered]).astype(float)
-    chosen = FacilityLocationSelection(count, "precomputed", optimizer="lazy").fit(similarity)
+    chosen = FacilityLocationSelection(count, "precomputed", optimizer="naive").fit(similarity)
     return offered[chosen.ranking].tolist()
 
 
