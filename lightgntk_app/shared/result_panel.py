@@ -88,7 +88,7 @@ def _compare(results: list[Result], lead: Result | None) -> None:
         remarks.append(f"Bold is the best small set{direction(metric)}.")
     if len(first.seeds) > 1:
         remarks.append(f"± is the standard deviation over {len(first.seeds)} seeds.")
-    if lead and lead.extent:
+    if lead and lead.extent and not lead.spec.context:  # With a context, the headline says it.
         remarks.append(lead.extent_text)
     for result in results:
         if "validation" in (read := result.seeds[0].labels_read):

@@ -37,7 +37,7 @@ def headline(result: Result, rivals: Sequence[Result]) -> str:
     sentence = f"Trained on {samples}, the model's test {name} is {score(result)}"
     if against:
         sentence += f", against {' and '.join(against)}"
-    return f"{sentence}{direction(result.metric)}."
+    return " ".join(filter(None, [f"{sentence}{direction(result.metric)}.", *_small_print(result)]))
 
 
 def task_facts(task: Task) -> dict[str, int]:
@@ -78,6 +78,11 @@ def row_name(result: Result, lead: Result | None) -> str:
     if result.spec.method == "whole":
         name = f"{name} ({ALL_THE_DATA})"
     return f"{name} · this run" if result is lead else name
+
+
+def _small_print(result: Result) -> list[str]:
+    """Picked nodes and pairs bring others with them, so their count alone would mislead."""
+    return [result.extent_text if result.spec.context else "", result.caveat]
 
 
 def _samples(result: Result, training: int | None) -> str:

@@ -132,11 +132,15 @@ class Result(BaseModel):
 
     @property
     def notes(self) -> list[str]:
+        return [*self.seeds[0].notes, *filter(None, [self.caveat])]
+
+    @property
+    def caveat(self) -> str:
+        """Says so if a link task's pairs do no better than a score that needs none."""
         free = [fmean(s) for name, s in self.references.items() if name in (UNTRAINED, UNTUNED)]
         if not free or self.mean > max(free) + SLIGHT:
-            return self.seeds[0].notes
-        verdict = f"These pairs add nothing to a score that needs no label: {max(free):.1f}."
-        return [*self.seeds[0].notes, verdict]
+            return ""
+        return f"These pairs add nothing to a score that needs no label: {max(free):.1f}."
 
     @property
     def references(self) -> dict[str, list[float]]:
