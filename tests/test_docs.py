@@ -124,6 +124,12 @@ def test_every_option_is_documented():
     assert {name.replace("_", "-") for name in Spec.fields()} <= flags
 
 
+def test_the_readme_s_example_runs():
+    scope = {}
+    exec(example("../README.md"), scope)
+    assert len(scope["small"]) == len(scope["batch"]) == 20
+
+
 def test_every_link_leads_somewhere():
     for path in PAGES:
         text = re.sub(r"```.*?```|`.*?`", "", path.read_text(encoding="utf-8"), flags=re.DOTALL)
