@@ -94,7 +94,8 @@ def test_a_plug_in_is_launched_in_a_browser_and_outlived_by_its_run(page, tmp_pa
             page.keyboard.press("Enter")
             expect(page).to_have_url(re.compile(f"={text}"))
         launch(page)
-        expect(page.get_by_test_id("stTable").first.locator("tbody tr")).to_have_count(4)
+        rows = page.get_by_test_id("stTable").first.locator("tbody tr")
+        expect(rows.filter(has_not_text="features only")).to_have_count(4)
         spec = Result.of(Run.all()[-1]).spec
         assert (spec.method, spec.size, spec.steps) == ("odd", "2.6%", 0.25)
         page.get_by_role("link", name="See the kernel").click()

@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
+from playwright import sync_api
 from playwright.sync_api import expect
 
 import lightgntk_core as lg
@@ -51,14 +52,21 @@ def pick(page, control, chance):
     absent = {entry.name for entry in library.entries() if not files.available(entry)}
     box, options = control.get_by_role("combobox"), page.get_by_role("option")
     taken = {box.input_value(), *control.inner_text().splitlines(), "No results"}
-    box.scroll_into_view_if_needed()
-    box.press("ArrowDown")
-    options.first.wait_for()
-    offered = [name for name in options.all_inner_texts() if name not in absent | taken]
-    if offered:
-        page.get_by_role("option", name=chance.choice(offered), exact=True).click()
-    box.blur()
-    return bool(offered)
+    for tries_left in reversed(range(6)):  # A redraw, or the end of a scroll, closes the list.
+        try:
+            box.scroll_into_view_if_needed()
+            box.press("ArrowDown")
+            options.first.wait_for(timeout=5000)
+            offered = [name for name in options.all_inner_texts() if name not in absent | taken]
+            if offered:
+                name = chance.choice(offered)
+                page.get_by_role("option", name=name, exact=True).click(timeout=5000)
+            return bool(offered)
+        except sync_api.TimeoutError:
+            if not tries_left:
+                raise
+        finally:
+            box.blur()
 
 
 def type_number(page, control, chance):
