@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from lightgntk_core.errors import UserError
-from lightgntk_core.tasks.scores import lower_is_better
 
 
 @dataclass(frozen=True)
@@ -30,10 +29,6 @@ class Metric:
     companions: tuple[str, ...] = ()
     balances: bool = True
     false_alarm_cost: float | None = None
-
-    @property
-    def lower_is_better(self) -> bool:
-        return lower_is_better(self.name)
 
     def __call__(self, outputs: Tensor, y: Tensor) -> float:
         if not outputs.isfinite().all():
