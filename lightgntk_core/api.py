@@ -106,6 +106,8 @@ def pretrain(
     >>> pretrain(load("motifs-100", in_memory=True), pretrain_steps=2, width=16, cache=False)
     Weights(pretrained on motifs-100)
     """
+    if pretrain_steps is None and not _as_it_is_now(task).level.shares_graph:
+        pretrain_steps = PretrainedGin().pretrain_steps  # A run on graphs takes none by default.
     options: dict[str, Any] = {"pretrain_steps": pretrain_steps, "width": width, "layers": layers}
     options |= {"seed": seed, "device": device}
     pipeline = _pipeline(_as_it_is_now(task), options, "pretrain", cache)

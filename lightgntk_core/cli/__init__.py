@@ -22,6 +22,9 @@ from lightgntk_core.errors import Cancelled, UserError
 from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.continual.spec import UNUSED, ContinualSpec
 
+YOUNG_OBJECTS = 50_000
+"""Collecting after each 700 new objects, as Python does, slows importing torch by a tenth."""
+
 
 def make_cli() -> typer.Typer:
     """Made when it is needed, so that it has the options of every plug-in that there is by then."""
@@ -52,6 +55,7 @@ def make_cli() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends it with status 2 and one plain message."""
+    gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)  # Collecting torch's modules at the exit takes half a second.
     terminal.escape_unencodable()
     given = sys.argv[1:] if arguments is None else arguments

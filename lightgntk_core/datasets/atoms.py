@@ -12,6 +12,12 @@ from lightgntk_core.datasets.ogb_offline import allowable_features
 LONGEST_SMILES = 10_000
 ELEMENT, CHIRALITY, AROMATIC = 0, 1, 7
 _Features = tuple[tuple[Any, str, dict[str, int]], ...]
+_MARKS = {
+    Chem.Atom.GetChiralTag: "@|",
+    Chem.Atom.GetNumRadicalElectrons: "[|",
+    Chem.Bond.GetStereo: "/\\|",
+}
+"""A SMILES with none of a getter's marks has only its first value, and asking takes time."""
 _OF_ATOMS: _Features = (
     (Chem.Atom.GetAtomicNum, "possible_atomic_num_list", {}),
     (Chem.Atom.GetChiralTag, "possible_chirality_list", Chem.ChiralType.names),
@@ -46,9 +52,9 @@ def read(smiles: Sequence[str]) -> tuple[tuple[np.ndarray, ...], dict[int, str]]
             continue
         sizes.append(each.GetNumAtoms())
         counts.append(each.GetNumBonds())
-        of_atoms.add(list(map(each.GetAtomWithIdx, range(sizes[-1]))))
+        of_atoms.add(list(map(each.GetAtomWithIdx, range(sizes[-1]))), text)
         bonds = list(map(each.GetBondWithIdx, range(counts[-1])))
-        of_bonds.add(bonds)
+        of_bonds.add(bonds, text)
         sources += map(Chem.Bond.GetBeginAtomIdx, bonds)
         targets += map(Chem.Bond.GetEndAtomIdx, bonds)
     if not sizes:
@@ -87,9 +93,12 @@ class _Columns:
             code = {numbers.get(value, value): at for at, value in enumerate(allowed)}
             self._columns.append((getter, code.get, repeat(len(allowed) - 1), bytearray()))
 
-    def add(self, items: list[Any]) -> None:
+    def add(self, items: list[Any], smiles: str) -> None:
         for getter, code_of, last, column in self._columns:
-            column.extend(map(code_of, map(getter, items), last))
+            if getter in _MARKS and not any(mark in smiles for mark in _MARKS[getter]):
+                column.extend(bytes(len(items)))
+            else:
+                column.extend(map(code_of, map(getter, items), last))
 
     def codes(self) -> np.ndarray:
         return np.stack([np.array(column, np.uint8) for *_, column in self._columns], 1)

@@ -1,15 +1,17 @@
 """Read each benchmark's raw files, as its publishers lay them out."""
 
+import gzip
 import json
 import pickle
+import warnings
 from collections import defaultdict
 from dataclasses import replace
 from importlib.resources.abc import Traversable
+from io import BytesIO, TextIOWrapper
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import scipy.sparse as sp
+import scipy
 import torch
 from torch import Tensor
 
@@ -61,6 +63,8 @@ def tu(folder: Traversable, name: str) -> Dataset:
 def _tu_edge_features(labels: Traversable, attributes: Traversable) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     if labels.is_file():
+        import pandas as pd
+
         for at, codes in enumerate(_table(labels, np.int64).T):
             columns[f"edge_label_{at}" if at else "edge_label"] = pd.Categorical(codes)
     if attributes.is_file():
@@ -75,12 +79,12 @@ def planetoid(folder: Traversable, name: str) -> Dataset:
             return _ArrayUnpickler(file, encoding="latin1").load()
 
     test = _integers(folder / "raw" / f"ind.{name.lower()}.test.index")[:, 0]
-    stacked = sp.vstack([part("allx"), part("tx")]).tocoo()
+    stacked = scipy.sparse.vstack([part("allx"), part("tx")]).tocoo()
     # Row i of the files describes node place[i]; CiteSeer's other nodes have no features.
     place = torch.cat([torch.arange(stacked.shape[0] - len(test)), test])
     nodes = int(place.max()) + 1
     entries = stacked.data, (place.numpy()[stacked.row], stacked.col)
-    x = Sparse.from_scipy(sp.coo_array(entries, shape=(nodes, stacked.shape[1])))
+    x = Sparse.from_scipy(scipy.sparse.coo_array(entries, shape=(nodes, stacked.shape[1])))
     y = torch.zeros(nodes, dtype=torch.long)
     y[place] = torch.from_numpy(np.vstack([part("ally"), part("ty")]).argmax(1))
     edges = torch.tensor([(u, v) for u, others in part("graph").items() for v in others])
@@ -172,23 +176,22 @@ def _labelled(
 
 
 def _table(path: Traversable, dtype: type) -> np.ndarray:
-    with path.open("rb") as file:
-        compression = "gzip" if path.name.endswith(".gz") else None
-        try:
-            return pd.read_csv(file, header=None, dtype=dtype, compression=compression).to_numpy()
-        except (ValueError, OverflowError) as error:
-            raise ValueError(
-                f"{path.name} is not a table of numbers ({str(error).strip()})"
-            ) from error
+    data = path.read_bytes()
+    lines = BytesIO(gzip.decompress(data) if path.name.endswith(".gz") else data)
+    try:
+        with warnings.catch_warnings(action="error"):  # An empty file only warns.
+            return np.loadtxt(TextIOWrapper(lines, "utf-8-sig"), dtype, None, ",", ndmin=2)
+    except (ValueError, UserWarning) as error:
+        raise ValueError(f"{path.name} is not a table of numbers ({error})") from error
 
 
 def _integers(path: Traversable) -> Tensor:
-    return torch.from_numpy(np.array(_table(path, np.int64), order="C"))
+    return torch.from_numpy(_table(path, np.int64))
 
 
 def csr(arrays: Any, prefix: str) -> Any:
     parts = tuple(arrays[prefix + part] for part in ("data", "indices", "indptr"))
-    matrix = sp.csr_array(parts, shape=tuple(arrays[prefix + "shape"]))
+    matrix = scipy.sparse.csr_array(parts, shape=tuple(arrays[prefix + "shape"]))
     matrix.check_format(full_check=True)
     return matrix
 
@@ -205,7 +208,8 @@ class _ArrayUnpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         known = {
-            kind.__name__: kind for kind in (np.ndarray, np.dtype, sp.csr_matrix, defaultdict, list)
+            kind.__name__: kind
+            for kind in (np.ndarray, np.dtype, scipy.sparse.csr_matrix, defaultdict, list)
         }
         if name in known or name == "_reconstruct":
             return known.get(name, _RECONSTRUCT)

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 class PretrainedGin(Component):
     name = "gin"
     about = "A GIN that is pretrained without labels"
-    defaults_at = {"graph": {"layers": 3}, "node": {"pretrain_steps": 100}}
+    # Whole graphs are told apart as well by random weights: see sweeps/ours/pretraining.toml.
+    defaults_at = {"graph": {"layers": 3, "pretrain_steps": 0}, "node": {"pretrain_steps": 100}}
 
     pretrain_steps: int = Field(
         default=200, ge=0, le=10**5, description="Pretraining steps for the backbone"

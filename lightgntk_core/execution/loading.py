@@ -48,6 +48,8 @@ def load_task(
         return hit
     make_room(entry)
     read, settled = partial(cache.get, key, partial(library.read, entry), progress), False
+    if entry.imported:  # Its own file opens about as fast as a cached copy would.
+        read = partial(cache.time, partial(library.read, entry))
     if LEVELS[level].costly_to_split:
         found = cache.get(
             (*posed, split_seed),

@@ -7,7 +7,7 @@ any unit will do. A node with nothing to average gets the column's mean.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import scipy.sparse as sp
+import scipy
 import torch
 from torch import Tensor
 
@@ -132,7 +132,8 @@ def _extended(graph: Graph, summaries: Sequence[Summary], columns: list[Tensor])
         return graph
     x, added = graph.x, torch.stack(columns, 1)
     if isinstance(x, Sparse):
-        x = Sparse.from_scipy(sp.hstack([x.to_scipy(), sp.csr_array(added.numpy())], "csr"))
+        parts = [x.to_scipy(), scipy.sparse.csr_array(added.numpy())]
+        x = Sparse.from_scipy(scipy.sparse.hstack(parts, "csr"))
     else:
         x = torch.cat([x, added], 1)
     return replace(graph, x=x, schema=replace(graph.schema, summaries=tuple(summaries)))

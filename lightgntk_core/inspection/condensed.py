@@ -83,7 +83,7 @@ def _committee(
 
 
 def _between(view: View, rows: Tensor, columns: Tensor) -> Tensor:
-    return view(columns)[rows]
+    return view(rows)[:, columns]
 
 
 def _kernel_options(level: str, spec: dict[str, Any]) -> SntkOptions:

@@ -6,15 +6,14 @@ learners, of the correlation between f and a goal t on the judged samples. That 
 t⟩, ⟨C[:, i], f⟩ and ‖C[:, i]‖², which one product with K updates for every candidate at once.
 """
 
-from functools import reduce
-from operator import add
-
 import torch
 from torch import Tensor
 
 from lightgntk_core.kernels.views import View
 
 TEACHER_RIDGE = 1.0
+DIRECT = 600
+"""A matrix with more rows than this is inverted by halves."""
 
 
 class Committee:
@@ -41,12 +40,14 @@ class Committee:
         self.views, self.judged, self.weights, self.y = views, judged, weights, y
         self.ridges = y.new_tensor(ridges)[:, None, None]
         shape = len(views), len(ridges)
-        goal = self._whitened(goal[judged])
+        goal = self._whiten(goal[judged])
         self.goal = goal / goal.norm().clamp(min=1e-12)
         # In these coordinates a plain product is a weighted covariance over the judged samples.
         taught, order = views[0].taught.sort()
         columns = order[torch.searchsorted(taught, judged)]
-        self.K = torch.stack([self._whitened(view.cross.T[columns]) for view in views])
+        self.K = y.new_empty(len(views), len(judged), len(y))
+        for rows, view in zip(self.K, views, strict=True):
+            self._whiten(torch.index_select(view.cross, 0, columns, out=rows))
         self.L = y.new_zeros(*shape, picks, len(y))
         self.L_judged = y.new_zeros(*shape, picks, len(judged))
         self.added = 0
@@ -59,7 +60,7 @@ class Committee:
         self.diagonal = each_ridge(torch.stack([view.diagonal for view in views])[..., None])
         self.with_goal = each_ridge(self.K.mT @ self.goal)
         self.with_fit = torch.zeros_like(self.f)
-        self.squares = each_ridge(self.K.square().sum(1)[..., None])
+        self.squares = each_ridge(torch.stack([rows.square().sum(0) for rows in self.K])[..., None])
 
     def merits(self) -> Tensor:
         """The learners' mean correlation with the goal, if each sample were added."""
@@ -73,9 +74,9 @@ class Committee:
         """`index` has the shape [1]."""
         L, L_judged = self.L[:, :, : self.added], self.L_judged[:, :, : self.added]
         root = (self.diagonal[:, :, index] + self.ridges).sqrt()
-        column = torch.stack([view(index) for view in self.views])[:, None]
+        column = torch.stack([view(index).T for view in self.views])[:, None]
         new = (column - (L[..., index].mT @ L).mT) / root
-        new_judged = self._whitened(new[:, :, self.judged])
+        new_judged = self._whiten(new[:, :, self.judged])
         step = (self.y[index] - self.f[:, :, index]) / root
         through_kernel = (new_judged[..., 0] @ self.K)[..., None]
         along = through_kernel - (new_judged.mT @ L_judged.mT @ L).mT
@@ -89,9 +90,9 @@ class Committee:
         self.L[:, :, self.added], self.L_judged[:, :, self.added] = new[..., 0], new_judged[..., 0]
         self.added += 1
 
-    def _whitened(self, values: Tensor) -> Tensor:
-        """[…, judged, columns], centred and times the root of the weights."""
-        return (values - (self.weights @ values)[..., None, :]) * self.weights.sqrt()[:, None]
+    def _whiten(self, values: Tensor) -> Tensor:
+        """Centre […, judged, columns] in place, and multiply it by the root of the weights."""
+        return values.sub_((self.weights @ values)[..., None, :]).mul_(self.weights.sqrt()[:, None])
 
 
 def teach(views: list[View], weights: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
@@ -99,9 +100,25 @@ def teach(views: list[View], weights: Tensor, y: Tensor) -> tuple[Tensor, Tensor
 
     Returns its value on each sample, and the same if that sample is left out.
     """
-    taught, cross = views[0].taught, reduce(add, (view.cross for view in views)) / len(views)
-    ridges = TEACHER_RIDGE / (weights * len(taught))
-    inverse = torch.cholesky_inverse(torch.linalg.cholesky(cross[taught] + ridges.diag()))
-    dual = inverse @ y[taught]
-    fitted = cross @ dual
-    return fitted, fitted.index_copy(0, taught, y[taught] - dual / inverse.diagonal()[:, None])
+    taught, cross = views[0].taught, views[0].cross.clone()
+    for view in views[1:]:
+        cross += view.cross
+    gram = cross.index_select(1, taught)
+    gram.diagonal().add_(len(views) * TEACHER_RIDGE / (weights * len(taught)))
+    root = _inverse_root(gram)
+    dual = root.T @ (root @ y[taught])
+    fitted, diagonal = cross.T @ dual, root.square_().sum(0)
+    return fitted, fitted.index_copy(0, taught, y[taught] - dual / diagonal[:, None])
+
+
+def _inverse_root(gram: Tensor) -> Tensor:
+    """R with RᵀR = gram⁻¹. By halves it is mostly plain products, which beat LAPACK's inverse."""
+    if len(gram) <= DIRECT:
+        identity = torch.eye(len(gram), dtype=gram.dtype, device=gram.device)
+        return torch.linalg.solve_triangular(torch.linalg.cholesky(gram), identity, upper=False)
+    half, root = len(gram) // 2, torch.zeros_like(gram)
+    root[:half, :half] = first = _inverse_root(gram[:half, :half])
+    coupling = gram[half:, :half] @ first.T
+    root[half:, half:] = second = _inverse_root(gram[half:, half:] - coupling @ coupling.T)
+    root[half:, :half] = -second @ (coupling @ first)
+    return root

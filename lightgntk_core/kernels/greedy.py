@@ -35,67 +35,76 @@ class Fit:
     `pools` holds each class's candidates, and `targets` a row for each class.
 
     Adding (h, y) changes J by 2uᵀ(GW − B)r + (uᵀGu)‖r‖², with u = Ph and
-    r = (y − Wᵀh)/(1 + hᵀu). The terms hᵀu and uᵀGu follow P's rank-one updates, which a class
+    r = (y − Wᵀh)/(1 + hᵀu). The terms 1 + hᵀu and uᵀGu follow P's rank-one updates, which a class
     catches up on when its turn comes; one that has missed too many computes them afresh.
+
+    A pick's work is small, so on a GPU its cost is the number of operations. They are kept few.
     """
 
     def __init__(
         self, pools: list[Tensor], targets: Tensor, G: Tensor, B: Tensor, ridge: float
     ) -> None:
         self.pools, self.G, self.B = [pool.double() for pool in pools], G, B
-        self.P = torch.eye(len(G), dtype=G.dtype, device=G.device) / ridge
-        self.W, self.slope = torch.zeros_like(B), -B  # GW − B
-        self.targets = targets
+        self.targets, (columns, outputs) = targets, B.shape
+        # One product reads P and W together, and one rank-one update changes them both.
+        self.stacked = torch.eye(columns + outputs, columns, dtype=G.dtype, device=G.device) / ridge
+        self.P, self.W = self.stacked[:columns], self.stacked[columns:].T
+        self.slope = -B  # GW − B
         self.terms: dict[int, tuple[int, Tensor, Tensor]] = {}
         self.taken = [torch.zeros_like(h[:, 0], dtype=torch.bool) for h in self.pools]
-        self.recent: deque[tuple[Tensor, Tensor, Tensor]] = deque(maxlen=len(G) // 2)
+        self.recent: deque[tuple[Tensor, Tensor, Tensor]] = deque(maxlen=columns // 2)
         self.updates = 0
 
     def start_from(self, h: Tensor, y: Tensor, ridge: float) -> None:
         """Begin with these samples, which are no candidates, and not with none."""
         h = h.double()
-        self.P = solve(h.T @ h, torch.eye(len(self.G), device=h.device), ridge)
-        self.W = self.P @ (h.T @ self.targets[y])
+        self.P.copy_(solve(h.T @ h, torch.eye(len(self.G), device=h.device), ridge))
+        self.W.copy_(self.P @ (h.T @ self.targets[y]))
         self.slope = self.G @ self.W - self.B
 
     def wanted(self, label: int, index: Tensor | slice) -> Tensor:
         """The targets [outputs, candidates] of a class's candidates. One column serves them all."""
         return self.targets[label, :, None]
 
-    def value(self) -> Tensor:
-        return (self.W * (self.slope - self.B)).sum()
-
     def changes(self, label: int) -> Tensor:
         """ΔJ for adding each candidate of a class; infinite for those already taken."""
-        h, classes = self.pools[label], self.B.shape[1]
+        h, outputs = self.pools[label], self.B.shape[1]
         missed = self.updates - self.terms[label][0] if label in self.terms else 0
         if 0 < missed <= len(self.recent):
             _, leverage, curvature = self.terms[label]
-            u, w, step = map(torch.stack, zip(*[*self.recent][-missed:], strict=True))
-            products = torch.cat([self.W.T, (self.P @ self.slope).T, u, w]) @ h.T
-            fits, slopes, along, across = products.split([classes, classes, missed, missed])
-            leverage = leverage - step @ along.square()
-            curvature = curvature - 2 * step @ (along * across)
+            u, w, step = zip(*[*self.recent][-missed:], strict=True)
+            products = torch.cat([self.W.T, self.slope.T @ self.P, *u, *w]) @ h.T
+            fits, slopes, along, across = products.split([outputs, outputs, missed, missed])
+            steps = torch.cat(step)
+            leverage.addmv_(along.square().T, steps, alpha=-1)
+            curvature.addmv_(across.mul_(along).T, steps, alpha=-2)
         else:
-            u = h @ self.P
-            fits, slopes = self.W.T @ h.T, self.slope.T @ u.T
-            leverage, curvature = (u * h).sum(1), (u @ self.G * u).sum(1)
+            moved = h @ self.P
+            fits, slopes = self.W.T @ h.T, self.slope.T @ moved.T
+            leverage, curvature = 1 + (moved * h).sum(1), (moved @ self.G * moved).sum(1)
         self.terms[label] = self.updates, leverage, curvature
-        r = (self.wanted(label, slice(None)) - fits).div_(1 + leverage)
+        r = (self.wanted(label, slice(None)) - fits).div_(leverage)
         change = (curvature * r).add_(slopes, alpha=2).mul_(r).sum(0)
         return change.masked_fill_(self.taken[label], torch.inf)
 
     def update(self, label: int, index: Tensor, sign: int) -> None:
         """Add (+1) or remove (−1) the candidate at `index` [1], by Sherman-Morrison."""
-        [h] = self.pools[label][index]
-        u, residual = self.P @ h, self.wanted(label, index)[:, 0] - h @ self.W
-        step, Gu = sign / (1 + sign * h @ u), self.G @ u
-        self.updates += 1
-        self.recent.append((u, self.P @ Gu - step * (u @ Gu) / 2 * u, step))
-        self.W.addr_(step * u, residual)
-        self.slope.addr_(step * Gu, residual)
-        self.P.addr_(-step * u, u)
+        h = self.pools[label][index]
+        both = h @ self.stacked.T
+        u, error = both.split(self.B.shape, 1)
+        error.sub_(self.wanted(label, index).T)
+        step = (u @ h[0]).add_(sign).reciprocal_()
+        Gu = u @ self.G
+        both_scaled = step * both
+        u_scaled, error_scaled = both_scaled.split(self.B.shape, 1)
+        self.recent.append((u, torch.addmm(Gu @ self.P, Gu @ u.T, u_scaled, alpha=-0.5), step))
+        self.stacked.addmm_(both_scaled.T, u, alpha=-1)
+        self.slope.addmm_(Gu.T, error_scaled, alpha=-1)
         self.taken[label].index_fill_(0, index, sign > 0)
+        self.updates += 1
+
+    def value(self) -> Tensor:
+        return (self.slope - self.B).mul_(self.W).sum()
 
 
 class FitOfValues(Fit):

@@ -17,8 +17,8 @@ class WithIntercept(View):
         self.view, self.constant, self.taught = view, constant, view.taught
         self.cross, self.diagonal = view.cross + constant, view.diagonal + constant
 
-    def __call__(self, others: Tensor) -> Tensor:
-        return self.view(others) + self.constant
+    def __call__(self, some: Tensor) -> Tensor:
+        return self.view(some) + self.constant
 
 
 class LeastSquares(Committee):
@@ -29,7 +29,7 @@ class LeastSquares(Committee):
     ) -> None:
         weights = torch.full_like(judged, 1 / len(judged), dtype=y.dtype)
         super().__init__(views, (ridge,), judged, weights, y, goal, picks)
-        self.length = self._whitened(goal[judged]).norm().clamp(min=1e-6)
+        self.length = self._whiten(goal[judged]).norm().clamp(min=1e-6)
 
     def merits(self) -> Tensor:
         """The share of the goal's square that the learners would explain with each sample added."""
@@ -39,5 +39,5 @@ class LeastSquares(Committee):
         gain = (r * (slope - r * self.squares)).sum(3)
         return (now[..., None] + gain).mean((0, 1)) / self.length.square()
 
-    def _whitened(self, values: Tensor) -> Tensor:
-        return values * self.weights.sqrt()[:, None]
+    def _whiten(self, values: Tensor) -> Tensor:
+        return values.mul_(self.weights.sqrt()[:, None])

@@ -21,16 +21,18 @@ class View:
     It is centred on the `taught` samples, where its mean diagonal is 1. `weights` sum to 1.
 
     Attributes:
-        cross: Its values [samples, taught].
+        cross: Its values [taught, samples].
         diagonal: Each sample's value with itself.
     """
 
     def __init__(self, x: Matrix, taught: Tensor, weights: Tensor, tanimoto: bool = False) -> None:
         self.x, self.taught, self.tanimoto = x, taught, tanimoto
+        # With these dense, a sample's products read only the columns that it has.
+        self.columns = x.T.to_dense()
         squares = replace(x, values=x.values.square()) if isinstance(x, Sparse) else x.square()
         self.norms = (squares @ weights.new_ones(x.shape[1], 1))[:, 0]
         cross = self._uncentred(taught)
-        self.means = cross @ weights
+        self.means = weights @ cross
         self.centre = self.means[taught] @ weights
         diagonal = (1 if tanimoto else self.norms) - 2 * self.means + self.centre
         spread = diagonal[taught] @ weights
@@ -39,19 +41,19 @@ class View:
         self.diagonal = diagonal.clamp(min=0) * self.scale + BIAS
         self.cross = self._centred(cross, taught)
 
-    def __call__(self, others: Tensor) -> Tensor:
-        """Its values [samples, others]."""
-        return self._centred(self._uncentred(others), others)
+    def __call__(self, some: Tensor) -> Tensor:
+        """Its values [some, samples]."""
+        return self._centred(self._uncentred(some), some)
 
-    def _uncentred(self, others: Tensor) -> Tensor:
-        products = self.x @ self.x[others].to_dense().T
+    def _uncentred(self, some: Tensor) -> Tensor:
+        products = self.x[some] @ self.columns
         if not self.tanimoto:
             return products
-        return products.div_((self.norms[:, None] + self.norms[others]).sub_(products))
+        return products.div_((self.norms[some, None] + self.norms).sub_(products))
 
-    def _centred(self, values: Tensor, others: Tensor) -> Tensor:
-        values.sub_(self.means[:, None]).sub_(self.means[others] - self.centre)
-        return values.mul_(self.scale).add_(BIAS)
+    def _centred(self, values: Tensor, some: Tensor) -> Tensor:
+        torch.addcmul(-self.scale * self.means, values, self.scale, out=values)
+        return values.add_(BIAS + self.scale * (self.centre - self.means[some, None]))
 
 
 def views(

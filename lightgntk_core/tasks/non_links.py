@@ -9,13 +9,14 @@ from torch import Tensor
 
 from lightgntk_core.errors import UserError
 from lightgntk_core.graphs.attributes import TYPE, of_role
-from lightgntk_core.graphs.blocks import blocks_of
 from lightgntk_core.graphs.graph import Graph
 from lightgntk_core.graphs.sparse import offsets
 
 
 def like_links(graph: Graph, count: int, generator: torch.Generator) -> Tensor:
     """`count` distinct non-links [count, 2], which join blocks and node types as links do."""
+    from lightgntk_core.graphs.blocks import blocks_of
+
     block = blocks_of(graph) if count else None
     if count and graph.listing and (types := of_role(graph.listing.of_nodes, TYPE)):
         apart = 0 if block is None else block * (len(types.categories) + 1)

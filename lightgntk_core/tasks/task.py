@@ -66,16 +66,12 @@ class Task:
         """
         task = replace(self, test=self.test[:0], ids=(), file_order=None)
         seen = torch.cat([self.train.anchors, self.valid.anchors])
-        graph = self.level.isolate(self, seen)
-        if graph is None:
-            return task
-        anchors = torch.arange(len(seen), device=seen.device)
-        return replace(
-            task,
-            graph=graph,
-            train=replace(self.train, anchors=anchors[: len(self.train)]),
-            valid=replace(self.valid, anchors=anchors[len(self.train) :]),
-        )
+        if (graph := self.level.isolate(self, seen)) is not None:
+            anchors = torch.arange(len(seen), device=seen.device)
+            train = replace(self.train, anchors=anchors[: len(self.train)])
+            valid = replace(self.valid, anchors=anchors[len(self.train) :])
+            task = replace(task, graph=graph, train=train, valid=valid)
+        return task._copy_of(self._original and self._original.visible)
 
     @cached_property
     def training_graph(self) -> tuple[Graph, Tensor]:
@@ -91,6 +87,8 @@ class Task:
 
         Stored runs hold it, so it leaves out the pair features whose rounding varies by machine.
         """
+        if self._original:
+            return self._original.fingerprint
         train, valid, test = (
             Record("Split", anchors=split.anchors, y=split.y, overlap=_counted(split))
             for split in (self.train, self.valid, self.test)
@@ -114,6 +112,8 @@ class Task:
     @cached_property
     def content(self) -> str:
         """A hash of all that a stage may read, for the cache."""
+        if self._original:
+            return self._original.content
         features = tuple(split.overlap for split in (self.train, self.valid, self.test))
         return fingerprint((self.fingerprint, self.graph.listing, features))
 
@@ -122,7 +122,19 @@ class Task:
         return self.graph.ptr.device
 
     def to(self, device: torch.device | str) -> Task:
-        return self if torch.device(device) == self.device else moved(self, device)
+        """The task on a device. Its hashes stay this one's, so nothing is copied back for them."""
+        if torch.device(device) == self.device:
+            return self
+        return moved(self, device)._copy_of(self)
+
+    @cached_property
+    def _original(self) -> Task | None:
+        """The same task on another device, if this one was made from it."""
+        return None
+
+    def _copy_of(self, original: Task | None) -> Task:
+        vars(self)["_original"] = original
+        return self
 
     def stratum_sizes(self) -> list[int]:
         """Training samples in each stratum. For classes, each is a stratum."""

@@ -10,9 +10,7 @@ from lightgntk_core.kernels.committee import teach
 from lightgntk_core.kernels.least_squares import LeastSquares, WithIntercept
 from lightgntk_core.kernels.views import View, views
 from lightgntk_core.methods.problem import Problem
-
-TEACHER_SAMPLES, JUDGED_SAMPLES = 2400, 1200
-"""The most candidates that the teacher is fitted to, and that the learners are judged on."""
+from lightgntk_core.methods.selection.committee import JUDGED_SAMPLES, TEACHER_SAMPLES
 
 
 class Learners(NamedTuple):

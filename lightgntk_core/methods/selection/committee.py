@@ -133,6 +133,7 @@ class CommitteeSelection(Method):
         offered, kernels = min(sizes.train, ROUND_CANDIDATES), len(VIEWS[self.learner])
         each = (
             min(offered, TEACHER_SAMPLES)
+            + ROUND_CANDIDATES
             + 2 * min(offered, JUDGED_SAMPLES)
             + 2 * min(sizes.items, ROUND_PICKS)
         )

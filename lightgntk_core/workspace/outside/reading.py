@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 
 from lightgntk_core.errors import UserError
@@ -124,6 +123,8 @@ def _graphslim(path: Path) -> Parts:
 
 
 def _table(path: Path) -> Parts:
+    import pandas as pd
+
     rows = pd.read_csv(path, header=None, dtype=str, na_filter=False, encoding="utf-8-sig")
     header, parts = rows.iloc[0].tolist(), {}
     if "lightgntk_spec" in header:
