@@ -11,10 +11,12 @@ from tempfile import TemporaryDirectory
 
 import typer
 
-from benchmarks.common import print_row, timed
+from benchmarks.common import introduce, print_row, timed
 from benchmarks.driving import server
 from benchmarks.session import Session, session
 
+METHOD = """Each student is a websocket client of a read-only app's Spectrum page, and all act at
+the same instant. Times are in seconds."""
 Step = Callable[[Session, int], Session]
 
 
@@ -41,6 +43,7 @@ def main(students: int = 40, dataset: str = "chembl") -> None:
         teacher, *seats = (stack.enter_context(session(url)) for _ in range(students + 1))
         teacher.open("spectrum", "graph=path")
         pool = stack.enter_context(ThreadPoolExecutor(students))
+        introduce("A class at once", METHOD)
         print_row([f"{students} at once", "Median", "Worst", "Server CPU", "Server MB"], True)
         for name, step in steps(dataset).items():
             before = sum(process.cpu_times()[:2])

@@ -1,10 +1,17 @@
 """What the benchmarks share."""
 
+import os
+import platform
+import shlex
+import sys
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TypeVar
 
 import torch
+
+from lightgntk_core.version import VERSION
 
 GRAPH_SETS = ("NCI1", "NCI109", "PROTEINS", "DD", "ogbg-molhiv", "ogbg-molbbbp", "ogbg-molbace")
 T = TypeVar("T")
@@ -20,6 +27,15 @@ def timed(work: Callable[[], T], repeats: int = 3, budget: float = 5.0) -> tuple
             torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
     return result, min(times)
+
+
+def introduce(title: str, method: str) -> None:
+    """The head of a page of timings: what made it, on what, and how."""
+    command = shlex.join(["python", "-m", f"benchmarks.{Path(sys.argv[0]).stem}", *sys.argv[1:]])
+    machine = f"{os.cpu_count()} {platform.machine()} cores with {platform.system()}"
+    versions = f"Python {platform.python_version()} and torch {torch.__version__}"
+    print(f"# {title}\n\nThis is the output of `{command}`.")
+    print(f"LightGNTK {VERSION} ran on {machine}, {versions}.\n\n{method}\n")
 
 
 def print_row(cells: Iterable[object], header: bool = False) -> None:

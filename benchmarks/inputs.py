@@ -1,6 +1,8 @@
 """Inputs far from those that the defaults were tuned on. Each is imported as a user's would be."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -51,7 +53,19 @@ EXTREME: dict[str, Callable[[], Any]] = {
 }
 
 
+TABLES: dict[str, tuple[str, Any]] = {
+    "esol": ("esol/raw/delaney-processed.csv", "measured log solubility in mols per litre"),
+    "tox21": ("tox21/raw/tox21.csv", ["NR-AR", "NR-AhR", "NR-ER", "SR-ARE", "SR-MMP", "SR-p53"]),
+}
+"""MoleculeNet's files whose labels are a number, and several with gaps."""
+
+
 def provide(name: str) -> None:
-    """Import an extreme input, unless the workspace has it."""
-    if name in EXTREME and name not in imported.names():
+    """Import an input, unless the workspace has it."""
+    if name in imported.names():
+        return
+    if name in EXTREME:
         lg.load(EXTREME[name](), name=name)
+    if name in TABLES:
+        path, label = TABLES[name]
+        lg.load(Path(os.environ["LIGHTGNTK_DATA"], "MoleculeNet", path), label=label, name=name)

@@ -11,13 +11,17 @@ from torch import Tensor
 
 import lightgntk_core as lg
 from benchmarks import per_sample
-from benchmarks.common import GRAPH_SETS, print_row, timed
+from benchmarks.common import GRAPH_SETS, introduce, print_row, timed
 from lightgntk_core.encoders.gin import Gin
 from lightgntk_core.execution.pipelines import pipeline_for
 from lightgntk_core.kernels.embedding import Sampling, embed
 from lightgntk_core.kernels.gradient import jacobians, lowest_similarity
 from lightgntk_core.methods.distilled import Synthetic
 
+METHOD = """This is the time from graphs to the published rule's scores. The baseline is a stock PyG
+GIN with the same weights, with one forward pass and one autograd call for each graph, and its exact
+scores are checked against ours. Sampling is Bernoulli with p = 0.1. Each time is the best of up to
+three. DD's big graphs use band filters, an approximation, where the baseline decomposes them."""
 P = 0.1
 
 
@@ -47,6 +51,7 @@ def measure(name: str, device: str) -> list[float]:
 def main(
     datasets: Annotated[list[str] | None, typer.Argument()] = None, device: str = "cpu"
 ) -> None:
+    introduce("Kernel scores", METHOD)
     header = "Dataset", "Per sample", "Exact", "Per sample, `eigh`", "Sampled", "Spectra cached"
     print_row(header, header=True)
     ratios = []

@@ -35,10 +35,10 @@ from torch_geometric.utils import k_hop_subgraph
 import lightgntk_core as lg
 from benchmarks.common import print_row
 from benchmarks.driving import COMMAND
+from benchmarks.formats import ENAMINE
 from lightgntk_core.workspace import library
 
 SEEDS, PICKS, RANDOM_DRAWS = range(5), 50, 4
-ENAMINE = "Enamine/Enamine10k_scores.csv.gz"
 TARGETS = ("1862_Ki", "2147_Ki", "231_Ki", "237_EC50", "262_Ki", "2971_Ki")
 SETS = {
     "ESOL": (

@@ -101,11 +101,11 @@ class Network(nn.Module):
         return self.last(self.pool(h, batch.batch))
 
 
-def network_scores(kind: str, train: Graphs, test: Graphs, seed: int) -> Any:
+def network_scores(kind: str, train: Graphs, test: Graphs, seed: int, most_steps: int) -> Any:
     """A fixed number of steps on balanced batches, so that no validation label is needed."""
     torch.manual_seed(seed)
     size = 32 if len(train.y) <= 500 else 64
-    steps = min(max(EPOCHS * len(train.y) // size, FEWEST_STEPS), MOST_STEPS)
+    steps = min(max(EPOCHS * len(train.y) // size, FEWEST_STEPS), most_steps)
     if len(train.y) <= size:
         batches: Any = repeat(Batch.from_data_list(train.data))
     else:
@@ -124,7 +124,9 @@ def network_scores(kind: str, train: Graphs, test: Graphs, seed: int) -> Any:
         return torch.cat([model.eval()(batch).diff() for batch in test.batches])[:, 0]
 
 
-def score(model: str, train: Graphs, test: Graphs, seed: int) -> float:
+def score(
+    model: str, train: Graphs, test: Graphs, seed: int, most_steps: int = MOST_STEPS
+) -> float:
     if model == "forest":
         forest = RandomForestClassifier(200, class_weight="balanced", random_state=seed)
         scores = forest.fit(train.counts, train.y).predict_proba(test.counts)[:, 1]
@@ -132,5 +134,5 @@ def score(model: str, train: Graphs, test: Graphs, seed: int) -> float:
         logistic = LogisticRegression(class_weight="balanced", max_iter=1000)
         scores = logistic.fit(train.counts, train.y).decision_function(test.counts)
     else:
-        scores = network_scores(model, train, test, seed)
+        scores = network_scores(model, train, test, seed, most_steps)
     return 100 * roc_auc_score(test.y, scores)

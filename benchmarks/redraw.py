@@ -11,10 +11,13 @@ import typer
 from playwright.sync_api import Page
 
 import lightgntk_core as lg
-from benchmarks.common import print_row
+from benchmarks.common import introduce, print_row
 from benchmarks.driving import browsing, click_cell, click_point, launch, serving
 from lightgntk_core.workspace.runs import Run
 
+METHOD = """Seconds from a click until the page stops changing, as the median of three. The server,
+a headless Chromium and any run share the cores. A view's first opening takes longer, as it embeds
+the dataset or samples its spectra."""
 REPEATS = 3
 WATCH = """() => {
     addEventListener("pointerup", () => { window.clicked = performance.now() }, true);
@@ -76,7 +79,11 @@ def redraw(page: Page, url: str, act: Action) -> float:
     return median(times)
 
 
-def main(datasets: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+def main(
+    datasets: Annotated[list[str] | None, typer.Argument()] = None,
+    only: Annotated[str, typer.Option(help="A page, such as Coreset")] = "",
+) -> None:
+    views = {title: view for title, view in VIEWS.items() if title.startswith(only)}
     datasets = datasets or ["NCI1", "Cora", "ogbg-molhiv"]
     with TemporaryDirectory() as home:
         os.environ["LIGHTGNTK_HOME"] = home
@@ -97,7 +104,7 @@ def main(datasets: Annotated[list[str] | None, typer.Argument()] = None) -> None
                         redraw(page, f"{url}/{path.format(dataset=d, run=runs[d])}", act)
                         for d in runs
                     ]
-                    for view, (path, act) in VIEWS.items()
+                    for view, (path, act) in views.items()
                 }
 
             idle = measure()
@@ -106,8 +113,9 @@ def main(datasets: Annotated[list[str] | None, typer.Argument()] = None) -> None
             page.get_by_text("· pretrain").wait_for()
             busy = measure()
             assert Run.all()[0].status()["state"] == "running"
+    introduce("Redraws", METHOD)
     print_row(["Idle / during a run", *datasets], header=True)
-    for view in VIEWS:
+    for view in views:
         print_row(
             [view, *(f"{a:.2f} / {b:.2f}" for a, b in zip(idle[view], busy[view], strict=True))]
         )

@@ -10,11 +10,15 @@ import typer
 from loky import ProcessPoolExecutor
 
 import lightgntk_core as lg
-from benchmarks.common import print_row, timed
+from benchmarks.common import introduce, print_row, timed
 from lightgntk_core.datasets import generated
 from lightgntk_core.execution.devices import PeakMemory
 from lightgntk_core.tasks.splits import make_task
 
+METHOD = """Each graph has heavy-tailed degrees, and the node, edge, feature and class counts of the
+named dataset, with an 80% training split. `collab` is at edge level, `motifs` is 100,000 graphs,
+and `/10` is a tenth of the size. Seconds run from the graph to the set, and the peak is the whole
+process's."""
 SHAPES: dict[str, dict[str, Any]] = {
     "arxiv": {"size": 169_343, "classes": 40, "columns": 128, "degree": 13.8},
     "arxiv/10": {"size": 16_934, "classes": 40, "columns": 128, "degree": 13.8},
@@ -52,6 +56,7 @@ def measure(shape: str, options: dict[str, Any], device: str) -> tuple[float, in
 
 
 def main(shapes: Annotated[list[str] | None, typer.Argument()] = None, device: str = "cpu") -> None:
+    introduce("Generated graphs of the sizes of large benchmarks", METHOD)
     print_row(["Size of", "Options", "Seconds", "Peak GB"], header=True)
     for shape, options in CASES:
         if not shapes or shape in shapes:

@@ -57,6 +57,11 @@ def export(task: lg.Task, picks: Any, path: Path) -> panel.Graphs:
     return panel.Graphs(path)
 
 
+def export_split(task: lg.Task, part: str, path: Path) -> panel.Graphs:
+    samples = getattr(task, part)
+    return export(replace(task, train=samples), range(len(samples)), path)
+
+
 def max_min(counts: Any, count: int, seed: int) -> list[int]:
     """RDKit's MaxMin, on the bits of the panel's own fingerprints."""
     from rdkit.DataStructs import ExplicitBitVect
@@ -82,7 +87,7 @@ def facility_location(counts: Any, count: int, seed: int) -> list[int]:
 PEERS = {"maxmin": max_min, "apricot": facility_location}
 OURS: dict[str, dict[str, Any]] = {
     "random": {"method": "random"},
-    "herding": {"method": "herding"},
+    "herding": {"method": "herding", "pretrain_steps": 200},
     "default": {},
     **{f"for-{name}": {"learner": name} for name in ("finetune", *panel.PANEL)},
 }
@@ -100,9 +105,7 @@ def measure(name: str, seed: int, pickers: list[str], models: list[str], out: Pa
 
     @cache
     def split(part: str) -> panel.Graphs:
-        samples = getattr(task(), part)
-        as_training = replace(task(), train=samples)
-        return export(as_training, range(len(samples)), folder / f"{part}-{os.getpid()}.npz")
+        return export_split(task(), part, folder / f"{part}-{os.getpid()}.npz")
 
     @cache
     def ranked(peer: str) -> list[np.ndarray]:

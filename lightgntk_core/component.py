@@ -27,6 +27,7 @@ class Sizes:
         items, made: The items in the distilled set, and their nodes.
         active: The most nodes in one pass of an encoder.
         width, layers: Of the encoder.
+        batching: How many times larger than on the CPU a batch is on the run's device.
     """
 
     level: str
@@ -42,6 +43,7 @@ class Sizes:
     active: float
     width: int
     layers: int
+    batching: int = 1
 
     @property
     def dense(self) -> int:

@@ -42,6 +42,8 @@ def _with_backbone(run: Run, seed: int) -> View:
     if lender or has_backbone(run, seed):
         return View.of(run, seed, lender)
     steps = spec.get("pretrain_steps") or defaults_for(spec.level, spec.method)["pretrain_steps"]
+    if not steps:  # The default backbone has random weights too.
+        return View.of(run, seed)
     alike = [
         other
         for other in Run.all()

@@ -84,8 +84,11 @@ class APPNP(GCN):
     propagates_first = False
 
     def forward(self, x: Matrix, *hops: Hop) -> Tensor:
-        local = self.activate(x @ self.weights[0]) @ self.weights[1] + self.biases[1]
-        return restarting(hops, local, 0.9)
+        h, weight, bias = self.activate(x @ self.weights[0]), self.weights[1], self.biases[1]
+        if len(bias) <= HIDDEN:
+            return restarting(hops, h @ weight + bias, 0.9)
+        # PageRank is linear, so the narrower of the two is propagated.
+        return restarting(hops, F.pad(h, (0, 1), value=1), 0.9) @ torch.cat([weight, bias[None]])
 
 
 class SAGE(NodeModel):

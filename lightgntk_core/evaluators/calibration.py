@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from lightgntk_core.tasks.targets import Labels, Numbers, Target
 
-MOST_LOGITS = 2**19
+MOST_LOGITS, MOST_SAMPLES = 2**19, 2**15
 LEAST_SHARPNESS = 1e-3
 """t stays positive, so that the items keep the ranking by which the run was scored."""
 
@@ -43,7 +43,7 @@ def calibrate(logits: Tensor, y: Tensor) -> Tensor:
     As in Platt scaling the labels are softened by their counts, so that a few samples with no
     mistake among them do not give certainty.
     """
-    step = 1 + logits.numel() // MOST_LOGITS
+    step = 1 + max(logits.numel() // MOST_LOGITS, len(logits) // MOST_SAMPLES)
     z, y = logits[::step].cpu().double(), y[::step].cpu()
     counts = y.bincount(minlength=z.shape[1]).double()
     hard = F.one_hot(y, len(counts))

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from lightgntk_core.encoders.base import Encoder
+from lightgntk_core.encoders.randomness import subsample
 from lightgntk_core.errors import UserError
 from lightgntk_core.evaluators.calibration import calibration_for
 from lightgntk_core.graphs.graph import Graph
@@ -21,6 +22,8 @@ from lightgntk_core.tasks.task import Task
 
 KEPT_PREDICTIONS = 1000
 """The most test predictions that an evaluation keeps, over all its labels."""
+MOST_JUDGED, RARE = 2**14, 64
+"""Choices are made on about this many validation samples, and a rare class keeps this many."""
 
 
 @dataclass(frozen=True)
@@ -99,11 +102,8 @@ class Trial:
 
     @cached_property
     def valid(self) -> Split:
-        """The validation samples that the method did not fit."""
-        if self.distilled.fitted is None:
-            return self.task.valid
-        clean = torch.ones(len(self.task.valid), device=self.task.device, dtype=torch.bool)
-        return self.task.valid[clean.index_fill_(0, self.distilled.fitted, False)]
+        """The validation samples that the method did not fit, or a sample of very many."""
+        return judged_validation(self.task, self.distilled.fitted)
 
     def embeddings(self) -> tuple[Tensor, Tensor, Tensor]:
         """The encoder's rows for `train`, for `valid` and for the test split."""
@@ -154,6 +154,21 @@ class Trial:
         shape = torch.tensor([self.task.graph.x.shape[1], self.task.target.width])
         calibration = calibration_for(self.task.target, valid, self.valid.y)
         return replace(evaluation, weights={**model, "shape": shape, "calibration": calibration})
+
+
+def judged_validation(task: Task, fitted: Tensor | None) -> Split:
+    """The validation samples but the `fitted`. Too many are thinned, unless the top ranks count."""
+    valid = task.valid
+    if fitted is not None:
+        clean = torch.ones(len(valid), device=task.device, dtype=torch.bool)
+        valid = valid[clean.index_fill_(0, fitted, False)]
+    if len(valid) <= MOST_JUDGED or task.target.metric.false_alarm_cost:
+        return valid
+    kept = [
+        rows[subsample(len(rows), max(len(rows) * MOST_JUDGED // len(valid), RARE), task.device)]
+        for rows in task.target.strata(valid.y)
+    ]
+    return valid[torch.cat(kept).sort().values]
 
 
 def _some_predictions(

@@ -4,17 +4,19 @@ Each formula counts four-byte numbers, and each method and evaluator has its own
 `python -m benchmarks.suite` sets them beside real peaks.
 """
 
+import torch
+
 from lightgntk_core.component import Sizes
 from lightgntk_core.datasets.catalogue import Entry
 from lightgntk_core.encoders.pretraining import STEP_NODES, ranks_for
 from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.evaluators.registry import EVALUATORS
-from lightgntk_core.graphs.sparse import Sparse
+from lightgntk_core.graphs.sparse import Sparse, batch_size_for
 from lightgntk_core.methods.budget import ladder, quota
 from lightgntk_core.methods.registry import METHODS
 from lightgntk_core.pipeline.options import AUTO
 from lightgntk_core.pipeline.spec import Spec
-from lightgntk_core.tasks.levels import GRAPHS_A_STEP
+from lightgntk_core.tasks.levels import BATCH_NODES, GRAPHS_A_STEP
 from lightgntk_core.tasks.task import Task
 from lightgntk_core.workspace import imported
 
@@ -31,16 +33,20 @@ def loading(entry: Entry) -> int:
 
 
 def estimate(
-    task: Task, spec: Spec, stages: tuple[str, ...] = WHOLE_RUN, moved: bool = False
+    task: Task,
+    spec: Spec,
+    stages: tuple[str, ...] = WHOLE_RUN,
+    device: torch.device | None = None,
 ) -> int:
-    """Bytes at the peak of these stages; with the task's own, if it is to be `moved` there."""
+    """Bytes at the peak of these stages; with the task's own, if it must move to the `device`."""
+    device = device or task.device
     level, options = task.level, spec.model_dump()
     method = METHODS[spec.method].configured(level, options)
     evaluator = EVALUATORS[spec.evaluator].configured(level, options)
     recipe = PretrainedGin.configured(level, options)
-    sizes, one_graph = _sizes(task, spec, recipe), len(task.graph.sizes) == 1
+    sizes, one_graph = _sizes(task, spec, recipe, device), len(task.graph.sizes) == 1
 
-    copies = int(moved) + int(task.inductive or not one_graph)
+    copies = int(device != task.device) + int(task.inductive or not one_graph)
     throughout = copies * (sizes.stored + 3 * sizes.entries)
     if one_graph:  # Operators, and the neighbourhoods that selected items bring.
         throughout += 6 * sizes.entries + (0 if method.synthetic else sizes.stored)
@@ -58,7 +64,7 @@ def estimate(
     return int(4 * (throughout + max(peaks)))
 
 
-def _sizes(task: Task, spec: Spec, recipe: PretrainedGin) -> Sizes:
+def _sizes(task: Task, spec: Spec, recipe: PretrainedGin, device: torch.device) -> Sizes:
     graph, x = task.graph, task.graph.x
     method = METHODS[spec.method]
     size = ladder(task, method)[-1] if spec.size == AUTO else spec.size
@@ -66,7 +72,8 @@ def _sizes(task: Task, spec: Spec, recipe: PretrainedGin) -> Sizes:
     active, made = float(graph.nodes), float(items)
     if len(graph.sizes) > 1:
         mean = graph.nodes / len(graph.sizes)
-        step = max(min(items, GRAPHS_A_STEP) * mean, 4 * mean, 16 * STEP_NODES)
+        embedded = batch_size_for(device, BATCH_NODES)
+        step = max(min(items, GRAPHS_A_STEP) * mean, 4 * mean, 16 * STEP_NODES, embedded)
         active, made = min(active, int(graph.sizes.max()) + step), items * mean
     return Sizes(
         level=task.level,
@@ -82,4 +89,5 @@ def _sizes(task: Task, spec: Spec, recipe: PretrainedGin) -> Sizes:
         active=active,
         width=recipe.width,
         layers=recipe.layers,
+        batching=batch_size_for(device, 1),
     )

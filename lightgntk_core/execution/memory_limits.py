@@ -53,17 +53,14 @@ def check_loading(entry: Entry) -> None:
 def check(
     task: Task, spec: Spec, device: torch.device, stages: tuple[str, ...] = WHOLE_RUN
 ) -> None:
-    def needs(spec: Spec, device: torch.device) -> float:
-        return estimate(task, spec, stages, moved=device != task.device)
-
-    if (needed := needs(spec, device)) <= (room := free(device)):
+    if (needed := estimate(task, spec, stages, device)) <= (room := free(device)):
         return
     remedy = NOTHING_FITS
     for change in _changes(task, spec, "distill" in stages):
         with suppress(UserError):  # The change makes no valid spec, or no valid budget.
             other, advice = _changed(spec, change)
             there = torch.device(change.get("device", device))
-            if (less := needs(other, there)) <= free(there):
+            if (less := estimate(task, other, stages, there)) <= free(there):
                 remedy = f"With {advice} it would fit, in about {_size(less)}."
                 break
     raise UserError(

@@ -15,7 +15,7 @@ HOPS = 2
 NODES_A_PICK = 10
 SECOND_HOP = 0.5
 """What a neighbour's neighbour is worth, beside that neighbour."""
-COLUMNS, LINKS_AT_ONCE = 64, 2**15
+COLUMNS, LINKS_AT_ONCE = 64, 2**12
 
 
 def with_context(graph: Graph, anchors: Tensor, context: str) -> Tensor:
@@ -66,7 +66,8 @@ def _ranked(graph: Graph, nodes: Tensor, surroundings: Tensor) -> Sparse:
     rows = rows.filter(rows.columns != nodes[rows.rows])
     links = torch.stack([nodes[rows.rows], rows.columns], 1)
     some = links.split(batch_size_for(nodes.device, LINKS_AT_ONCE))
-    likeness = torch.cat([surroundings[each].prod(1).sum(1) for each in some])
+    ends = (F.embedding(each.T, surroundings) for each in some)
+    likeness = torch.cat([torch.linalg.vecdot(u, v) for u, v in ends])
     order = (3 * rows.rows.double() - likeness + 1e-4 * uniform(rows.columns, 0)).argsort(
         stable=True
     )

@@ -62,7 +62,7 @@ class SetKernels:
                 theta = Kernel(kind, options.rounds, options.depth)
                 support = inputs.synthetic(theta, distilled.graph)[distilled.anchors]
                 kernels[name] = _unit(
-                    theta, support, inputs.side(theta, task.train.anchors)[rows], items
+                    theta, support, inputs.side(theta, task.train.anchors, rows=rows), items
                 )
         return SetKernels(kernels, y[items], real_y[rows])
 

@@ -93,9 +93,10 @@ def lowest_similarity(train: Gradients, valid: Gradients, progress: Progress = s
     Cauchy-Schwarz shows that nothing lower is left.
     """
     offset: Tensor | int = 0
-    if valid.residuals is None:  # Centring shortens them all, the constant input above all.
+    if valid.residuals is None:  # Centring shortens them all, and takes out the constant input.
         centre = valid.inputs.mean(0)
         valid, offset = Gradients(valid.inputs - centre), train.inputs @ centre
+        train = Gradients(train.inputs * valid.inputs.any(0))
     lengths, order = valid.lengths().sort(descending=True)
     valid, reach, size = valid[order], train.lengths(), batch_size_for(order.device, TILE)
     lowest = torch.full_like(reach, torch.inf)

@@ -18,14 +18,18 @@ def with_bias(h: Tensor) -> Tensor:
 
 
 def predict(h: Tensor, head: Tensor) -> Tensor:
-    """[h, BIAS] · head, with no whole copy of `h`."""
-    return torch.cat([with_bias(rows) @ head for rows in h.split(batch_size_for(h.device, TILE))])
+    """[h, BIAS] · head, with no copy of `h`."""
+    return torch.addmm(BIAS * head[-1], h, head[:-1])
 
 
 def moments(h: Tensor, targets: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-    """G = HᵀΩH and B = HᵀΩY."""
-    weighted = (h * weights.to(h.dtype)[:, None]).T
-    return (weighted @ h).double(), (weighted @ targets.to(h.dtype)).double()
+    """G = HᵀΩH and B = HᵀΩY, summed a tile at a time."""
+    G = B = h.new_zeros((), dtype=torch.float64)
+    size = batch_size_for(h.device, TILE)
+    for rows, y, share in zip(h.split(size), targets.split(size), weights.split(size), strict=True):
+        weighted = (rows * share.to(h.dtype)[:, None]).T
+        G, B = G + (weighted @ rows).double(), B + (weighted @ y.to(h.dtype)).double()
+    return G, B
 
 
 def solve(gram: Tensor, right: Tensor, ridge: float | Tensor) -> Tensor:

@@ -14,6 +14,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from lightgntk_core.encoders.propagation import smooth_
 from lightgntk_core.errors import UserError
@@ -29,23 +30,44 @@ DEEP_TILE = 4096
 MEMORY_LIMIT = 4 * 2**30
 
 
-class _ArcCosine(torch.autograd.Function):
-    """k₀ and k₁ of a correlation. At ±1, where k₀'s slope is infinite, it is taken as 0."""
+class _Layers(torch.autograd.Function):
+    """Σ and Θ after `depth` ReLU layers, given the √σ of the rows and of the columns.
+
+    Autograd would take three times as many operations. At a correlation of ±1, where k₀'s slope is
+    infinite, it is taken as 0.
+    """
 
     @staticmethod
-    def forward(ctx: Any, rho: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        ctx: Any, sigma: Tensor, theta: Tensor, u: Tensor, v: Tensor, depth: int
+    ) -> tuple[Tensor, Tensor]:
         # Rounding moves a correlation of 1 by a few ulps, which arccos would magnify.
-        slack = 32 * torch.finfo(rho.dtype).eps
-        rho = rho.mul(1 + slack).trunc_().add_(rho).clamp_(-1, 1)
-        k0 = rho.acos().div_(-math.pi).add_(1)
-        sine = torch.addcmul(rho.new_ones(()), rho, rho, value=-1).sqrt_()
-        ctx.save_for_backward(k0, sine)
-        return k0, rho.mul_(k0).add_(sine, alpha=1 / math.pi)
+        nearly_one = 1 - 32 * torch.finfo(sigma.dtype).eps
+        scale, one, slopes = u.outer(v), sigma.new_ones(()), []
+        rho, tangent = sigma / scale, theta / scale
+        for _ in range(depth):
+            rho = F.hardshrink(rho, nearly_one).add_(rho).clamp_(-1, 1)
+            k0 = rho.acos().div_(-math.pi).add_(1)
+            cosecant = torch.addcmul(one, rho, rho, value=-1).rsqrt_()
+            rho.mul_(k0).addcdiv_(one, cosecant, value=1 / math.pi)
+            if any(ctx.needs_input_grad):
+                slopes += k0, cosecant.nan_to_num_(0, 0).mul_(tangent)
+            torch.addcmul(rho, tangent, k0, out=tangent)
+        outputs = rho.mul_(scale), tangent.mul_(scale)
+        ctx.save_for_backward(sigma, theta, *outputs, u, v, *slopes)
+        return outputs
 
     @staticmethod
-    def backward(ctx: Any, d_k0: Tensor, d_k1: Tensor) -> Tensor:
-        k0, sine = ctx.saved_tensors
-        return (d_k1 * k0).add_((d_k0 / sine).nan_to_num_(0, 0, 0), alpha=1 / math.pi)
+    def backward(ctx: Any, d_sigma: Tensor, d_theta: Tensor) -> tuple[Tensor | None, ...]:
+        sigma, theta, new_sigma, new_theta, u, v, *slopes = ctx.saved_tensors
+        # Doubling Σ, Θ and the scale doubles the outputs, from which the scale's gradient follows.
+        d_scale = (d_sigma * new_sigma).addcmul_(d_theta, new_theta)
+        while slopes:
+            slope, k0 = slopes.pop(), slopes.pop()
+            d_sigma = (d_sigma + d_theta).mul_(k0).addcmul_(d_theta, slope, value=1 / math.pi)
+            d_theta = d_theta * k0
+        d_scale.addcmul_(d_sigma, sigma, value=-1).addcmul_(d_theta, theta, value=-1)
+        return d_sigma, d_theta, d_scale.sum(1) / u, d_scale.sum(0) / v, None
 
 
 class _Gram(torch.autograd.Function):
@@ -102,22 +124,33 @@ class Kernel:
     rounds: int = 2
     depth: int = 2
 
-    def prepare(self, x: Tensor, mean: Matrix | None = None, progress: Progress = silent) -> Nodes:
-        """A side of the kernel, given its averaging matrix Â. A dense one is differentiable."""
+    def prepare(
+        self,
+        x: Tensor,
+        mean: Matrix | None = None,
+        progress: Progress = silent,
+        rows: Tensor | None = None,
+    ) -> Nodes:
+        """A side of the kernel, given its averaging matrix Â. A dense one is differentiable.
+
+        With `rows` it holds only those nodes, and the others' last variances are not computed.
+        """
         mean = mean if self.kind == "sntk" else None
         z = x if mean is None else mean @ x
         nodes = Nodes(z, (), (_root(torch.linalg.vecdot(z, z)),))
         if isinstance(mean, Sparse):
             self._refuse_if_too_large(mean)
-        for _ in range(1, self.rounds):
+        for turn in range(2, self.rounds + 1):
             if isinstance(mean, Sparse):
+                if rows is not None and turn == self.rounds:
+                    mean, rows = mean[rows], None
                 norm = _root(self._variances(nodes, mean, progress))
             elif mean is not None:
                 norm = _root((mean @ self._recur(nodes, nodes)[0] * mean).sum(1))
             else:
                 norm = nodes.norms[0]
             nodes = Nodes(z, (*nodes.means, mean), (*nodes.norms, norm))
-        return nodes
+        return nodes if rows is None else nodes[rows]
 
     def __call__(self, left: Nodes, right: Nodes) -> Tensor:
         """Θ, of shape [len(left), len(right)]."""
@@ -135,12 +168,7 @@ class Kernel:
                 sigma, theta = ours @ sigma, ours @ theta
             if theirs is not None:
                 sigma, theta = (theirs @ sigma.T).T, (theirs @ theta.T).T
-            scale = u[:, None] * v
-            rho, theta = sigma / scale, theta / scale
-            for _ in range(self.depth):
-                k0, rho = _ArcCosine.apply(rho)
-                theta = torch.addcmul(rho, theta, k0)
-            sigma, theta = rho * scale, theta * scale
+            sigma, theta = _Layers.apply(sigma, theta, u, v, self.depth)
         return sigma, theta
 
     def _variances(self, nodes: Nodes, mean: Sparse, progress: Progress) -> Tensor:
@@ -194,16 +222,23 @@ class Standardised:
     def of(graph: Graph, reference: Graph, hops: int) -> Standardised:
         x = reference.x.to_dense()
         mean = x.mean(0)
-        spread = torch.cat([part.std(0) for part in x.split(512, 1)])
+        squares = [(part - mean).square_().sum(0) for part in x.split(ROWS_AT_ONCE)]
+        spread = (torch.stack(squares).sum(0) / (len(x) - 1)).sqrt()
         spread = torch.where(spread > 1e-6 * mean.abs(), spread, 1)
         x = (x if graph is reference else graph.x.to_dense()) - mean
         x = smooth_(x.div_(spread), graph.normalised, hops)
         return Standardised(replace(graph, x=x), mean, spread)
 
-    def side(self, kernel: Kernel, anchors: Tensor, progress: Progress = silent) -> Nodes:
-        """The nodes at `anchors`, averaged within the subgraph that they induce."""
+    def side(
+        self,
+        kernel: Kernel,
+        anchors: Tensor,
+        progress: Progress = silent,
+        rows: Tensor | None = None,
+    ) -> Nodes:
+        """The nodes at `anchors`, or only their `rows`, averaged within the anchors' subgraph."""
         subgraph = self.graph.subgraph(anchors)
-        return kernel.prepare(subgraph.x.to_dense(), subgraph.averaging, progress)
+        return kernel.prepare(subgraph.x.to_dense(), subgraph.averaging, progress, rows)
 
     def synthetic(self, kernel: Kernel, graph: Graph) -> Nodes:
         """Synthetic nodes, whose features are in the dataset's own units."""

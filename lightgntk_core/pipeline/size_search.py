@@ -7,6 +7,7 @@ from dataclasses import replace
 import torch
 
 from lightgntk_core.errors import UserError
+from lightgntk_core.evaluators.trial import judged_validation
 from lightgntk_core.methods.base import Method
 from lightgntk_core.methods.budget import ladder, quota
 from lightgntk_core.methods.distilled import Distilled, Selection
@@ -67,7 +68,7 @@ def smallest_set(pipeline: Pipeline) -> Distilled:
         random=[merit(score, metric) for score in random],
         whole=merit(whole, metric),
         samples=len(pipeline.task.train),
-        validated_on=len(pipeline.task.valid) - len(_positions(search.fitted)),
+        validated_on=len(judged_validation(pipeline.task, search.fitted)),
         found=reached is not None,
         size=sizes[chosen],
         worth=worth,

@@ -101,9 +101,9 @@ def test_a_hub_never_makes_a_square_matrix_and_deep_rounds_are_refused(monkeypat
         edges = torch.stack([torch.zeros(leaves), torch.arange(1, leaves + 1)], 1)
         return Graph.single(torch.randn(leaves + 1, 2), adjacency_of(edges, leaves + 1))
 
-    sizes, apply = [], sntk._ArcCosine.apply
+    sizes, apply = [], sntk._Layers.apply
     monkeypatch.setattr(
-        sntk._ArcCosine, "apply", lambda rho: sizes.append(rho.numel()) or apply(rho)
+        sntk._Layers, "apply", lambda m, *rest: sizes.append(m.numel()) or apply(m, *rest)
     )
     Kernel(rounds=2, depth=1).prepare(star(4000).x, star(4000).averaging)
     assert max(sizes) <= 4001 * 2 * sntk.TILE

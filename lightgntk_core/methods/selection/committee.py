@@ -137,7 +137,7 @@ class CommitteeSelection(Method):
             + 2 * min(offered, JUDGED_SAMPLES)
             + 2 * min(sizes.items, ROUND_PICKS)
         )
-        return offered * (kernels + 1) * each + 2**24
+        return offered * (kernels + 1) * each + 2**24 + 4 * 128 * sizes.active
 
 
 def kernel_names(task: Task, learner: str) -> tuple[str, ...]:

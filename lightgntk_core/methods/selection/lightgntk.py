@@ -50,7 +50,8 @@ class LightGntk(Selector):
     def memory(self, sizes: Sizes) -> float:
         residuals = sizes.outputs if self.gradient == "loss" else 0
         explicit = 12 * sizes.width * max(residuals, 1) if self.mc_rounds else 0
-        return sizes.samples * (6 * residuals + explicit)
+        tiles = 2 * min(sizes.train, 4096) * min(sizes.samples - sizes.train, 512 * sizes.batching)
+        return sizes.samples * (6 * residuals + explicit) + tiles
 
 
 class Gntk(LightGntk):

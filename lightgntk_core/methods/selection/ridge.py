@@ -25,6 +25,8 @@ FITTED_SHARE, MOST_FITTED = 0.6, 60_000
 CANDIDATES = 4096
 """A larger class offers this many random candidates. The objective still covers all of it."""
 SWEEPS = {"graph": 3, "node": 1, "edge": 1}
+SATURATED = 4
+"""With more picks than this for each column, the fit is near its best, and no sweep is made."""
 
 
 class RidgeSelection(Selector):
@@ -55,7 +57,8 @@ class RidgeSelection(Selector):
         targets = task.target.matrix(labels)
         G, B = objective_for(task, problem.embeddings, fitted)
         fit = kind([pool[members] for members in offered], targets, G, B, self.ridge)
-        picks, curve = greedy(fit, problem.quota, problem.progress, SWEEPS[task.level])
+        sweeps = SWEEPS[task.level] if sum(problem.quota) <= SATURATED * len(G) else 0
+        picks, curve = greedy(fit, problem.quota, problem.progress, sweeps)
         return problem.select(
             torch.stack([offered[label][index] for label, index in picks]),
             trace={"objective": curve},

@@ -47,6 +47,7 @@ class GcSntk(SntkOptions, Method):
         from torch.nn import functional as F
 
         from lightgntk_core.encoders.adam import Adam
+        from lightgntk_core.encoders.randomness import subsample
         from lightgntk_core.kernels.ridge import dual
         from lightgntk_core.kernels.sntk import Kernel, Standardised
         from lightgntk_core.methods.distilled import Synthetic
@@ -56,11 +57,12 @@ class GcSntk(SntkOptions, Method):
         task, target, size = problem.task, problem.task.target, sum(problem.quota)
         theta = Kernel(self.kernel, self.rounds, self.depth)
         inputs = Standardised.of(task.graph, task.training_graph[0], self.hops)
-        train = inputs.side(theta, task.train.anchors, problem.progress)
+        read = subsample(len(task.train), self.steps * BATCH, task.device)
+        train = inputs.side(theta, task.train.anchors, problem.progress, read)
         watched = watched_validation(problem)
-        valid = inputs.side(theta, task.valid.anchors, problem.progress)[watched]
-        one_hot = F.one_hot(task.train.y, target.width).float()
-        importance = target.loss_weights(task.train.y)[:, None]
+        valid = inputs.side(theta, task.valid.anchors, problem.progress, watched)
+        one_hot = F.one_hot(task.train.y[read], target.width).float()
+        importance = target.loss_weights(task.train.y)[read, None]
 
         x = torch.rand(size, task.graph.x.shape[1], generator=problem.generator).to(task.device)
         y = torch.rand(size, target.width, generator=problem.generator).to(task.device)
