@@ -136,11 +136,11 @@ def distill(
 
     Args:
         task: What `load` returned.
-        method: By default "ridge".
+        method: By default "committee" for graphs, and otherwise "ridge".
         per_class: Items for each class; by default 10.
         size: Items in all, or a share such as "2.6%", in place of `per_class`. It is 100 by
-            default if the labels are numbers, or several. "auto" finds
-            the smallest set that will do for the `evaluator`, and gives it a `learning_curve`.
+            default if the labels are numbers, or several. "auto" finds the smallest set that will
+            do for the `evaluator`, and gives it a `learning_curve`.
         within: How many points below all the data that set may score; by default 2.
         spectrum: Which eigenpairs the embeddings keep; by default the method's own choice.
         p: The share of eigenpairs that a sampled spectrum keeps.
@@ -149,8 +149,9 @@ def distill(
         seed: By default 0.
         device: "auto", "cpu", "cuda" or "cuda:N".
         cache: Whether to read and write the stage cache.
-        **options: The method's own, such as `ridge` or `steps`, and those of `pretrain`. `learner`
-            is a name, or a model of your own as for `evaluate`, which chooses among a few sets.
+        **options: The method's own, such as `ridge` or `steps`, and the backbone's, such as
+            `pretrain_steps`. `learner` is a name, or a model of your own as for `evaluate`, which
+            chooses among a few sets.
 
     Returns:
         A `Selection` or a `Synthetic` set. Its `to_pyg()` gives stock PyG objects.
@@ -203,7 +204,7 @@ def evaluate(
             fine-tuned.
         seed, device: By default those that made the set.
         cache: Whether to read and write the stage cache.
-        **options: The evaluator's own, such as `rounds`, and those of `pretrain`.
+        **options: The evaluator's own, such as `rounds`, and the backbone's.
 
     >>> task = load("blocks-200", in_memory=True)
     >>> evaluate(task, distill(task, "random", cache=False), "sgc", cache=False).score > 50

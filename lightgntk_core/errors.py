@@ -19,19 +19,18 @@ class Setting:
 
 
 class UserError(ValueError):
-    """Bad input. The message names the cause and the remedy, and is shown with no traceback.
-
-    It may come in pieces, of which any may be a `Setting`.
-
-    >>> error = UserError("Set ", Setting("label=", "--label", "Label"), ".")
-    >>> str(error), error.worded("flag")
-    ('Set label=.', 'Set --label.')
-    """
+    """Bad input. The message names the cause and the remedy, and is shown with no traceback."""
 
     def __str__(self) -> str:
         return self.worded("argument")
 
     def worded(self, form: Literal["argument", "flag", "control"]) -> str:
+        """The message may come in pieces, and any that is a `Setting` takes this form.
+
+        >>> error = UserError("Set ", Setting("label=", "--label", "Label"), ".")
+        >>> str(error), error.worded("flag")
+        ('Set label=.', 'Set --label.')
+        """
         pieces = (getattr(p, form) if isinstance(p, Setting) else str(p) for p in self.args)
         return "".join(pieces)
 

@@ -32,9 +32,14 @@ def predict(run: str, data: Any, seed: int | None = None, **mapping: Any) -> pd.
 
     The probabilities are calibrated on the run's validation split. A number's `prediction` is in
     its own units. Of several labels, each has a `prediction(label)`, or a probability `p(label)`.
-    `data` takes the forms that `load` does, and needs no labels. For a run at edge level it is a
-    table of pairs of the dataset's nodes. An item that cannot be read keeps a row at the end, with
-    the reason under `skipped`.
+    An item that cannot be read keeps a row at the end, with the reason under `skipped`.
+
+    Args:
+        run: A run's id.
+        data: Any form that `load` takes, with or without labels. For a run at edge level it is a
+            table of pairs of the dataset's nodes.
+        seed: Whose model to use; by default the run's first seed's.
+        **mapping: The import options, such as `id` and `smiles`.
     """
     found = Run.find(run)
     saved = _with_calibration(weights_of(found, seed), found, seed)

@@ -1,5 +1,6 @@
 """Small tasks, and naive float64 versions of what the library computes fast."""
 
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 
@@ -121,3 +122,12 @@ def assert_close(actual, expected, tolerance=1e-4):
 
 def pair_set(pairs):
     return {frozenset(pair) for pair in pairs.tolist()}
+
+
+@contextmanager
+def switched(setter, value, before):
+    setter(value)
+    try:
+        yield
+    finally:
+        setter(before)

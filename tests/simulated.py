@@ -70,6 +70,7 @@ class Simulation(TorchDispatchMode):
     """Inside the block `DEVICE` exists.
 
     By source line, `waits` counts host synchronisations, and `races` sums that would not repeat.
+    `launches` counts the operators that do work, and `bytes_back` what is copied to the host.
     """
 
     @classmethod
@@ -79,6 +80,7 @@ class Simulation(TorchDispatchMode):
 
     def __enter__(self):
         Simulation.current, self.waits, self.races = self, Counter(), Counter()
+        self.launches = self.bytes_back = 0
         self.lifting = torch._C._only_lift_cpu_tensors()
         torch._C._set_only_lift_cpu_tensors(True)  # Else `torch.tensor` copies out of our sight.
         return super().__enter__()
@@ -94,6 +96,9 @@ class Simulation(TorchDispatchMode):
         if not (here or there):
             return operator(*args, **kwargs)
         _refuse(name, args, kwargs)
+        self.launches += not operator.is_view
+        if name == "_to_copy" and not there:
+            self.bytes_back += args[0].nbytes
         if _waits(name, args, kwargs, there):
             self.waits[_line()] += 1
         if name in RACING and args[0].is_floating_point():

@@ -104,7 +104,10 @@ def test_datasets_lists_what_is_here(call, data):
     "module, absent",
     [
         ("cli", ["torch", "streamlit"]),
-        ("api", ["streamlit", "plotly", "ogb", "rdkit", "torch_geometric"]),
+        (
+            "api",
+            ["streamlit", "plotly", "ogb", "rdkit", "torch_geometric", "pandas", "scipy.sparse"],
+        ),
     ],
 )
 def test_imports_stay_light(module, absent):

@@ -12,6 +12,8 @@ import pandas as pd
 import pytest
 import typer
 
+import lightgntk_core as lg
+from docs import api
 from lightgntk_core import ContinualSpec, Spec, cli
 from lightgntk_core.cli import main
 from lightgntk_core.datasets import catalogue
@@ -128,6 +130,11 @@ def test_the_readme_s_example_runs():
     scope = {}
     exec(example("../README.md"), scope)
     assert len(scope["small"]) == len(scope["batch"]) == 20
+
+
+def test_the_api_reference_has_every_name_as_its_docstring_is_now():
+    assert {name for names in api.SECTIONS.values() for name in names} == {*lg.__all__}
+    assert page("api.md") == api.page(), "run python -m docs.api"
 
 
 def test_every_link_leads_somewhere():

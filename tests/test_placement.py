@@ -4,11 +4,17 @@ import numpy as np
 import pytest
 import torch
 
+import lightgntk_core as lg
 from lightgntk_core.encoders.adam import Adam
 from lightgntk_core.evaluators import training, trial
 from lightgntk_core.execution import devices
+from lightgntk_core.execution.footprint import estimate
+from lightgntk_core.graphs.sparse import batch_size_for
+from lightgntk_core.kernels.greedy import Fit, greedy, objective
 from lightgntk_core.pipeline import options
-from tests.device_cases import CASES, SMALL, assert_agree
+from lightgntk_core.tasks.levels import BATCH_NODES
+from lightgntk_core.tasks.targets import Classes
+from tests.device_cases import CASES, SMALL, assert_agree, prepared
 from tests.simulated import CPU, DEVICE, Simulation
 
 LARGE = 3 * SMALL
@@ -120,3 +126,32 @@ def test_what_cuda_allows_is_allowed_and_its_waits_are_counted(waits, use):
     with Simulation() as simulation:
         use(torch.ones(3, dtype=torch.long, device=DEVICE))
     assert simulation.waits.total() == waits
+
+
+def test_a_run_copies_no_dataset_back_to_hash_it():
+    task, _ = prepared("graph", SMALL)
+    with Simulation() as simulation:
+        there = task.to(DEVICE)
+        hashes = there.fingerprint, there.content, there.visible.content
+    assert hashes == (task.fingerprint, task.content, task.visible.content)
+    assert not simulation.bytes_back
+
+
+def test_a_greedy_pick_takes_few_operations_and_no_wait():
+    def cost(picks):
+        with Simulation() as simulation:
+            h, y = torch.randn(40, 6).to(DEVICE), (torch.arange(40) % 2).to(DEVICE)
+            target = Classes(("a", "b"), "accuracy")
+            fit = Fit([h[::2], h[1::2]], target.matrix(y[:2]), *objective(h, y, target), 0.3)
+            greedy(fit, [picks] * 2, sweeps=0)
+        return np.array([simulation.launches, simulation.waits.total()])
+
+    launches, waits = (cost(15) - cost(5)) / 20
+    assert launches <= 35 and waits == 0
+
+
+def test_the_memory_estimate_allows_for_a_gpus_larger_batches():
+    task, spec = lg.load("motifs-20000"), lg.Spec(dataset="motifs-20000", level="graph")
+    on_cpu, on_gpu = (estimate(task, spec, ("evaluate",), device) for device in (CPU, DEVICE))
+    one_layer = 4 * batch_size_for(DEVICE, BATCH_NODES) * 64
+    assert on_gpu > on_cpu + 6 * one_layer

@@ -1,6 +1,5 @@
 """What the calling program does to torch, or to its own objects, must not change a result."""
 
-from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
@@ -11,17 +10,9 @@ import lightgntk_core as lg
 from lightgntk_core.execution import devices
 from tests.golden.cases import CASES, changed, outcome
 from tests.golden.test_golden import RECORDED
+from tests.helpers import switched
 
 QUICK = {"per_class": 2, "pretrain_steps": 2}
-
-
-@contextmanager
-def switched(setter, value, before):
-    setter(value)
-    try:
-        yield
-    finally:
-        setter(before)
 
 
 def test_no_stage_draws_from_the_shared_generator_or_needs_a_racing_operator():

@@ -1,7 +1,7 @@
 """Node classifiers of several kinds and depths, among which a user might search.
 
-Each layer computes what PyG's layer of that name does. It projects before it propagates, so sparse
-features stay sparse, and it reads only the receptive field.
+Each layer computes what PyG's layer of that name does. It projects sparse features before it
+propagates, so that they stay sparse, and it reads only the receptive field.
 """
 
 from dataclasses import replace
@@ -32,7 +32,7 @@ class GcnLayer(nn.Module):
         self.bias = nn.Parameter(torch.zeros(outputs))
 
     def forward(self, h: Matrix, hop: Hop) -> Tensor:
-        return hop @ (h @ self.weight) + self.bias
+        return hop.projected(h, self.weight) + self.bias
 
 
 class SageLayer(GcnLayer):
@@ -41,7 +41,8 @@ class SageLayer(GcnLayer):
         self.own = nn.Parameter(glorot((inputs, outputs), generator))
 
     def forward(self, h: Matrix, hop: Hop) -> Tensor:
-        return super().forward(h, hop) + hop.keep(h @ self.own)
+        own = hop.keep(h) @ self.own if isinstance(h, Tensor) else hop.keep(h @ self.own)
+        return super().forward(h, hop) + own
 
 
 class GinLayer(GcnLayer):
@@ -63,18 +64,28 @@ class GatLayer(GcnLayer):
         self.target = nn.Parameter(glorot((heads, outputs // heads), generator))
 
     def forward(self, h: Matrix, hop: Hop) -> Tensor:
-        links, z = hop.matrix, (h @ self.weight).unflatten(1, self.source.shape)
-        assert isinstance(links, Sparse)
-        sending, receiving = (z * self.source).sum(2), hop.keep((z * self.target).sum(2))
-        scores = F.embedding(links.columns, sending) + F.embedding(links.rows, receiving)
-        scores = F.leaky_relu(scores, 0.2)
-        largest = torch.segment_reduce(scores.detach(), "max", offsets=links.ptr, unsafe=True)
-        attention = (scores - largest[links.rows]).exp() * links.values[:, None]
-        heads = []
-        for shares, messages in zip(attention.unbind(1), z.unbind(1), strict=True):
-            sums = replace(links, values=shares, symmetric=False) @ F.pad(messages, (0, 1), value=1)
-            heads.append(sums[:, :-1] / sums[:, -1:])
-        return torch.cat(heads, 1) + self.bias
+        if isinstance(h, Tensor) and len(self.source) == 1 and h.shape[1] < len(self.bias):
+            # With many classes it is cheaper to attend first, and to project afterwards.
+            ends = (each @ self.weight.T for each in (self.source, self.target))
+            return _attended(h[:, None], hop, *ends) @ self.weight + self.bias
+        z = (h @ self.weight).unflatten(1, self.source.shape)
+        return _attended(z, hop, self.source, self.target) + self.bias
+
+
+def _attended(z: Tensor, hop: Hop, source: Tensor, target: Tensor) -> Tensor:
+    """Each head's weighted mean of the neighbours' `z` [nodes, heads, width], side by side."""
+    links = hop.matrix
+    assert isinstance(links, Sparse)
+    sending, receiving = (z * source).sum(2), hop.keep((z * target).sum(2))
+    scores = F.embedding(links.columns, sending) + F.embedding(links.rows, receiving)
+    scores = F.leaky_relu(scores, 0.2)
+    largest = torch.segment_reduce(scores.detach(), "max", offsets=links.ptr, unsafe=True)
+    attention = (scores - largest[links.rows]).exp() * links.values[:, None]
+    heads = []
+    for shares, messages in zip(attention.unbind(1), z.unbind(1), strict=True):
+        sums = replace(links, values=shares, symmetric=False) @ F.pad(messages, (0, 1), value=1)
+        heads.append(sums[:, :-1] / sums[:, -1:])
+    return torch.cat(heads, 1)
 
 
 class Stack(NodeModel):

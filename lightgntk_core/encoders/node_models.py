@@ -68,7 +68,7 @@ class GCN(NodeModel):
 
     def forward(self, x: Matrix, *hops: Hop) -> Tensor:
         h = self.activate(hops[0] @ (x @ self.weights[0]))
-        return hops[1] @ (h @ self.weights[1]) + self.biases[1]
+        return hops[1].projected(h, self.weights[1]) + self.biases[1]
 
 
 class SGC(NodeModel):
@@ -120,7 +120,7 @@ class SAGE(NodeModel):
             h = self.activate(torch.addmm((first @ x) @ w[0], first.keep(x), w[2]))
         else:
             h = self.activate(first @ (x @ w[0]) + first.keep(x @ w[2]))
-        return second @ (h @ w[1]) + second.keep(h) @ w[3] + self.biases[1]
+        return second.projected(h, w[1]) + second.keep(h) @ w[3] + self.biases[1]
 
 
 MODELS: dict[str, type[GCN | SGC | SAGE]] = {"gcn": GCN, "sgc": SGC, "appnp": APPNP, "sage": SAGE}

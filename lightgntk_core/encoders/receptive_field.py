@@ -40,6 +40,12 @@ class Hop:
     def __matmul__(self, signal: Tensor) -> Tensor:
         return signal if self.matrix is None else self.matrix @ signal
 
+    def projected(self, signal: Matrix, weight: Tensor) -> Tensor:
+        """hop · signal · weight, with the narrower of the two ends propagated."""
+        if isinstance(signal, Tensor) and signal.shape[1] < weight.shape[1]:
+            return (self @ signal) @ weight
+        return self @ (signal @ weight)
+
     def keep(self, signal: Tensor) -> Tensor:
         """The rows of the nodes that are written, not propagated."""
         return signal if self.own is None else F.embedding(self.own, signal)

@@ -5,7 +5,8 @@ A run is scored from those arrays too, so `predict` gives exactly the outputs th
 
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils.parallel import Parallel, delayed
 from torch import Tensor
 
 from lightgntk_core.encoders.tabular import Rows, dense
@@ -32,19 +34,15 @@ HIDDEN, BATCH, ROUNDS, PATIENCE = 128, 128, 40, 5
 def fit_forest(lesson: Lesson) -> Fit:
     """Each tree draws its rows by their weights. Weights alone hardly move a fully grown tree."""
     trees, votes = [], []
-    kind = DecisionTreeRegressor if lesson.is_number else DecisionTreeClassifier
-    for done in range(TREES):
-        lesson.progress(done / TREES)
-        drawn = lesson.draw(min(len(lesson.y), ROWS_A_TREE))
-        rows, counts = np.unique(drawn, return_counts=True)
-        model = kind(max_features="sqrt", random_state=lesson.tables.random)
-        with warnings.catch_warnings(action="ignore"):  # Of nearly as many classes as rows.
-            tree = model.fit(lesson.x[rows], lesson.y[rows], counts).tree_
-        shares = np.zeros((tree.node_count, max(len(lesson.classes), 1)), np.float32)
-        voted = [0] if lesson.is_number else model.classes_
-        shares[:, voted] = tree.value[:, 0] * (tree.children_left < 0)[:, None]
-        trees.append(tree)
-        votes.append(sparse.csr_array(shares))
+    drawn = [lesson.draw(min(len(lesson.y), ROWS_A_TREE)) for _ in range(TREES)]
+    seeds = lesson.tables.random.randint(2**31, size=TREES)
+    # scikit-learn warns of nearly as many classes as rows.
+    with warnings.catch_warnings(action="ignore"):
+        threads = Parallel(torch.get_num_threads(), prefer="threads", return_as="generator")
+        for tree, shares in threads(map(delayed(partial(_fit_tree, lesson)), drawn, seeds)):
+            lesson.progress(len(trees) / TREES)
+            trees.append(tree)
+            votes.append(shares)
     roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
     children = [
         np.stack([tree.children_left, tree.children_right], 1) + root
@@ -62,6 +60,17 @@ def fit_forest(lesson: Lesson) -> Fit:
     ), {}
 
 
+def _fit_tree(lesson: Lesson, drawn: np.ndarray, seed: int) -> tuple[Any, sparse.csr_array]:
+    """The tree, and the votes [nodes, classes] of its leaves."""
+    rows, counts = np.unique(drawn, return_counts=True)
+    kind = DecisionTreeRegressor if lesson.is_number else DecisionTreeClassifier
+    model = kind(max_features="sqrt", random_state=seed).fit(lesson.x[rows], lesson.y[rows], counts)
+    tree, voted = model.tree_, [0] if lesson.is_number else model.classes_
+    shares = np.zeros((tree.node_count, max(len(lesson.classes), 1)), np.float32)
+    shares[:, voted] = tree.value[:, 0] * (tree.children_left < 0)[:, None]
+    return tree, sparse.csr_array(shares)
+
+
 def apply_forest(arrays: Arrays, x: Rows) -> np.ndarray:
     """The log of each class's votes, or the trees' mean number. A leaf has a negative `feature`."""
     roots, children, feature, threshold = (
@@ -70,7 +79,7 @@ def apply_forest(arrays: Arrays, x: Rows) -> np.ndarray:
     parts = tuple(arrays[f"vote_{name}"].numpy() for name in ("share", "class", "ptr"))
     classes = len(arrays["classes"])
     votes = sparse.csr_array(parts, shape=(len(feature), max(classes, 1)))
-    step, totals = 1 + CELLS_AT_ONCE // max(x.shape[1], len(roots) * votes.shape[1]), []
+    step, totals = 1 + CELLS_AT_ONCE // max(x.shape[1], 8 * len(roots), votes.shape[1]), []
     for start in range(0, x.shape[0], step):
         tile = dense(x[start : start + step])
         nodes = np.tile(roots, len(tile))
@@ -79,7 +88,9 @@ def apply_forest(arrays: Arrays, x: Rows) -> np.ndarray:
             at = nodes[moving]
             right = tile[moving // len(roots), feature[at]] > threshold[at]
             nodes[moving] = children[at, right.astype(int)]
-        totals.append(votes[nodes].toarray().reshape(len(tile), len(roots), -1).sum(1))
+        starts = np.arange(len(tile) + 1) * len(roots)
+        reached = (np.ones(len(nodes), np.float32), nodes, starts)
+        totals.append((sparse.csr_array(reached, (len(tile), len(feature))) @ votes).toarray())
     total = np.concatenate(totals)
     return np.log(total + 0.5) if classes else total / len(roots)
 

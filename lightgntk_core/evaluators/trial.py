@@ -31,11 +31,17 @@ class Evaluation:
     """A test score, the validation score that led to it, and the choices made.
 
     Attributes:
-        untuned, untrained: At edge level, the test score of the pretrained link predictor, and that
-            of the pair feature that validates best.
+        evaluator: The name of what was trained.
+        metric: The name of what the scores are.
+        score: On the test split. `float(evaluation)` gives it too.
+        validation: The score by which the evaluator made its choices.
+        untuned: At edge level, the test score of the pretrained link predictor.
+        untrained: At edge level, the test score of the pair feature that validates best.
         features_only: At node level, the test score of a linear model on the items' own features.
-        also, by_label: The test score by other metrics, and that of each of several labels.
-        measured, predicted: Some test samples' values, for each label that is a number.
+        also: The test score by other metrics.
+        by_label: The test score of each of several labels.
+        measured: Some test samples' values, for each label that is a number.
+        predicted: The model's values for the same samples.
         weights: Any model that was trained.
         run: The id of the stored run, if the set was made elsewhere.
     """
@@ -65,6 +71,7 @@ class Trial:
 
     Attributes:
         evaluator: The name that the evaluation will bear.
+        task: The real task.
         generator: The source of every random number. It is on the CPU.
         progress: Takes the finished fraction. It raises an exception if the run is cancelled.
         encoder: Given to an evaluator that uses it.

@@ -91,7 +91,8 @@ def _one_seed(run: Run, pipeline: Pipeline, loading: float) -> SeedResult:
     if distilled.fitted is not None and spec.get("use_validation"):
         twin = copy(pipeline)  # It shares the backbone and the embeddings.
         twin.spec, twin.seconds = spec.model_copy(update={"use_validation": False}), {}
-        references[f"{spec.label}, training labels only"] = twin.evaluate(twin.distill()).score
+        plain = twin.evaluate(twin.distill(), references=False)
+        references[f"{spec.label}, training labels only"] = plain.score
     if evaluation.features_only is not None:
         references[f"{label}, {FEATURES_ONLY}"] = evaluation.features_only
     if evaluation.untuned is not None:

@@ -29,7 +29,7 @@ Variant = Annotated[
 
 
 class Method(Component):
-    """A way to distil a task. Its fields are its options, as `Component` explains.
+    """A way to distil a task. Its annotated fields are its options, and each needs a default.
 
     Attributes:
         evaluators: Its default evaluator is the first of these that suits the level.

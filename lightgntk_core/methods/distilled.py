@@ -26,7 +26,7 @@ MOST_VALUES = 500_000_000
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Distilled(ABC):
-    """A distilled set.
+    """A distilled set, which is a `Selection` or a `Synthetic` one. `len` counts its items.
 
     Attributes:
         y: A class index, or a row of soft labels, for each item.
@@ -169,7 +169,8 @@ class Selection(Distilled):
     Attributes:
         picks: Their positions in the training split, in the order picked.
         nodes: At node and edge level, where each node of `graph` is in the task's graph.
-        node_ids: The user's ids of those. A set that was stored in format 1 has neither.
+        node_ids: At node and edge level, the user's id of each node of the set, context included.
+            A set that was stored in format 1 has none.
     """
 
     picks: Tensor

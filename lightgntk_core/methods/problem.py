@@ -23,7 +23,7 @@ class Problem:
         quota: How many items each stratum gets. For classes, each is a stratum.
         generator: The source of every random number. It is on the CPU.
         progress: Takes the finished fraction. It raises an exception if the run is cancelled.
-        embedded, encoder: Given to a method that uses the encoder.
+        embedded, encoder: Given to a method that sets `uses_encoder`.
     """
 
     task: Task

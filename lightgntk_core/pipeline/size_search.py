@@ -154,7 +154,9 @@ class _Search:
                 "sizes cannot be compared. Give a number as the size."
             )
         with self._step("evaluate", size):
-            evaluation = self.pipeline.evaluate(self.pipeline.attach(made, context))
+            evaluation = self.pipeline.evaluate(
+                self.pipeline.attach(made, context), references=False
+            )
         return merit(evaluation.validation, evaluation.metric)
 
     def _make(self, size: int, method: Method | None = None) -> Distilled:

@@ -24,10 +24,10 @@ def _option(description: str, **limits: Any) -> Any:
 class Spec(BaseModel):
     """A dataset, a method, an evaluator, and their options, all as keywords.
 
-    The fields here suit any method. The other keywords are the fields of the method, of the
-    evaluator and of the encoder's recipe. An option that applies holds its value or its default,
-    and any other is None. Making a spec reads no dataset, so if `level` is left out, that and the
-    defaults that depend on it are filled in when the spec is run.
+    Some keywords suit any method. The others are the options of the method, of the evaluator and of
+    the backbone. An option that applies holds its value or its default, and any other is None.
+    Making a spec reads no dataset, so if `level` is left out, that and the defaults that depend on
+    it are filled in when the spec is run.
 
     >>> spec = Spec(dataset="Cora", level="node", method="sntk", size="2.6%", lr=0.1)
     >>> spec.evaluator, spec.ridge, spec.label

@@ -18,7 +18,7 @@ from lightgntk_core.encoders.randomness import seeded_globally
 from lightgntk_core.encoders.recipes import PretrainedGin
 from lightgntk_core.errors import UserError
 from lightgntk_core.evaluators.base import Evaluator
-from lightgntk_core.evaluators.features_only import features_only
+from lightgntk_core.evaluators.references import with_references
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.evaluators.trial import Evaluation, Trial
 from lightgntk_core.graphs.nested import moved
@@ -38,7 +38,6 @@ from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.pipeline.target_rules import require_target
 from lightgntk_core.progress import Progress, Watcher, silent, unwatched
 from lightgntk_core.tasks.task import Task
-from lightgntk_core.tasks.untrained import best_untrained
 from lightgntk_core.version import STAGE_VERSIONS, STAGES, VERSION
 
 T = TypeVar("T")
@@ -164,7 +163,8 @@ class Pipeline:
         made = self._stage("distill", key, compute, ours)
         return replace(made, notes=(*notes, *made.notes))
 
-    def evaluate(self, distilled: Distilled) -> Evaluation:
+    def evaluate(self, distilled: Distilled, references: bool = True) -> Evaluation:
+        """Without `references`, the scores that stand beside the set's own are left out."""
         evaluator = self._configured(EVALUATORS[self.spec.evaluator])
         ours = evaluator.name in EVALUATORS.built_in
         task, encoder = self.task, None
@@ -187,18 +187,12 @@ class Pipeline:
             if not ours:
                 check_evaluation(evaluator.name, evaluation)
             evaluation = replace(evaluation, details=evaluation.details | weighed)
-            if task.level.of_nodes:
-                plain = features_only(Trial(evaluator.name, self.task, bare))
-                return replace(evaluation, features_only=plain)
-            evaluation = replace(evaluation, untrained=best_untrained(task))
-            scores = encoder.link_scores(task.graph, task.test) if encoder is not None else None
-            if scores is None:
-                return evaluation
-            return replace(evaluation, untuned=task.target.metric(scores, task.test.y))
+            return with_references(evaluation, trial, self.task) if references else evaluation
 
         def key() -> Any:
             source = None if encoder is None else self._encoder_key
-            return self.task.content, source, evaluator.name, evaluator.model_dump(), bare
+            how = evaluator.name, evaluator.model_dump(), references
+            return self.task.content, source, how, bare
 
         return self._stage("evaluate", key, compute, ours)
 
@@ -216,6 +210,7 @@ class Pipeline:
     @property
     def origin(self) -> dict[str, Any]:
         """The facts that go with whatever this pipeline makes."""
+        sizes = self.task.statistics()
         return {
             "spec": self.spec.model_dump(),
             "seed": self.seed,
@@ -225,7 +220,7 @@ class Pipeline:
             "columns": self.task.graph.schema.inputs(),
             "summaries": summary_rows(self.task.graph.schema),
             "data": self.task.visible.fingerprint,
-            "extent": {name: self.task.statistics()[name] for name in ("nodes", "edges")},
+            "extent": {"nodes": sizes["nodes"], "edges": sizes["edges"]},
         }
 
     @property

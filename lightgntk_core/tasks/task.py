@@ -22,9 +22,16 @@ from lightgntk_core.tasks.targets import Target
 class Task:
     """What to predict, of which samples, and how they are split.
 
-    At edge level `graph` is the message graph, from which the task's own pairs are held out. In an
-    inductive task no edge joins two splits. `ids` and `file_order` are as in `Dataset`.
-    `split_seed` is known if the workspace can load the task again by its name.
+    Attributes:
+        name: The name that stands for its dataset in a `Spec`.
+        level: Equal to "graph", "node" or "edge".
+        target: The kind of its labels, with their weights, loss and metric.
+        graph: All its graphs as one. At edge level it is the message graph, from which the task's
+            own pairs are held out.
+        train, valid, test: A split, which has its samples' `anchors` and their labels `y`.
+        ids, file_order: As in `Dataset`.
+        inductive: Whether no edge joins two splits.
+        split_seed: Known if the workspace can load the task again by its name.
     """
 
     name: str
@@ -47,10 +54,12 @@ class Task:
 
     @property
     def classes(self) -> tuple[str, ...]:
+        """The name of each class, or of each label if there are no classes."""
         return self.target.names
 
     @property
     def metric(self) -> str:
+        """The name of what it is scored by."""
         return self.target.metric_name
 
     @property

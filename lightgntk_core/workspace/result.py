@@ -62,7 +62,14 @@ class SeedResult(BaseModel):
 
 
 class Result(BaseModel):
-    """`source` says where the data came from. The earliest runs did not record it."""
+    """What a stored run measured, over its seeds.
+
+    Attributes:
+        run: The run's id, which `export` and `predict` take.
+        spec: The experiment, with every default filled in.
+        metric: The name of what its scores are.
+        source: Where the data came from. The earliest runs did not record it.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -89,14 +96,17 @@ class Result(BaseModel):
 
     @property
     def scores(self) -> list[float]:
+        """Each seed's test score."""
         return [seed.score for seed in self.seeds]
 
     @property
     def mean(self) -> float:
+        """The mean of the scores."""
         return fmean(self.scores)
 
     @property
     def std(self) -> float:
+        """The sample standard deviation of the scores."""
         return spread(self.scores)
 
     @property
@@ -122,7 +132,7 @@ class Result(BaseModel):
 
     @property
     def learning_curves(self) -> list[LearningCurve]:
-        """Each seed's, if the size was "auto"."""
+        """Each seed's learning curve, if the size was "auto"."""
         return [seed.learning_curve for seed in self.seeds if seed.learning_curve]
 
     @property
@@ -144,6 +154,7 @@ class Result(BaseModel):
 
     @property
     def references(self) -> dict[str, list[float]]:
+        """The scores to read beside these, by name and then by seed."""
         return {name: [s.references[name] for s in self.seeds] for name in self.seeds[0].references}
 
     @property

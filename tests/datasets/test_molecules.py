@@ -19,6 +19,11 @@ ODD = [
     "FS(F)(F)(F)(F)F",
     "Cl[Pt@SP1](Cl)(N)N",
     "N->[Cu]<-N",
+    "CN(=O)=O",
+    "C/C=C/C",
+    "C\\C=C\\C",
+    "CCC |^1:0|",
+    "CC(N)C(=O)O |(0,1.5,;0,0,;1.3,-0.7,;-1.3,-0.7,;-2.6,0,;-1.3,-2.2,),wU:1.0|",
     "C#N",
 ]
 
@@ -33,6 +38,8 @@ def test_graphs_from_several_processes_are_ogbs(monkeypatch):
         ours, theirs = read.graph.take(torch.tensor([at])), smiles2graph(smiles)
         assert np.array_equal(ours.raw_features(), theirs["node_feat"])
         assert pair_set(ours.edges) == pair_set(theirs["edge_index"].T)
+        stereo = ours.listing.of_edges[1].values
+        assert np.array_equal(stereo, theirs["edge_feat"][::2, 1])
 
 
 def test_scaffolds_ignore_side_chains_and_salts_but_not_rings_or_linkers():

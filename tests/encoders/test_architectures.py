@@ -37,12 +37,13 @@ def stock_layer(kind, layer, h, edges):
     return torch.func.functional_call(conv, given, (h, edges))
 
 
+@pytest.mark.parametrize("classes", [3, 100])
 @pytest.mark.parametrize("name", ARCHITECTURES)
-def test_each_architecture_agrees_with_pyg_in_outputs_and_gradients(name):
+def test_each_architecture_agrees_with_pyg_in_outputs_and_gradients(name, classes):
     graph, (kind, reach) = random_graph([200]), name.split("-")
     alone = int((graph.degree == 1).nonzero()[0])
     anchors, edges = torch.tensor([7, alone, 30]), torch.cat([graph.edges, graph.edges.flip(1)]).T
-    model = architecture(name)(5, 3, seeded()).eval()
+    model = architecture(name)(5, classes, seeded()).eval()
     for layer in model.layers:
         layer.bias.data.normal_()
     h = graph.x.double()

@@ -95,12 +95,12 @@ def test_principal_directions_match_svd():
 
 
 @pytest.mark.parametrize("name", node_models.MODELS)
-@pytest.mark.parametrize("sparse", [False, True])
-def test_evaluation_models_match_pyg_on_their_receptive_field(name, sparse):
+@pytest.mark.parametrize("sparse, classes", [(False, 3), (True, 3), (False, 300)])
+def test_evaluation_models_match_pyg_on_their_receptive_field(name, sparse, classes):
     from torch_geometric import nn
 
     graph, anchors = random_graph([60]), torch.tensor([7, 2, 30])
-    model = node_models.MODELS[name](5, 3, seeded()).eval()
+    model = node_models.MODELS[name](5, classes, seeded()).eval()
     edges, w, x = torch.cat([graph.edges, graph.edges.flip(1)]).T, model.weights, graph.x
     smooth, mean = nn.APPNP(1, 0), nn.SimpleConv("mean")
     alone = (graph.degree == 1).nonzero().T

@@ -5,6 +5,7 @@ import torch
 
 import lightgntk_core as lg
 from lightgntk_core.evaluators import krr
+from lightgntk_core.evaluators import trial as trials
 from lightgntk_core.evaluators.diagnostics import shift
 from lightgntk_core.evaluators.registry import EVALUATORS, evaluators_for
 from lightgntk_core.evaluators.trial import Trial, train_to_best
@@ -74,3 +75,13 @@ def test_a_set_is_refused_on_another_split():
     distilled = lg.distill(lg.load("blocks-300"), "random")
     with pytest.raises(lg.UserError, match="another dataset, level or split"):
         lg.evaluate(lg.load("blocks-300", split_seed=1), distilled)
+
+
+def test_a_large_validation_split_is_thinned_but_keeps_its_rare_class(monkeypatch):
+    monkeypatch.setattr(trials, "MOST_JUDGED", 100)
+    task, anchors = task_at("node"), torch.arange(1000)
+    valid = replace(task.valid, anchors=anchors, y=(anchors < 5).long())
+    judged = trials.judged_validation(replace(task, valid=valid), fitted=anchors[-200:])
+    assert judged.y.bincount().tolist() == [99, 5] and judged.anchors.max() < 800
+    ranked = replace(task, valid=valid, target=replace(task.target, metric_name="hits@20"))
+    assert len(trials.judged_validation(ranked, None)) == 1000

@@ -43,6 +43,8 @@ def test_tiled_kernel_matches_the_oracle(rounds, depth, monkeypatch):
     left = kernel.prepare(real.x, real.averaging)
     right = kernel.prepare(other.x, other.averaging.to_dense())
     assert_close(kernel(left[rows], right), expected[rows, 30:], 1e-4)
+    some = kernel.prepare(real.x, real.averaging, rows=rows)
+    assert_close(kernel(some, right), expected[rows, 30:], 1e-4)
     assert_close(kernel(left, left), expected[:30, :30], 2e-3)
 
 

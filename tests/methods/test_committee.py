@@ -63,7 +63,9 @@ def test_merits_match_refitting_every_learner(seed):
         subset.append(pick)
 
 
-def test_the_teacher_leaves_each_sample_out():
+@pytest.mark.parametrize("direct", [2, 600])
+def test_the_teacher_leaves_each_sample_out(direct, monkeypatch):
+    monkeypatch.setattr(learners, "DIRECT", direct)
     views, kernels, judged, weights, y = small_problem(0)
     K, ridges = sum(kernels) / 2, learners.TEACHER_RIDGE / (9 * weights)
     expected = []

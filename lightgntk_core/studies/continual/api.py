@@ -25,9 +25,15 @@ def load_tasks(
     split_seed: int = 0,
     **mapping: Any,
 ) -> list[Task]:
-    """A dataset as tasks that share no class and no edge. Classes named in `order` come first.
+    """A dataset as a list of tasks that share no class and no edge.
 
-    `dataset` and `mapping` are as for `load`, so they may give your own data.
+    Args:
+        dataset: As for `load`, so it may be your own data.
+        classes_per_task: By default 2.
+        order: The names of the classes that come first.
+        split: "seeded" or "official"; by default the official one if it is complete or imported.
+        split_seed: Decides a seeded split.
+        **mapping: The import options, as for `load`.
     """
     spec = ContinualSpec(
         dataset=resolve(dataset, **mapping),

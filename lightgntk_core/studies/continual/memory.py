@@ -136,6 +136,7 @@ class Memory:
 
     @staticmethod
     def load(path: str | Path, device: str = "auto") -> Memory:
+        """Open what `save` wrote, to use it or to go on learning."""
         memory = Memory(device=device)
         state = memory_file.read(Path(path), memory.device)
         memory.options, memory.embedder, memory.items, memory.statistics = state

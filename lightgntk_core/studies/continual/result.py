@@ -83,9 +83,13 @@ class Row(BaseModel):
 
 
 class ContinualResult(BaseModel):
-    """`rows` starts with the chosen method. `data` holds each seed's fingerprint of the tasks.
+    """What a continual run measured. It is stored as the run goes, so it may be partial.
 
-    A run stores its result as it goes, so that of an unfinished run is partial.
+    Attributes:
+        run: The run's id.
+        rows: The chosen method's measures and then each reference's, by name. A row's `mean("ap")`
+            is its average performance.
+        data: Each seed's fingerprint of the tasks.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -108,14 +112,17 @@ class ContinualResult(BaseModel):
 
     @property
     def ap(self) -> float:
+        """Average performance: the mean accuracy over all tasks, after the last."""
         return self.rows[self.spec.method].mean("ap")
 
     @property
     def af(self) -> float:
+        """Average forgetting: the mean change on each earlier task since it was learnt."""
         return self.rows[self.spec.method].mean("af")
 
     @property
     def matrix(self) -> list[list[float]]:
+        """The accuracy on task t after task k, at [k][t], as a mean over the seeds."""
         return self.rows[self.spec.method].matrix
 
     @property
