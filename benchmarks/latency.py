@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Any
 
 import pandas as pd
 import typer
@@ -65,7 +65,8 @@ def condensers(device: str) -> None:
 
 
 def changes(device: str) -> None:
-    tried = {}, {"per_class": 50}, {"method": "lightgntk"}, {"method": "lightgntk", "p": 0.5}
+    paper: dict[str, Any] = {"method": "lightgntk"}
+    tried: list[dict[str, Any]] = [{}, {"per_class": 50}, paper, paper | {"p": 0.5}]
     for dataset in ("NCI1", "Cora", "ogbg-molhiv", "ogbl-ddi"):
         specs = (lg.Spec(dataset=dataset, device=device, **change) for change in tried)
         _, *waits = [timed(partial(lg.run, spec), repeats=1)[1] for spec in specs]
@@ -87,10 +88,11 @@ def payback(device: str) -> None:
 
     def trained(per_class: int | None) -> float:
         task = lg.load("ogbg-molhiv")
+        picks: Any = range(len(task.train))
         if per_class:
             made = lg.distill(task, per_class=per_class, device=device)
             assert isinstance(made, lg.Selection)
-        picks = made.picks.cpu() if per_class else range(len(task.train))
+            picks = made.picks.cpu()
         train = transfer.export(task, picks, home() / "train.npz")
         return panel.score("gin", train, test, 0, most_steps=10**6)
 

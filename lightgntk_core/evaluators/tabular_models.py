@@ -33,7 +33,8 @@ HIDDEN, BATCH, ROUNDS, PATIENCE = 128, 128, 40, 5
 
 def fit_forest(lesson: Lesson) -> Fit:
     """Each tree draws its rows by their weights. Weights alone hardly move a fully grown tree."""
-    trees, votes = [], []
+    trees: list[Any] = []
+    votes = []
     drawn = [lesson.draw(min(len(lesson.y), ROWS_A_TREE)) for _ in range(TREES)]
     seeds = lesson.tables.random.randint(2**31, size=TREES)
     # scikit-learn warns of nearly as many classes as rows.

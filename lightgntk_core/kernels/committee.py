@@ -12,6 +12,8 @@ from torch import Tensor
 from lightgntk_core.kernels.views import View
 
 TEACHER_RIDGE = 1.0
+TEACHER_SAMPLES, JUDGED_SAMPLES = 2400, 1200
+"""The most candidates that the teacher is fitted to, and that the learners are judged on."""
 DIRECT = 600
 """A matrix with more rows than this is inverted by halves."""
 

@@ -43,7 +43,8 @@ class _Layers(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         # Rounding moves a correlation of 1 by a few ulps, which arccos would magnify.
         nearly_one = 1 - 32 * torch.finfo(sigma.dtype).eps
-        scale, one, slopes = u.outer(v), sigma.new_ones(()), []
+        scale, one = u.outer(v), sigma.new_ones(())
+        slopes: list[Tensor] = []
         rho, tangent = sigma / scale, theta / scale
         for _ in range(depth):
             rho = F.hardshrink(rho, nearly_one).add_(rho).clamp_(-1, 1)

@@ -25,7 +25,7 @@ def scripted(monkeypatch, score):
     """Replace training with `score(set)`. Returns the list of the sets that get scored."""
     seen = []
 
-    def evaluate(pipeline, made):
+    def evaluate(pipeline, made, references):
         seen.append(made)
         return lg.Evaluation("scripted", "accuracy", 0.0, score(made))
 

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from lightgntk_core.kernels.committee import teach
+from lightgntk_core.kernels.committee import JUDGED_SAMPLES, TEACHER_SAMPLES, teach
 from lightgntk_core.kernels.least_squares import LeastSquares, WithIntercept
 from lightgntk_core.kernels.views import View, views
 from lightgntk_core.methods.problem import Problem
-from lightgntk_core.methods.selection.committee import JUDGED_SAMPLES, TEACHER_SAMPLES
 
 
 class Learners(NamedTuple):

@@ -34,8 +34,6 @@ ON_CODES = {"numbers": ("tanimoto", "linear"), "labels": ("tanimoto",)}
 RIDGES = (0.03, 3.0)
 ROUND_PICKS, ROUND_CANDIDATES = 512, 4096
 """A larger budget takes several rounds, which share no sample."""
-TEACHER_SAMPLES, JUDGED_SAMPLES = 2400, 1200
-"""The most candidates that the teacher is fitted to, and that the learners are judged on."""
 BARRED_SHARE = 0.3
 """The hardest share of a class would mislead a small set's model. Each pick lets two back in."""
 OUTPUTS = 16
@@ -91,7 +89,12 @@ class CommitteeSelection(Method):
         import torch
 
         from lightgntk_core.encoders.randomness import permutation
-        from lightgntk_core.kernels.committee import Committee, teach
+        from lightgntk_core.kernels.committee import (
+            JUDGED_SAMPLES,
+            TEACHER_SAMPLES,
+            Committee,
+            teach,
+        )
         from lightgntk_core.kernels.views import views
         from lightgntk_core.methods.selection.by_values import picks_by_values
 
@@ -130,6 +133,8 @@ class CommitteeSelection(Method):
                 yield positions[best], merit
 
     def memory(self, sizes: Sizes) -> float:
+        from lightgntk_core.kernels.committee import JUDGED_SAMPLES, TEACHER_SAMPLES
+
         offered, kernels = min(sizes.train, ROUND_CANDIDATES), len(VIEWS[self.learner])
         each = (
             min(offered, TEACHER_SAMPLES)
