@@ -75,7 +75,7 @@ def test_the_commands_for_your_own_model_and_data_run(tmp_path, monkeypatch):
     for name in ("bace.csv", "new.csv"):
         molecules().rename(columns={"label": "Class"}).to_csv(name, index=False)
     np.save("fingerprints.npy", np.eye(60))
-    quick = {"chembl": "bace --pretrain-steps 2", "ogbg-molbace": "bace", "NAME": "bace"}
+    quick = {"chembl": "bace", "200": "2", "ogbg-molbace": "bace", "NAME": "bace"}
     names = page("own-data.md").partition("## Names")[2]
     for words in lines(page("own-model.md") + names):
         line = re.sub(r"\[(--out \S+)\]|\[.*?\]", r"\1", " ".join(words))
@@ -93,6 +93,11 @@ def test_the_commands_for_your_own_model_and_data_run(tmp_path, monkeypatch):
 def test_the_python_example_runs():
     exec(examples("usage.md")[0], scope := {})
     assert len(scope["small"].ids) == 50 and scope["evaluation"].score > 80
+
+
+def test_the_first_steps_run():
+    exec(example("first-steps.md"), scope := {})
+    assert len(scope["graphs"]) == 50 and scope["evaluation"].score > 65
 
 
 def test_the_own_model_tutorial_runs():

@@ -10,10 +10,9 @@ import plotly.graph_objects as go
 
 from lightgntk_app.shared import palette
 from lightgntk_app.shared.charts import Trace, band, colour_bar, figure, line
-from lightgntk_core.inspection.headline import metric_title
 from lightgntk_core.studies.sweeps.caption import MARKS
 from lightgntk_core.studies.sweeps.table import ScoreTable
-from lightgntk_core.tasks.scores import OF_NUMBERS, lower_is_better
+from lightgntk_core.tasks.scores import OF_NUMBERS, lower_is_better, metric_title
 from lightgntk_core.workspace.result import PHASES, Result
 
 Series = Mapping[str, Sequence[Result]]

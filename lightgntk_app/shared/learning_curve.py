@@ -5,9 +5,9 @@ import streamlit as st
 
 from lightgntk_app.shared import charts, controls, palette
 from lightgntk_app.shared.frames import chart
-from lightgntk_core.inspection.headline import ALL_THE_DATA, metric_title
+from lightgntk_core.inspection.headline import ALL_THE_DATA
 from lightgntk_core.methods.learning_curve import LearningCurve
-from lightgntk_core.tasks.scores import merit, points
+from lightgntk_core.tasks.scores import merit, metric_title, points
 from lightgntk_core.workspace.result import Result
 
 

@@ -11,13 +11,11 @@ from lightgntk_app.shared.text import plain
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.inspection.headline import (
     best_sets,
-    direction,
     headline,
     label_rows,
-    metric_title,
     row_name,
 )
-from lightgntk_core.tasks.scores import metric_name, score_text
+from lightgntk_core.tasks.scores import direction, metric_name, metric_title, score_text
 from lightgntk_core.workspace.result import Result
 from lightgntk_core.workspace.runs import Run
 
@@ -96,7 +94,7 @@ def _compare(results: list[Result], lead: Result | None) -> None:
     st.caption(plain(" ".join(remarks)))
     chart(figures.score_and_time(rows, metric), "comparison")
     if sum(bool(row.seconds.get("pretrain")) for row in rows) > 1:
-        st.caption("The runs share one pretraining. It is in each bar, but was done only once.")
+        st.caption("The runs share one backbone. Its time is in each bar, but was spent only once.")
 
 
 def _predictions(result: Result, seed: int) -> None:

@@ -10,8 +10,8 @@ from plotly.subplots import make_subplots
 from lightgntk_app.shared import charts
 from lightgntk_app.shared.comparison import Row
 from lightgntk_app.shared.palette import ACCENT, MUTED, STAGES, method_colour, method_symbol
-from lightgntk_core.inspection.headline import ALL_THE_DATA, metric_title
-from lightgntk_core.tasks.scores import score_text
+from lightgntk_core.inspection.headline import ALL_THE_DATA
+from lightgntk_core.tasks.scores import metric_title, score_text
 
 LONGEST_LABEL = 36
 """A longer one leaves no room for the plot. The table above it has them in full."""

@@ -3,7 +3,6 @@
 import gzip
 import json
 import pickle
-import warnings
 from collections import defaultdict
 from dataclasses import replace
 from importlib.resources.abc import Traversable
@@ -65,7 +64,7 @@ def _tu_edge_features(labels: Traversable, attributes: Traversable) -> dict[str,
     if labels.is_file():
         import pandas as pd
 
-        for at, codes in enumerate(_table(labels, np.int64).T):
+        for at, codes in enumerate(_integers(labels).numpy().T):
             columns[f"edge_label_{at}" if at else "edge_label"] = pd.Categorical(codes)
     if attributes.is_file():
         for at, values in enumerate(_table(attributes, np.float32).T):
@@ -177,16 +176,20 @@ def _labelled(
 
 def _table(path: Traversable, dtype: type) -> np.ndarray:
     data = path.read_bytes()
-    lines = BytesIO(gzip.decompress(data) if path.name.endswith(".gz") else data)
+    data = gzip.decompress(data) if path.name.endswith(".gz") else data
+    if not data or data.isspace():
+        raise ValueError(f"{path.name} is empty")
     try:
-        with warnings.catch_warnings(action="error"):  # An empty file only warns.
-            return np.loadtxt(TextIOWrapper(lines, "utf-8-sig"), dtype, None, ",", ndmin=2)
-    except (ValueError, UserWarning) as error:
+        return np.loadtxt(TextIOWrapper(BytesIO(data), "utf-8-sig"), dtype, None, ",", ndmin=2)
+    except ValueError as error:
         raise ValueError(f"{path.name} is not a table of numbers ({error})") from error
 
 
 def _integers(path: Traversable) -> Tensor:
-    return torch.from_numpy(_table(path, np.int64))
+    values = _table(path, np.float64)
+    if not (np.abs(values) < 2**53).all() or (values != values.round()).any():
+        raise ValueError(f"{path.name} is not a table of whole numbers")
+    return torch.from_numpy(values.astype(np.int64))
 
 
 def csr(arrays: Any, prefix: str) -> Any:

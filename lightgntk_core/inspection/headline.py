@@ -5,7 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from lightgntk_core.tasks.scores import lower_is_better, merit, metric_name, score_text
+from lightgntk_core.tasks.scores import (
+    direction,
+    merit,
+    metric_name,
+    score_text,
+)
 from lightgntk_core.wording import counted
 from lightgntk_core.workspace.result import Result
 
@@ -44,15 +49,6 @@ def task_facts(task: Task) -> dict[str, int]:
     """Its statistics, in which a model's outputs are not called classes unless they are."""
     outputs = "classes" if task.target.has_classes else "labels"
     return {outputs if name == "classes" else name: n for name, n in task.statistics().items()}
-
-
-def direction(metric: str) -> str:
-    """What to add to a score that a reader might take the wrong way round."""
-    return " (lower is better)" if lower_is_better(metric) else ""
-
-
-def metric_title(metric: str) -> str:
-    return f"{metric_name(metric)}{direction(metric)}"
 
 
 def best_sets(results: Sequence[Result]) -> list[str]:

@@ -15,7 +15,6 @@ from lightgntk_core.inspection.headline import (
     best_sets,
     headline,
     label_rows,
-    metric_title,
     row_name,
 )
 from lightgntk_core.inspection.molecule_drawing import HEIGHT, WIDTH, molecule
@@ -23,7 +22,7 @@ from lightgntk_core.inspection.worth import committee_measure, meaning_of_worth
 from lightgntk_core.methods.distilled import Distilled
 from lightgntk_core.studies.other_models import HEADER, Comparison
 from lightgntk_core.studies.sweeps.ledger import standings
-from lightgntk_core.tasks.scores import score_text
+from lightgntk_core.tasks.scores import metric_title, score_text
 from lightgntk_core.tasks.targets import hard_labels
 from lightgntk_core.wording import counted, printable
 from lightgntk_core.workspace import library

@@ -18,7 +18,8 @@ def network(run: Run, seed: int, lender: Run | None) -> str:
     if lender:
         return f"a backbone borrowed from run {lender.id}, as this run kept none"
     if has_backbone(run, seed):
-        return "this run's backbone"
+        random = "" if spec.get("pretrain_steps") else ", whose weights are random"
+        return f"this run's backbone{random}"
     return "an untrained backbone, as this run kept none"
 
 

@@ -59,3 +59,12 @@ def metric_name(metric: str) -> str:
     if metric == "r2":
         return "R²"
     return metric.capitalize() if metric.startswith("hits") else metric.replace("-", " ")
+
+
+def direction(metric: str) -> str:
+    """What to add to a score that a reader might take the wrong way round."""
+    return " (lower is better)" if lower_is_better(metric) else ""
+
+
+def metric_title(metric: str) -> str:
+    return f"{metric_name(metric)}{direction(metric)}"

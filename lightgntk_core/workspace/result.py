@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from lightgntk_core.datasets.catalogue import Entry
+from lightgntk_core.errors import UserError
 from lightgntk_core.evaluators.registry import EVALUATORS
 from lightgntk_core.methods.extent import Extent
 from lightgntk_core.methods.learning_curve import LearningCurve
@@ -86,7 +87,10 @@ class Result(BaseModel):
     def of(run: Run) -> "Result":
         stored = run.read("result")
         measured = {name: value for name, value in stored.items() if name != "seeds"}
-        seeds = [SeedResult(**seed) for seed in stored["seeds"]]
+        try:
+            seeds = [SeedResult(**seed) for seed in stored["seeds"]]
+        except (KeyError, TypeError, ValueError) as error:
+            raise UserError(f"result.json of run {run.id} is damaged. Run it again.") from error
         return Result.model_construct(**measured, spec=spec_of(run), seeds=seeds)
 
     @property

@@ -116,7 +116,7 @@ def test_a_result_opens_with_a_sentence_and_ranks_an_error_lowest_first(read_onl
     assert names == ["lightgntk · this run", "random", "whole (all the data)"]
     lowest = score_text([min(ours.mean, rivals[0].mean)], "rmse")
     assert [each for each in scores if "*" in each] == [f"**{lowest}**"]
-    assert "share one pretraining" in words(app.caption)
+    assert "share one backbone" in words(app.caption)
     compared, predicted = charts(app)
     assert compared["layout"]["xaxis"]["title"]["text"] == "Test RMSE (lower is better)"
     assert predicted["layout"]["xaxis"]["title"]["text"] == "Measured mass"

@@ -136,7 +136,7 @@ def test_a_view_says_whose_backbone_it_shows_and_whether_the_method_used_it():
     assert "committee did not make the set" in whose.embeddings(bare.spec, borrowed)
     own = whose.network(Run.find(sampled.run), 0, None)
     assert whose.kernel(sampled.spec, own, "loss").endswith(
-        "bernoulli spectrum at p = 0.1, from this run's backbone. "
+        "bernoulli spectrum at p = 0.1, from this run's backbone, whose weights are random. "
         "The method lightgntk made the set by it."
     )
     assert "made the set by it" not in whose.kernel(sampled.spec, own, "jacobian")

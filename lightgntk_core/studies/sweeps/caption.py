@@ -1,7 +1,7 @@
 """A table's protocol in words."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from lightgntk_core.methods.base import CHOSE_ON_VALIDATION, FITTED_VALIDATION
 from lightgntk_core.pipeline.options import BUDGET
@@ -9,29 +9,22 @@ from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.sweeps.grid import Sweep
 from lightgntk_core.studies.sweeps.layout import Layout, setting
 from lightgntk_core.studies.sweeps.ledger import Standing
-from lightgntk_core.tasks.scores import lower_is_better, metric_name
+from lightgntk_core.tasks.scores import metric_title
 from lightgntk_core.workspace.result import OTHER_METRICS, PHASES
 
 T = TypeVar("T")
 MARKS = {FITTED_VALIDATION: "†", CHOSE_ON_VALIDATION: "‡"}
+_PROTOCOL = {"context": "Context of picks", "pretrain_steps": "Steps of pretraining"}
 _LEGEND = {
     "†": "† The method fitted validation labels.",
     "‡": "‡ The method chose its stopping step or settings on validation labels.",
 }
 
 
-def _title(metric: str) -> str:
-    return (
-        f"{metric_name(metric)}, lower is better"
-        if lower_is_better(metric)
-        else metric_name(metric)
-    )
-
-
 _ABOUT = {
     "mmd": "squared MMD between validation and test embeddings",
     "kl": "their KL divergence",
-    **{metric: f"test {_title(metric)}" for metric in OTHER_METRICS},
+    **{metric: f"test {metric_title(metric)}" for metric in OTHER_METRICS},
 }
 
 
@@ -44,7 +37,7 @@ def caption(
 ) -> Iterator[str]:
     fullest = max(sweep.cells, key=lambda spec: spec.seeds)
     results = [result for spec in sweep.cells if (result := standings[spec].result)]
-    metrics = _grouped((_title(r.metric), r.spec.dataset) for r in results)
+    metrics = _grouped((metric_title(r.metric), r.spec.dataset) for r in results)
     named = [f"{m} ({', '.join(d)})" if len(metrics) > 1 else m for m, d in metrics.items()]
     about = _ABOUT | {"score": f"test {' or '.join(named) or 'score'}"}
     firsts = " or ".join(map(str, sorted({spec.seed for spec in sweep.cells})))
@@ -56,9 +49,9 @@ def caption(
     evaluators, levels = ({*(getattr(s, n) for s in sweep.cells)} for n in ("evaluator", "level"))
     yield f"Level: {', '.join(sorted(levels))}. Evaluator: {', '.join(sorted(evaluators))}."
     yield "Splits are a dataset's own, or else seeded."
-    contexts = {spec.context for spec in sweep.cells} - {None}
-    if len(contexts) == 1:
-        yield f"Context of picks: {contexts.pop()}."
+    for name, words in _PROTOCOL.items():
+        if (value := _throughout(layout, name)) is not None:
+            yield f"{words}: {value}."
     for options, where in _grouped(_fixed_options(layout)).items():
         yield f"Options for {', '.join(where)}: {options}."
     if contest and fullest.seeds > 1:
@@ -76,12 +69,17 @@ def caption(
 def _fixed_options(layout: Layout) -> Iterator[tuple[str, str]]:
     """Options that differ from their defaults, yet name no row or column; and where they hold."""
     told = {"dataset", "level", "method", *BUDGET, "evaluator", "seed", "seeds"}
-    if len({spec.context for spec in layout.specs} - {None}) == 1:
-        told.add("context")
+    told |= {name for name in _PROTOCOL if _throughout(layout, name) is not None}
     for spec in layout.specs:
         named = {*told, *layout.axes, *layout.varied[spec.method]}
         if options := [setting(*item) for item in spec.chosen().items() if item[0] not in named]:
             yield ", ".join(options), f"{spec.method} on {spec.dataset}"
+
+
+def _throughout(layout: Layout, name: str) -> Any:
+    """An option's value, if it is the same in every cell that has it."""
+    values = {spec.get(name) for spec in layout.specs} - {None}
+    return values.pop() if len(values) == 1 else None
 
 
 def _grouped(pairs: Iterable[tuple[str, T]]) -> dict[str, list[T]]:
