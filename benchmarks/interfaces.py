@@ -56,7 +56,7 @@ def browser(specs: list[lg.Spec], cap: float) -> Timings:
         page.set_default_timeout(1000 * cap)
         for spec in specs:
             page.goto(f"{url}/?{urlencode(form_of(spec))}")
-            page.get_by_text("scored by").wait_for()
+            page.get_by_text("validation and").first.wait_for()  # The dataset has been read.
             before, start = Run.all()[:1], time.perf_counter()
             launch(page)
             while (newest := Run.all()[:1]) == before:
