@@ -29,8 +29,8 @@ REAL = "chembl", "esol", "tox21", "Cora", "Cora:edge", "ogbg-molhiv", "ogbl-ddi"
 METHOD = """Seconds are for one seed with an empty cache, and then for a slightly smaller budget.
 With `--no-cold` they are for one run on the cache as earlier rows left it. The library's seconds
 leave out importing torch, the command line's are the whole process's, and the browser's run from
-the click on Launch to the result. The peak is the whole process's, with 0.3 GB of libraries, and the
-estimate is of what the run adds. A budget is 10 per class, 4 with 500 classes, or 100 in all if
+the click on Launch to the result. The peak is the whole process's, with 0.3 GB of libraries, and
+the estimate is of what the run adds. A budget is 10 per class, 4 with 500 classes, or 100 in all if
 there are no classes."""
 Names = Annotated[list[str] | None, typer.Option()]
 

@@ -1,3 +1,5 @@
+import pytest
+
 import lightgntk_core as lg
 from lightgntk_app.shared import comparison
 from lightgntk_core.workspace.runs import Run
@@ -28,3 +30,10 @@ def test_a_damaged_result_is_a_failure_of_that_run_alone():
     shown = comparison.statuses([good, bad])
     assert [result.run for result in comparison.finished(shown)] == [good.id]
     assert "Could not read result.json" in shown[bad]["error"]
+
+
+def test_a_result_that_lacks_its_seeds_is_called_damaged():
+    run = Run.find(lg.run(lg.Spec(dataset="motifs-100", method="random")).run)
+    run.write("result", {})
+    with pytest.raises(lg.UserError, match="is damaged"):
+        lg.Result.of(run)
