@@ -219,7 +219,7 @@ def scale(thousands: str = "500") -> None:
         _step("First batch", folder, "suggest --dataset big --size 500 --out one.csv")
         sheet = pd.read_csv(f"{folder}/one.csv")
         sheet.assign(label=sheet["smiles"].str.len() / 7).to_csv(f"{folder}/one.csv", index=False)
-        again = "suggest --dataset big --size 500 --results one.csv --out two.csv"
+        again = "suggest --dataset big --size 500 --results one.csv --out two.csv --force"
         _step("Second batch, `learn`", folder, again)
         _step("Second batch, `high`", folder, f"{again} --goal high")
 
