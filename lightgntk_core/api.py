@@ -106,11 +106,12 @@ def pretrain(
     >>> pretrain(load("motifs-100", in_memory=True), pretrain_steps=2, width=16, cache=False)
     Weights(pretrained on motifs-100)
     """
-    if pretrain_steps is None and not _as_it_is_now(task).level.shares_graph:
+    task = _as_it_is_now(task)
+    if pretrain_steps is None and not task.level.shares_graph:
         pretrain_steps = PretrainedGin().pretrain_steps  # A run on graphs takes none by default.
     options: dict[str, Any] = {"pretrain_steps": pretrain_steps, "width": width, "layers": layers}
     options |= {"seed": seed, "device": device}
-    pipeline = _pipeline(_as_it_is_now(task), options, "pretrain", cache)
+    pipeline = _pipeline(task, options, "pretrain", cache)
     return Weights.of(pipeline.backbone, pipeline.origin)
 
 

@@ -23,7 +23,7 @@ from lightgntk_core.pipeline.spec import Spec
 from lightgntk_core.studies.continual.spec import UNUSED, ContinualSpec
 
 YOUNG_OBJECTS = 50_000
-"""Collecting after each 700 new objects, as Python does, slows importing torch by a tenth."""
+"""Collecting after each 700 new objects, as Python does, slows the import of torch."""
 
 
 def make_cli() -> typer.Typer:

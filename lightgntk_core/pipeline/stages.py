@@ -168,6 +168,7 @@ class Pipeline:
         evaluator = self._configured(EVALUATORS[self.spec.evaluator])
         ours = evaluator.name in EVALUATORS.built_in
         task, encoder = self.task, None
+        references &= task.level.shares_graph  # Graphs have none, so one cached result serves both.
         if evaluator.needs_encoder(task.level):
             task, encoder = self.inputs, self.backbone
         # An evaluator is given only what its key covers.

@@ -133,6 +133,7 @@ class CommitteeSelection(Method):
                 yield positions[best], merit
 
     def memory(self, sizes: Sizes) -> float:
+        from lightgntk_core.encoders.untrained import WIDTH
         from lightgntk_core.kernels.committee import JUDGED_SAMPLES, TEACHER_SAMPLES
 
         offered, kernels = min(sizes.train, ROUND_CANDIDATES), len(VIEWS[self.learner])
@@ -142,7 +143,7 @@ class CommitteeSelection(Method):
             + 2 * min(offered, JUDGED_SAMPLES)
             + 2 * min(sizes.items, ROUND_PICKS)
         )
-        return offered * (kernels + 1) * each + 2**24 + 4 * 128 * sizes.active
+        return offered * (kernels + 1) * each + 2**24 + 4 * WIDTH * sizes.active
 
 
 def kernel_names(task: Task, learner: str) -> tuple[str, ...]:

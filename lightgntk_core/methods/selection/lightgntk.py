@@ -48,9 +48,11 @@ class LightGntk(Selector):
         )
 
     def memory(self, sizes: Sizes) -> float:
+        from lightgntk_core.kernels.gradient import ROWS, TILE
+
         residuals = sizes.outputs if self.gradient == "loss" else 0
         explicit = 12 * sizes.width * max(residuals, 1) if self.mc_rounds else 0
-        tiles = 2 * min(sizes.train, 4096) * min(sizes.samples - sizes.train, 512 * sizes.batching)
+        tiles = 2 * min(sizes.train, ROWS) * min(sizes.samples - sizes.train, TILE * sizes.batching)
         return sizes.samples * (6 * residuals + explicit) + tiles
 
 
